@@ -1,0 +1,1 @@
+"""Putting channels and files on one clock."""

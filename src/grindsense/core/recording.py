@@ -1,0 +1,80 @@
+"""A recording: channels, each with its own clock and unit, and what was noticed while reading them."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import no_such
+from grindsense.core.frozen import Frozen
+from grindsense.core.names import find
+
+GAP_STEPS = 5
+"""A step of more than this many mean steps is a gap."""
+
+SAME_RATE = 0.1
+"""Rates within this share of each other are one rate."""
+
+
+class Reading(Frozen):
+    """What a file does not say about itself."""
+
+    rate: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    time: str | None = None
+    time_unit: Literal["s", "ms", "us", "ns", "min"] | None = None
+    columns: tuple[str, ...] | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a user should know about a file. `message` is a whole sentence without the file's name."""
+
+    kind: str
+    message: str
+    channel: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """Samples as float64, with NaN where one is missing.
+
+    `rate_hz` is the mean rate between gaps, or None when the file holds no clock. `stamps` are the times of the
+    samples in seconds from the recording's first sample, never decreasing. Without them, samples are evenly spaced
+    from 0 s. Channels on one clock share one `stamps` array.
+    """
+
+    name: str
+    values: Floats = field(repr=False)
+    rate_hz: float | None
+    unit: str = ""
+    stamps: Floats | None = field(default=None, repr=False)
+
+    @property
+    def times(self) -> Floats:
+        if self.stamps is not None:
+            return self.stamps
+        if self.rate_hz is None:
+            raise ValueError(f"{self.name} has no clock")
+        return np.arange(len(self.values)) / self.rate_hz
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """`name` is what messages call it: usually the file's path as the user gave it."""
+
+    name: str
+    channels: tuple[Channel, ...]
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    def __getitem__(self, name: str) -> Channel:
+        found = find(name, self.names)
+        if found is None:
+            raise no_such(self.name, "channel", name, self.names)
+        return self.channels[self.names.index(found)]

@@ -1,0 +1,1 @@
+"""A monitor as C99."""

@@ -1,0 +1,1 @@
+"""A monitor on a stream: sources, alarms, the dashboard and recording."""

@@ -1,0 +1,1 @@
+"""Learners. Each returns a model from `runtime`."""

@@ -1,0 +1,1 @@
+"""A fitted recipe: predict, stream, save and load."""

@@ -1,0 +1,1 @@
+"""Training: examples, folds, blending, calibration and scores."""

@@ -1,0 +1,33 @@
+"""Small whole-array steps that look both ways in time. NumPy only, so they cost nothing to import."""
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+
+
+def filled(values: Floats) -> Floats:
+    """The rows with straight lines across what is not finite. A row with no number at all becomes zeros."""
+    known = np.isfinite(values)
+    if known.all():
+        return values
+    out = np.zeros(values.shape)
+    index = np.arange(values.shape[-1])
+    for target, row, good in zip(*np.atleast_2d(out, values, known), strict=True):
+        if good.any():
+            target[:] = np.interp(index, index[good], row[good])
+    return out
+
+
+def centred_mean(values: Floats, half: int) -> Floats:
+    """The mean of the samples within `half` of each one, along the last axis. Near an end there are fewer."""
+    n = values.shape[-1]
+    sums = np.zeros((*values.shape[:-1], n + 1))
+    np.cumsum(values - values[..., :1], axis=-1, out=sums[..., 1:])
+    start, stop = np.maximum(np.arange(n) - half, 0), np.minimum(np.arange(n) + half + 1, n)
+    return values[..., :1] + (sums[..., stop] - sums[..., start]) / (stop - start)
+
+
+def blocks(values: Floats, size: int) -> Floats:
+    """The last axis as [whole blocks, size]. Samples that are left over are dropped."""
+    count = values.shape[-1] // size
+    return values[..., : count * size].reshape(*values.shape[:-1], count, size)

@@ -1,0 +1,38 @@
+"""Learning a scaling from training rows. Values that are missing or infinite are ignored."""
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.runtime.scaling import Scaling
+
+ROUNDING = 1e-12
+"""A column that varies by less than this share of its size is constant."""
+
+
+def standardise(x: Floats, clip_margin: float | None = None) -> Scaling:
+    """To mean 0 and sd 1. With a margin, later values are clipped to the training range widened by that share."""
+    known = np.isfinite(x)
+    counts = np.maximum(known.sum(axis=0), 1)
+    deviations = np.where(known, x, np.float64(0))
+    centre = deviations.sum(axis=0) / counts
+    np.subtract(deviations, centre, out=deviations, where=known)
+    sd = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / counts)
+    low, high = np.full_like(centre, -np.inf), np.full_like(centre, np.inf)
+    if clip_margin is not None:
+        low = centre + deviations.min(axis=0, initial=0)
+        high = centre + deviations.max(axis=0, initial=0)
+        low, high = low - clip_margin * (high - low), high + clip_margin * (high - low)
+    return Scaling(centre=centre, scale=_or_one(sd, centre), low=low, high=high)
+
+
+def quantile_range(x: Floats, lower: float = 0.001, upper: float = 0.999) -> Scaling:
+    """To 0..1 between two quantiles, and clipped there."""
+    known = np.isfinite(x)
+    values = np.where(known, x, np.float64(np.nan))
+    values[:, ~known.any(axis=0)] = 0
+    low, high = np.nanquantile(values, [lower, upper], axis=0)
+    return Scaling(centre=low, scale=_or_one(high - low, low), low=low, high=high)
+
+
+def _or_one(scale: Floats, size: Floats) -> Floats:
+    return np.where(scale > ROUNDING * np.abs(size), scale, 1.0)

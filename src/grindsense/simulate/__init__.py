@@ -1,1 +1,1 @@
-"""Seeded physical simulators. What they write is simulated, and no evidence of accuracy."""
+"""Seeded physical models of four machines, and motion plans for a robot. Their data is no evidence of accuracy."""

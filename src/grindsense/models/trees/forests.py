@@ -1,0 +1,99 @@
+"""Averages of independent trees. Each learner takes x [rows, columns] and y [rows, outputs], with classes one-hot.
+
+Each returns the model and every column's share of the error that its splits removed. The result depends on the seed
+and not on the number of threads.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.parallel import thread_map
+from grindsense.models.trees.ensemble import Grower, Limits, Tree, join, some_rows
+from grindsense.models.trees.table import EXACT_BINS, examples, tabulate
+from grindsense.runtime.trees import Trees
+
+MOST_ROWS = 20_000
+"""A tree of an ensemble sees at most this many rows, so that time and model size level off."""
+
+FOREST_BINS = 1024
+TREES_PER_SHUFFLE = 10
+
+
+def fit_extra_trees(
+    x: Floats,
+    y: Floats,
+    *,
+    trees: int = 100,
+    features: float = 0.3,
+    leaf: int = 1,
+    depth: int | None = None,
+    most_leaves: int | None = None,
+    weights: Floats | None = None,
+    seed: int = 0,
+) -> tuple[Trees, Floats]:
+    """Extremely randomised trees: each split is the best of one uniformly random cut in each column that it tries."""
+    limits = Limits(features, leaf, depth, most_leaves)
+    return _average(x, y, weights, limits, trees, seed, bins=0, bootstrap=False, most_rows=MOST_ROWS)
+
+
+def fit_forest(
+    x: Floats,
+    y: Floats,
+    *,
+    trees: int = 100,
+    features: float = 0.3,
+    leaf: int = 1,
+    depth: int | None = None,
+    most_leaves: int | None = None,
+    weights: Floats | None = None,
+    seed: int = 0,
+) -> tuple[Trees, Floats]:
+    """A random forest: the best cuts on bootstrap samples, exact up to 1,024 rows and between quantiles beyond."""
+    limits = Limits(features, leaf, depth, most_leaves)
+    return _average(x, y, weights, limits, trees, seed, bins=FOREST_BINS, bootstrap=True, most_rows=MOST_ROWS)
+
+
+def fit_tree(x: Floats, y: Floats, *, leaf: int = 1, weights: Floats | None = None) -> tuple[Trees, Floats]:
+    """One CART tree on every row and column, exact up to 32,000 rows."""
+    return _average(x, y, weights, Limits(1.0, leaf), 1, 0, bins=EXACT_BINS, bootstrap=False, most_rows=len(x))
+
+
+def _average(
+    x: Floats,
+    y: Floats,
+    weights: Floats | None,
+    limits: Limits,
+    trees: int,
+    seed: int,
+    *,
+    bins: int,
+    bootstrap: bool,
+    most_rows: int,
+) -> tuple[Trees, Floats]:
+    if trees < 1:
+        raise GrindsenseError("a forest needs at least one tree.")
+    x, y, weight = examples(x, y, weights)
+    table = tabulate(x, bins)
+    # The low median is one of the targets, so one-hot classes keep leaves of exactly zero.
+    bias = np.quantile(y, 0.5, axis=0, method="lower")
+    scale = float(np.abs(y - bias).max()) or 1.0
+    target = (y - bias) / scale
+    seen = min(len(x), most_rows)
+    # Trees that share a shuffle share their rows too, so fewer do when each sees a small part of the table.
+    batch = 1 if bins else max(1, TREES_PER_SHUFFLE * seen // len(x))
+
+    def grow_batch(first: int) -> list[Tree]:
+        rng = np.random.default_rng([seed, first])
+        count = min(batch, trees - first)
+        if bootstrap:
+            drawn = np.bincount(rng.integers(len(x), size=seen), minlength=len(x))
+            return [Grower.shuffled(table, limits, rng).grow(target, weight * drawn, np.flatnonzero(drawn), rng)]
+        rows = some_rows(len(x), seen, rng) if seen < len(x) else slice(None)
+        grower = Grower.shuffled(replace(table, values=table.values[rows]), limits, rng)
+        return [grower.grow(target[rows], weight[rows], np.arange(seen), rng) for _ in range(count)]
+
+    grown = [tree for some in thread_map(grow_batch, range(0, trees, batch)) for tree in some]
+    return join(table, grown, bias, scale / trees)

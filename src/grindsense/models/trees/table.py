@@ -1,0 +1,100 @@
+"""The training inputs, prepared once per fit in the layout that each kind of split search reads fastest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.jit import compiled
+
+LARGEST = 1e38
+"""Values are clipped to this size, so that the difference of any two fits in float32."""
+
+EXACT_BINS = 32_000
+"""Bins can double around tied values, and their codes must fit in 16 bits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values` [rows, columns] is float32(x[:, columns] - centres), without the constant columns of x.
+
+    `codes` [columns, rows] holds each value's quantile bin, below `bins`, with 0 for NaN. It is empty where splits
+    are random. `width` counts the columns of x.
+    """
+
+    values: Floats
+    codes: Ints
+    bins: int
+    columns: Ints
+    centres: Floats
+    width: int
+
+
+def tabulate(x: Floats, bins: int) -> Table:
+    """Prepare x with about `bins` quantile bins a column, or with none for 0."""
+    centres = _centres(x)
+    values = np.empty(x.shape, np.float32)
+    with np.errstate(over="ignore"):
+        np.subtract(x, centres, out=values, casting="same_kind")
+    np.clip(values, -LARGEST, LARGEST, out=values)
+    columns = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
+    if len(columns) < x.shape[1]:
+        values = values.take(columns, axis=1)
+    codes = np.empty((len(columns) if bins else 0, len(x)), np.uint16)
+    if bins:
+        by_column = np.ascontiguousarray(values.T)
+        _encode(by_column, np.sort(by_column), -(-len(x) // bins), codes)
+    return Table(values, codes, int(codes.max(initial=0)) + 1, columns, centres[columns], x.shape[1])
+
+
+def examples(x: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
+    """The rows that have weight, with y as float64 [rows, outputs] and the weights scaled to a mean of 1."""
+    weights = np.ones(len(x)) if weights is None else np.asarray(weights, np.float64)
+    if x.ndim != 2 or y.ndim not in (1, 2) or len(y) != len(x) or weights.shape != (len(x),):
+        raise GrindsenseError(f"inputs {x.shape}, targets {y.shape} and weights {weights.shape} need the same rows.")
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise GrindsenseError("trees need at least one example, and weights that are finite and not negative.")
+    if not weights.all():
+        x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
+    if not (np.abs(y, dtype=np.float64) < LARGEST).all():
+        raise GrindsenseError("a target is missing or beyond ±1e38. Leave its row out.")
+    return x, np.ascontiguousarray(y, np.float64).reshape(len(x), -1), weights / weights.mean()
+
+
+def _centres(x: Floats) -> Floats:
+    """For each column, the value nearest to zero between its quartiles, judged on a few rows."""
+    sample = np.sort(x[:: max(1, len(x) // 64)].astype(np.float64), axis=0)
+    present = np.count_nonzero(~np.isnan(sample), axis=0)
+    low, high = np.take_along_axis(sample, np.array([present // 4, 3 * present // 4]), axis=0)
+    return np.nan_to_num(np.clip(0.0, low, high), posinf=0.0, neginf=0.0)
+
+
+@compiled
+def _encode(values: Floats, ordered: Floats, step: int, codes: Ints) -> None:
+    """A bin starts at a new value, once the last bin holds `step` rows or if this value fills a bin alone."""
+    rows = values.shape[1]
+    starts = np.empty(2 * rows + 1, np.float32)
+    for column in range(len(values)):
+        count, last = 1, 0
+        starts[0] = ordered[column, 0]
+        for place in range(1, rows):
+            value = ordered[column, place]
+            if value > ordered[column, place - 1] and (
+                place - last >= step or ordered[column, min(place + step, rows) - 1] == value
+            ):
+                starts[count] = value
+                count, last = count + 1, place
+        half = 1
+        while 2 * half <= count:
+            half *= 2
+        for place in range(count, 2 * half):
+            starts[place] = np.inf
+        for row in range(rows):
+            codes[column, row] = 0
+        # A binary search for all rows at once has no branch to mispredict.
+        while half:
+            for row in range(rows):
+                code = codes[column, row]
+                codes[column, row] = code + half * (starts[np.uint32(code + half - 1)] <= values[column, row])
+            half //= 2

@@ -1,0 +1,100 @@
+"""Finding one moment that two files share, among all the offsets at which half of the shorter overlaps.
+
+Each trace of one file is cross-correlated with each trace of the other, in bins of several sizes. A peak is measured
+in standard deviations of that correlation over all offsets (z), and has to stand alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft
+
+from grindsense.align.traces import Traces
+from grindsense.core.arrays import Floats
+
+LEAST_Z = 5.5
+"""Chance alone reaches about 5 among a million offsets and pairs."""
+
+_LEAST_SPREAD_Z = 4.0
+_MOST_RIVAL = 0.65
+_FEWEST_BINS = 60
+# Over this many bins, a drift of 1,000 ppm moves the ends by one bin.
+_PIECE_BINS = 2000
+
+
+@dataclass(frozen=True)
+class Match:
+    """Trace `rows[0]` of the first file at `times_s[0]` is like trace `rows[1]` of the second at `times_s[1]`."""
+
+    times_s: tuple[float, float]
+    rows: tuple[int, int]
+    bin_s: float
+    z: float
+    rival: float
+    """The next best peak, as a share of this one."""
+    spread_z: float
+    """z without the two strongest moments, such as the start and end of contact."""
+    correlation: float
+
+    @property
+    def is_sure(self) -> bool:
+        return self.z >= LEAST_Z and self.spread_z >= _LEAST_SPREAD_Z and self.rival <= _MOST_RIVAL
+
+    @property
+    def repeats(self) -> bool:
+        return self.correlation > 0.6 and self.rival > 0.85
+
+
+def find_matches(first: Traces, second: Traces, bin_s: float) -> list[Match]:
+    """The best match of each pair of traces, in bins of `bin_s` and larger."""
+    if first.length_s > second.length_s:
+        swapped = find_matches(second, first, bin_s)
+        return [replace(match, times_s=match.times_s[::-1], rows=match.rows[::-1]) for match in swapped]
+    matches: list[Match] = []
+    while first.length_s / bin_s >= _FEWEST_BINS:
+        matches += _matches(first, second, bin_s)
+        bin_s *= 3
+    return matches
+
+
+def _matches(short: Traces, long: Traces, bin_s: float) -> Iterator[Match]:
+    # The middle of the shorter file is in every overlap of half or more.
+    middle_s = short.start_s + short.length_s / 2
+    m, n = min(int(short.length_s / bin_s), _PIECE_BINS) - 1, int(long.length_s / bin_s) - 1
+    pieces = short.detail(middle_s + (np.arange(m + 2) - (m + 1) / 2) * bin_s)
+    wholes = long.detail(long.start_s + np.arange(n + 2) * bin_s)
+    lags = np.arange(-(m // 2) - 2, n - m // 2 + 3)
+    overlap = np.minimum(lags + m, n) - np.maximum(lags, 0)
+    weight = np.sqrt(m / overlap).astype(np.float32)
+    size = fft.next_fast_len(n + m, real=True)
+    spectra = fft.rfft(wholes, size)
+    near = max(4, round(min(0.25 / bin_s, m / 20)))
+
+    for i, piece in enumerate(pieces):
+        sums = fft.irfft(spectra * fft.rfft(piece, size).conj(), size)
+        for j, row in enumerate(np.abs(np.roll(sums, -lags[0], axis=1)[:, : len(lags)]) * weight):
+            at = int(row.argmax())
+            peak, lag = float(row[at]), int(lags[at])
+            row[max(0, at - near) : at + near + 1] = 0
+            if not row.any():
+                continue
+            noise = float(np.sqrt(row @ row / np.count_nonzero(row)))
+            ours, theirs = piece[max(0, -lag) : n - lag], wholes[j, max(0, lag) : lag + m]
+            products = ours * theirs * np.sign(ours @ theirs)
+            yield Match(
+                times_s=(middle_s, long.start_s + (lag + (m + 1) / 2) * bin_s),
+                rows=(i, j),
+                bin_s=bin_s,
+                z=peak / noise,
+                rival=float(row.max()) / peak,
+                spread_z=peak / noise * _spread(products, bin_s),
+                correlation=float(products.sum() / np.sqrt((ours @ ours) * (theirs @ theirs) + 1e-9)),
+            )
+
+
+def _spread(products: Floats, bin_s: float) -> float:
+    """The share of the sum that is left without its two strongest stretches."""
+    size = max(3, round(min(0.5 / bin_s, len(products) / 16)))
+    stretches = np.sort(np.add.reduceat(products, np.arange(0, len(products), size)))
+    return float(stretches[:-2].sum() / max(stretches.sum(), 1e-9))

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from grindsense.core.arrays import Floats
 from grindsense.core.frozen import Array, Frozen
-from grindsense.runtime.shapes import BASES, Basis, Shape, basis_terms, correlation, squared_distances, squared_norms
+from grindsense.runtime.shapes import BASES, Basis, Shape, basis_terms, kernel_values, squared_norms
 from grindsense.runtime.tiles import row_tiles
 
 
@@ -51,8 +51,8 @@ class KernelExpansion(Frozen):
             raise ValueError("a kernel model needs an origin and a positive length for each feature")
         if self.trend.shape != (1 + BASES.index(self.basis) * features, self.coefficients.shape[1]):
             raise ValueError(f"the trend does not fit a {self.basis} basis")
-        if self.shape == "polynomial" and not self.power.is_integer():
-            raise ValueError("a polynomial kernel needs a whole degree")
+        if self.shape == "polynomial" and self.power not in range(1, 10):
+            raise ValueError("a polynomial kernel needs a whole degree from 1 to 9")
         if self.uncertainty is not None:
             sides = self.uncertainty.factor.shape
             if len(sides) != 2 or not sides[0] == sides[1] <= count:
@@ -95,6 +95,4 @@ class KernelExpansion(Frozen):
 
     def _kernel(self, z: Floats, first: int | None = None) -> Floats:
         centres, norms = self._wide_centres
-        if self.shape == "polynomial":
-            return (1 + z @ centres[:first].T) ** int(self.power)
-        return correlation(self.shape, squared_distances(z, centres[:first], norms[:first]), self.power)
+        return kernel_values(self.shape, z, centres[:first], norms[:first], self.power)

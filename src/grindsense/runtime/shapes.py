@@ -1,5 +1,6 @@
 """Kernel shapes and trend bases, on inputs that are already divided by their length scales."""
 
+import math
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -49,6 +50,14 @@ def correlation(shape: Shape, r2: Floats, power: float = 1.0) -> Floats:
     np.exp(minus_r, out=r2)
     r2 *= factor
     return r2
+
+
+def kernel_values(shape: Shape | Literal["polynomial"], a: Floats, b: Floats, b_norms: Floats, power: float) -> Floats:
+    """The kernel for each pair of rows. The polynomial one is (1 + a · b)^power."""
+    if shape != "polynomial":
+        return correlation(shape, squared_distances(a, b, b_norms), power)
+    # Products are many times quicker than pow.
+    return np.asarray(math.prod([1 + a @ b.T] * int(power)))
 
 
 def basis_terms(basis: Basis, z: Floats) -> Floats:

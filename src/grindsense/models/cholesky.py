@@ -1,0 +1,95 @@
+"""Cholesky factors by SciPy's LAPACK, called through ctypes: SciPy's wrappers hold the GIL, and folds are threads."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from scipy.linalg import cython_blas, cython_lapack
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class Cholesky:
+    """L, where L Lᵀ = matrix + diag(ridge). The ridge grows if rounding has left the sum indefinite.
+
+    Fortran reads a C array as its transpose, so to LAPACK the lower triangle is the upper one.
+    """
+
+    def __init__(self, matrix: Floats, ridge: float | Floats) -> None:
+        size = len(matrix)
+        extra = 0.0
+        for _ in range(12):
+            self._lower = np.array(matrix, np.float64, order="C")
+            self._lower.flat[:: size + 1] += ridge + extra
+            if _lapack("dpotrf", self._lower) and np.isfinite(self._lower.diagonal()).all():
+                return
+            extra = 10 * extra or 1e-12 * (float(np.abs(matrix.diagonal()).max()) or 1.0)
+        raise GrindsenseError("cannot fit: the training data holds missing or huge values. Remove or scale them.")
+
+    @property
+    def lower(self) -> Floats:
+        return np.tril(self._lower)
+
+    @property
+    def log_determinant(self) -> float:
+        return 2 * float(np.log(self._lower.diagonal()).sum())
+
+    def whiten(self, b: Floats) -> Floats:
+        """L⁻¹ b, for b [size, columns]."""
+        return self._substitute(b, b"T")
+
+    def unwhiten(self, b: Floats) -> Floats:
+        """L⁻ᵀ b."""
+        return self._substitute(b, b"N")
+
+    def solve(self, b: Floats) -> Floats:
+        """(L Lᵀ)⁻¹ b."""
+        return self.unwhiten(self.whiten(b))
+
+    def inverse_lower(self, first: int | None = None) -> Floats:
+        """L⁻¹, or its leading block."""
+        inverse = np.tril(self._lower[:first, :first])
+        _lapack("dtrtri", inverse, b"N")
+        return inverse
+
+    def inverse(self) -> Floats:
+        """(L Lᵀ)⁻¹."""
+        inverse = self._lower.copy()
+        _lapack("dpotri", inverse)
+        np.copyto(inverse, inverse.T, where=~np.tri(len(inverse), dtype=bool))
+        return inverse
+
+    def _substitute(self, b: Floats, transposed: bytes) -> Floats:
+        solution = np.array(b, np.float64, order="F")
+        size, columns = solution.shape
+        if size != len(self._lower):
+            raise ValueError(f"{size} rows do not fit a factor of {len(self._lower)}")
+        n, one = _int(size), ctypes.byref(ctypes.c_double(1))
+        _routine("dtrsm")(
+            b"L", b"U", transposed, b"N", n, _int(columns), one, self._lower.ctypes, n, solution.ctypes, n
+        )
+        return solution
+
+
+def _lapack(name: str, triangle: Floats, *options: bytes) -> bool:
+    """Run a routine in place on a square C array's lower triangle, and say whether it succeeded."""
+    info, n = ctypes.c_int(0), _int(len(triangle))
+    _routine(name)(b"U", *options, n, triangle.ctypes, n, ctypes.byref(info))
+    return info.value == 0
+
+
+def _int(value: int) -> object:
+    return ctypes.byref(ctypes.c_int(value))
+
+
+@cache
+def _routine(name: str) -> Callable[..., None]:
+    capsule = (cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__)[name]
+    return ctypes.CFUNCTYPE(None)(_capsule_address(capsule, _capsule_name(capsule)))

@@ -1,0 +1,1 @@
+"""Gaussian process regression: ten kernels, three bases, and inducing points for large data."""

@@ -1,0 +1,67 @@
+"""Penalised kernel least squares with a free trend: exactly, or through a few inducing rows.
+
+Both minimise Σ w (y - f(z) - H β)² + penalty |f|², whose solution is also a Gaussian process's mean.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.models.cholesky import Cholesky
+from grindsense.models.space import Kernel, Trend
+from grindsense.runtime.kernel import KernelExpansion
+from grindsense.runtime.tiles import row_tiles
+
+JITTER = 1e-6
+
+
+def solve_exactly(
+    kernel: Kernel, trend: Trend, z: Floats, y: Floats, ridge: float | Floats
+) -> tuple[KernelExpansion, Cholesky]:
+    """With A = K + diag(ridge): β = (Hᵀ A⁻¹ H)⁻¹ Hᵀ A⁻¹ y and coefficients A⁻¹ (y - H β). Also A's factor."""
+    factor = Cholesky(kernel.between(z, z), ridge)
+    terms, targets = np.hsplit(factor.whiten(np.hstack([trend.terms(z), y])), [trend.mixing.shape[1]])
+    beta = solve_trend(terms.T @ terms, terms.T @ targets)
+    return kernel.expansion(z, factor.unwhiten(targets - terms @ beta), trend.mixing @ beta, trend.basis), factor
+
+
+def solve_trend(gram: Floats, moments: Floats) -> Floats:
+    """The trend's coefficients. A term that the rows say nothing about gets none."""
+    return np.asarray(np.linalg.pinv(gram, rcond=1e-11, hermitian=True) @ moments)
+
+
+@dataclass(frozen=True, eq=False)
+class Inducing:
+    """Nyström features φ = L⁻¹ k(centres, z), where L Lᵀ = k(centres, centres). They make the problem linear."""
+
+    kernel: Kernel
+    trend: Trend
+    centres: Floats
+    factor: Cholesky
+
+    @classmethod
+    def at(cls, kernel: Kernel, trend: Trend, centres: Floats) -> Self:
+        return cls(kernel, trend, centres, Cholesky(kernel.between(centres, centres), JITTER))
+
+    def moments(self, x: Floats, y: Floats, weights: Floats | None = None) -> Floats:
+        """Σ w u uᵀ over the rows, for u = [φ, trend terms, y]. The moments of two sets of rows add."""
+        width = len(self.centres) + self.trend.mixing.shape[1] + y.shape[1]
+        total = np.zeros((width, width))
+        for rows in row_tiles(len(x), width, cells=1 << 22):
+            z = self.kernel.scaled(x[rows])
+            features = self.factor.whiten(self.kernel.between(z, self.centres).T).T
+            block = np.hstack([features, self.trend.terms(z), y[rows]])
+            if weights is not None:
+                block *= np.sqrt(weights[rows, None])
+            total += block.T @ block
+        return total
+
+    def solve(self, moments: Floats, penalty: float) -> KernelExpansion:
+        m, p = len(self.centres), self.trend.mixing.shape[1]
+        explained = Cholesky(moments[:m, :m], penalty).solve(moments[:m, m:])
+        left = moments[m:, m:] - moments[m:, :m] @ explained
+        beta = solve_trend(left[:p, :p], left[:p, p:])
+        coefficients = self.factor.unwhiten(explained[:, p:] - explained[:, :p] @ beta)
+        return self.kernel.expansion(self.centres, coefficients, self.trend.mixing @ beta, self.trend.basis)

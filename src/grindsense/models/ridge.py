@@ -1,0 +1,97 @@
+"""Ridge regression whose penalty is chosen by held-out error, in closed form."""
+
+import numpy as np
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.models.cholesky import Cholesky
+from grindsense.runtime.linear import Linear
+from grindsense.runtime.rows import fold_numbers, sample_rows
+
+FOLDS = 10
+NARROW = 500
+NARROW_ROWS = 20_000
+WIDE_ROWS = 800
+"""The penalty is chosen on at most NARROW_ROWS rows up to NARROW columns, and on WIDE_ROWS rows beyond."""
+
+
+def fit_ridge(x: Floats, y: Floats, *, groups: Ints | None = None, weights: Floats | None = None) -> Linear:
+    """Minimise Σ w |y - x W - b|² + penalty |W|² for y [n, outputs]. Float32 features are multiplied as float32.
+
+    The penalty is the best on at most ten folds of whole groups, or else by leaving out each row.
+    """
+    weights = np.ones(len(x)) if weights is None else weights / weights.mean()
+    problem = _Problem(x, y, weights)
+    weighty = np.flatnonzero(weights)
+    rows = weighty[np.sort(sample_rows(len(weighty), NARROW_ROWS if x.shape[1] <= NARROW else WIDE_ROWS, seed=0))]
+    sample = problem if len(rows) == len(x) else _Problem(x[rows], y[rows], weights[rows])
+    if groups is None or len(np.unique(groups[rows])) < 2:
+        return problem.solve(sample.best_penalty(None))
+    # More rows average out noise but not the differences between groups, so this penalty grows with the rows.
+    return problem.solve(sample.best_penalty(fold_numbers(len(rows), groups[rows], FOLDS)) * len(weighty) / len(rows))
+
+
+class _Problem:
+    """Centred, weighted rows and the smaller of their two Gram matrices."""
+
+    def __init__(self, x: Floats, y: Floats, weights: Floats) -> None:
+        x = np.asarray(x, np.result_type(x, np.float32))
+        shares = weights / weights.sum()
+        self.root = np.sqrt(weights)[:, None]
+        rough = shares.astype(x.dtype) @ x
+        self.x = x - rough
+        # A second pass takes out what rounding left, which would otherwise make a constant column look useful.
+        rest = shares.astype(x.dtype) @ self.x
+        self.x -= rest
+        if np.ptp(weights):
+            self.x *= self.root.astype(x.dtype)
+        self.x_mean, self.y_mean = rough.astype(np.float64) + rest, shares @ y
+        self.y = (y - self.y_mean) * self.root
+        self.is_wide = x.shape[1] > len(x)
+        self.gram = self.x @ self.x.T if self.is_wide else self.x.T @ self.x
+
+    def solve(self, penalty: float) -> Linear:
+        factor = Cholesky(self.gram, penalty)
+        slopes = self._project(factor.solve(self.y)) if self.is_wide else factor.solve(self._project(self.y))
+        return Linear(weights=slopes, bias=self.y_mean - self.x_mean @ slopes)
+
+    def best_penalty(self, folds: Ints | None) -> float:
+        """With the hat matrix H = U diag(s / (s + penalty)) Uᵀ, a fold's held-out errors are (I - H_ff)⁻¹ r_f."""
+        variances, u = np.linalg.eigh(self.gram.astype(np.float64))
+        if not variances[-1] > np.finfo(self.x.dtype).tiny or len(self.x) < 3:
+            return max(1.0, float(variances[-1]))
+        decades = 6 if self.x.dtype == np.float32 else 10
+        penalties = variances[-1] * np.logspace(2, -decades, 2 * decades + 5)
+        kept = variances > penalties[-1] / 100
+        variances, u = variances[kept], u[:, kept]
+        u = u if self.is_wide else self.x @ (u / np.sqrt(variances))
+        intercept = self.root / np.linalg.norm(self.root)
+        u = np.hstack([intercept, u - intercept @ (intercept.T @ u)])
+        gains = np.column_stack([np.ones(len(penalties)), variances / (variances + penalties[:, None])])
+        loadings = u.T @ self.y
+        residuals = [self.y - u @ (gain[:, None] * loadings) for gain in gains]
+        if folds is None:
+            free = np.maximum(1 - gains @ np.square(u).T, 1e-15)
+            errors = (np.square(residuals).sum(axis=2) / free**2).sum(axis=1)
+        else:
+            errors = sum(
+                _fold_errors(u[folds == fold], gains, [residual[folds == fold] for residual in residuals])
+                for fold in range(folds.max() + 1)
+            )
+        return float(penalties[np.argmin(errors)])
+
+    def _project(self, values: Floats) -> Floats:
+        return np.asarray(values.T.astype(self.x.dtype) @ self.x, np.float64).T
+
+
+def _fold_errors(u: Floats, gains: Floats, residuals: list[Floats]) -> Floats:
+    """|(I - U G Uᵀ)⁻¹ r|² for each row of gains, through the smaller of the two systems."""
+    overlap = u.T @ u if len(u) > u.shape[1] else None
+    errors = np.empty(len(gains))
+    for index, (gain, residual) in enumerate(zip(gains, residuals, strict=True)):
+        if overlap is None:
+            shrunk = u * np.sqrt(gain)
+            held_out = Cholesky(-(shrunk @ shrunk.T), 1.0).solve(residual)
+        else:
+            held_out = residual + u @ Cholesky(-overlap, 1 / gain).solve(u.T @ residual)
+        errors[index] = np.square(held_out).sum()
+    return errors

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context
 from itertools import pairwise
 
-from grindsense.core.errors import no_such
+from grindsense.core.errors import GrindsenseError, no_such
 
 PERCENTILES = {"p5": 5, "p20": 20, "p25": 25, "median": 50, "p75": 75, "p80": 80, "p95": 95}
 
@@ -85,6 +85,11 @@ def channels_of(feature: str, channels: Collection[str]) -> tuple[str, ...]:
             return subject[:at], subject[at + 1 :]
     kind = "pair of channels" if stat == CORRELATION else "channel"
     raise no_such(f'The input of feature "{feature}"', kind, subject, channels)
+
+
+def check_window(size: int, rate_hz: float) -> None:
+    if size < 1 or not 0 < rate_hz < math.inf:
+        raise GrindsenseError(f"Windows of {size} samples at {rate_hz} Hz have no features. Both must be positive.")
 
 
 def band_stat(low_hz: float, high_hz: float) -> str:

@@ -1,0 +1,102 @@
+"""Named features of windows of a recording."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.parallel import thread_map
+from grindsense.features.catalogue import check_window
+from grindsense.features.kernels import correlate, describe
+from grindsense.features.lanes import LANES
+from grindsense.features.moments import LARGEST
+from grindsense.features.plan import ORDER, SHORT, SPECTRUM, make_plan
+
+TILE_SAMPLES = 1 << 18
+"""About how many samples one thread works on at a time."""
+
+_UNUSED = np.empty((0, 0))
+
+
+class Extractor:
+    """Computes `features` for windows of `size` samples. It plans once, and threads may share it.
+
+    A window's features are the same to the last bit, whichever other windows and features are asked for. They are
+    finite, unless the channel has a sample in that window that is not: then they are NaN.
+    """
+
+    def __init__(self, channels: Sequence[str], features: Sequence[str], size: int, rate_hz: float) -> None:
+        check_window(size, rate_hz)
+        self.channels, self.features = tuple(channels), tuple(features)
+        self.size, self.rate_hz = int(size), float(rate_hz)
+        self._plan, self._pairs = make_plan(self.channels, self.features, self.size, self.rate_hz)
+        self._paired = np.array(sorted(set(self._pairs[:, :2].ravel().tolist())), np.int64)
+        self._pairs[:, :2] = np.searchsorted(self._paired, self._pairs[:, :2])
+
+    def __call__(self, values: Floats, starts: Ints) -> Floats:
+        """[windows, features] from `values` [channels, samples] and the first sample of each window."""
+        values, starts = _read_only(values, np.float64), _read_only(starts, np.int64)
+        if values.ndim != 2 or len(values) != len(self.channels):
+            raise GrindsenseError(f"The samples have shape {values.shape}. Give {len(self.channels)} rows of channels.")
+        out = np.empty((len(starts), len(self.features)))
+        if not out.size:
+            return out
+        if starts.min() < 0 or starts.max() > values.shape[1] - self.size:
+            raise GrindsenseError(f"A window of {self.size} samples lies outside the {values.shape[1]} that are given.")
+
+        def fill(tile: tuple[slice, slice | None]) -> None:
+            windows, jobs = tile
+            if jobs is None:
+                correlate(values, starts[windows], self.size, self._paired, self._pairs, out[windows])
+            else:
+                self._describe(values, starts[windows], self._plan.jobs[jobs], out[windows])
+
+        thread_map(fill, self._tiles(len(starts)))
+        return out
+
+    def _tiles(self, count: int) -> list[tuple[slice, slice | None]]:
+        """Runs of windows, each with runs of channels that fill the lanes, and with None for the correlations."""
+        jobs = len(self._plan.jobs)
+        rows = max(TILE_SAMPLES // max(self.size, 64), LANES)
+        windows = min(max(rows // max(jobs, len(self._paired)) // LANES, 1) * LANES, count)
+        channels = max(rows // windows, 1)
+        parts: list[slice | None] = [slice(first, first + channels) for first in range(0, jobs, channels)]
+        if len(self._pairs):
+            parts.append(None)
+        return list(product((slice(first, first + windows) for first in range(0, count, windows)), parts))
+
+    def _describe(self, values: Floats, starts: Ints, jobs: Ints, out: Floats) -> None:
+        ranked = squared = _UNUSED
+        if self.size > SHORT:
+            ranked, squared = self._sort_and_transform(values, starts, jobs)
+        describe(values, starts, jobs, self._plan, ranked, squared, out)
+
+    def _sort_and_transform(self, values: Floats, starts: Ints, jobs: Ints) -> tuple[Floats, Floats]:
+        """NumPy's share of the work on long windows, for the channels that need it."""
+        windows = sliding_window_view(values, self.size, axis=1)
+        ranked = np.zeros((len(jobs), len(starts), len(self._plan.ranks)))
+        squared = np.zeros((len(jobs), len(starts), self.size // 2 + 1))
+        if (chosen := jobs[:, 1] & ORDER > 0).any():
+            rows = windows[jobs[chosen, :1], starts]
+            rows.sort()
+            ranked[chosen] = rows[..., self._plan.ranks].clip(-LARGEST, LARGEST)
+        if (chosen := jobs[:, 1] & SPECTRUM > 0).any():
+            rows = windows[jobs[chosen, :1], starts]
+            rows.clip(-LARGEST, LARGEST, out=rows)
+            # Bin 0 is not used, so any sample serves to remove the offset.
+            rows -= rows[..., :1].copy()
+            spectrum = np.fft.rfft(rows)
+            squared[chosen] = spectrum.real**2 + spectrum.imag**2
+        return ranked.reshape(-1, ranked.shape[2]), squared.reshape(-1, squared.shape[2])
+
+
+def _read_only(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """numba compiles anew for each type, layout and write flag, so the kernels only ever see one."""
+    view: NDArray[Any] = np.ascontiguousarray(array, dtype).view()
+    view.setflags(write=False)
+    return view

@@ -1,0 +1,130 @@
+"""The two compiled entry points: statistics of single channels, and correlations between two."""
+
+from math import sqrt
+
+import numpy as np
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.core.jit import compiled, vectorised
+from grindsense.features import moments, spectra, wavelets
+from grindsense.features.lanes import LANES, put
+from grindsense.features.moments import LARGEST
+from grindsense.features.plan import (
+    BANDS,
+    FIRST_BAND,
+    FREQUENCY,
+    MAGNITUDE,
+    ORDER,
+    PEAKS,
+    SHAPE,
+    SHORT,
+    SPECTRUM,
+    SPREAD,
+    TREND,
+    Plan,
+)
+from grindsense.features.wavelets import MARGIN
+
+
+@compiled
+def _into_lanes(rows: Floats, first: int, block: Floats) -> None:
+    for lane in range(LANES):
+        row = min(first + lane, len(rows) - 1)
+        for i in range(rows.shape[1]):
+            block[i, lane] = rows[row, i]
+
+
+@compiled
+def describe(
+    values: Floats, starts: Ints, jobs: Ints, plan: Plan, ranked: Floats, squared: Floats, out: Floats
+) -> None:
+    """Fill `out` for each job's channel in each window, eight at a time.
+
+    The lanes run over windows and then over channels, so one window of many channels fills them too. For long windows,
+    `ranked` and `squared` hold the samples at `plan.ranks` and the squared spectrum, in that same order.
+    """
+    n, rate_hz, outputs = plan.size, plan.rate_hz, plan.outputs
+    x = np.empty((n + 2, LANES))
+    padded = np.empty((n + 2 * MARGIN, LANES))
+    centred = padded[MARGIN:]
+    power = np.empty((n // 2 + 2, LANES))
+    work = np.empty((3, n // 2 + 3 * MARGIN, LANES))
+    picked = np.empty((len(plan.ranks), LANES))
+    table = np.empty((FIRST_BAND + len(plan.bands), LANES))
+    poison = np.empty((1, LANES))
+    total = len(jobs) * len(starts)
+    for first in range(0, total, LANES):
+        families = levels = 0
+        for lane in range(LANES):
+            job, window = divmod(min(first + lane, total - 1), len(starts))
+            families |= jobs[job, 1]
+            levels |= jobs[job, 2]
+            samples = values[jobs[job, 0], starts[window] :]
+            for i in range(n):
+                x[i, lane] = samples[i]
+
+        put(poison, 0, moments.level(x, n, centred, table))
+        if families & MAGNITUDE:
+            moments.magnitude(x, n, table)
+        if families & SHAPE:
+            moments.shape(centred, n, table)
+        if families & TREND:
+            moments.trend(centred, n, rate_hz, table)
+        if families & ORDER:
+            if n <= SHORT:
+                moments.sort(x, plan.network, plan.ranks, picked)
+            else:
+                _into_lanes(ranked, first, picked)
+            moments.percentiles(picked, plan.fractions, table)
+        if families & SPECTRUM:
+            if n <= SHORT:
+                spectra.transform(centred, n, plan.twiddles, x, power)
+            else:
+                _into_lanes(squared, first, power)
+            spectra.scale(power, n)
+        if families & FREQUENCY:
+            spectra.frequencies(power, n, rate_hz, table)
+        if families & SPREAD:
+            spectra.entropy(power, n, table)
+        if families & PEAKS:
+            spectra.peaks(power, n, rate_hz, table)
+        if families & BANDS:
+            spectra.band_powers(power, plan.bands, table)
+        if levels:
+            wavelets.cascades(padded, n, levels, work, table)
+
+        for lane in range(min(LANES, total - first)):
+            job, window = divmod(first + lane, len(starts))
+            missing = poison[0, lane]
+            for output in range(np.uint64(jobs[job, 3]), np.uint64(jobs[job, 4])):
+                slot, column = np.uint64(outputs[output, 0]), np.uint64(outputs[output, 1])
+                out[window, column] = table[slot, lane] + missing
+
+
+@vectorised
+def correlate(values: Floats, starts: Ints, n: int, channels: Ints, pairs: Ints, out: Floats) -> None:
+    """Pearson's r for each row (a, b, output column) of `pairs`, where a and b count along `channels`."""
+    centred = np.empty((len(channels), n))
+    norms = np.empty(len(channels))
+    for window in range(len(starts)):
+        for at in range(len(channels)):
+            samples, row = values[channels[at], starts[window] :], centred[at]
+            # Loops either store or sum, so the order of a sum never depends on where the arrays lie.
+            origin = min(max(samples[0], -LARGEST), LARGEST)
+            for i in range(n):
+                row[i] = min(max(samples[i], -LARGEST), LARGEST) - origin
+            total = squares = 0.0
+            for i in range(n):
+                total += row[i] + samples[i] * 0.0
+            for i in range(n):
+                row[i] -= total / n
+            for i in range(n):
+                squares += row[i] * row[i]
+            norms[at] = sqrt(squares)
+        for pair in range(len(pairs)):
+            a, b = pairs[pair, 0], pairs[pair, 1]
+            product, norm = 0.0, norms[a] * norms[b]
+            for i in range(n):
+                product += centred[a, i] * centred[b, i]
+            r = 0.0 if norm == 0.0 else product / norm
+            out[window, pairs[pair, 2]] = 1.0 if r > 1.0 else -1.0 if r < -1.0 else r

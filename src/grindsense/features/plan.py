@@ -1,0 +1,138 @@
+"""From feature names to the arrays that tell the kernels what to compute and where to write it."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import lru_cache
+from itertools import chain, product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.core.errors import GrindsenseError, suggestion
+from grindsense.features import catalogue
+
+SHORT = 256
+"""Up to this many samples, sorting and transforming eight windows in lanes beats calling NumPy."""
+
+Slot: Any = IntEnum("Slot", list(chain(*catalogue.FAMILIES.values())), start=0)  # type: ignore[misc]
+"""The row of each plain statistic in a block's table of results. Wavelet statistics follow, and then bands."""
+
+_WAVELET_PARTS = list(product(catalogue.WAVELET_TAPS, range(1, catalogue.MOST_LEVELS + 1), "da", ("energy", "entropy")))
+FIRST_WAVELET = len(Slot)
+FIRST_BAND = FIRST_WAVELET + len(_WAVELET_PARTS)
+
+LEVEL, MAGNITUDE, SHAPE, TREND, ORDER, FREQUENCY, SPREAD, PEAKS, BANDS = (1 << bit for bit in range(9))
+SPECTRUM = FREQUENCY | SPREAD | PEAKS | BANDS
+
+_FAMILY_BITS = {stat: 1 << bit for bit, stats in enumerate(catalogue.FAMILIES.values()) for stat in stats}
+_WAVELET_BITS = {
+    catalogue.wavelet_stat(wavelet, part, level, measure): (bit, wavelet, level)
+    for bit, (wavelet, level, part, measure) in enumerate(_WAVELET_PARTS)
+}
+_BAND = re.compile(r"band_(\d+(?:\.\d+)?)_(\d+(?:\.\d+)?)hz")
+
+
+class Plan(NamedTuple):
+    size: int
+    rate_hz: float
+    jobs: Ints
+    """A row for each channel in use: its number, family bits, wavelet bits, and its span of `outputs`."""
+    outputs: Ints
+    """The slot and the output column of each feature."""
+    bands: Ints
+    """The span of bins of each band."""
+    ranks: Ints
+    """For each percentile, the two sorted samples that it lies between."""
+    fractions: Floats
+    """How far it lies from the first to the second."""
+    network: Ints
+    """The pairs of rows to put in order, for a short window."""
+    twiddles: Floats
+    """Cosines and sines [bin, sample, 2], for a short window."""
+
+
+def make_plan(channels: Sequence[str], features: Sequence[str], size: int, rate_hz: float) -> tuple[Plan, Ints]:
+    """The plan for single channels, and a row (channel, channel, output column) for each correlation."""
+    number = {channel: at for at, channel in enumerate(channels)}
+    bands: list[tuple[int, int]] = []
+    located: dict[str, tuple[int, int, int]] = {}
+    asked: dict[int, list[tuple[int, int, int, int]]] = {}
+    pairs = []
+    for column, feature in enumerate(features):
+        first, *second = catalogue.channels_of(feature, number)
+        stat = feature.rpartition(":")[2]
+        if second and stat != catalogue.CORRELATION:
+            raise GrindsenseError(f'"{feature}" is no feature. Two channels have only "{catalogue.CORRELATION}".')
+        if second:
+            pairs.append((number[first], number[second[0]], column))
+            continue
+        if stat not in located:
+            located[stat] = _locate(stat, size, rate_hz, bands)
+        asked.setdefault(number[first], []).append((*located[stat], column))
+
+    jobs = []
+    outputs: list[tuple[int, int]] = []
+    used = 0
+    for channel, wishes in asked.items():
+        families = wavelets = 0
+        for family, wavelet, slot, column in wishes:
+            families |= family
+            wavelets |= wavelet
+            outputs.append((slot, column))
+        jobs.append((channel, families, wavelets, len(outputs) - len(wishes), len(outputs)))
+        used |= families
+
+    network = _sorting_network(size if used & ORDER and size <= SHORT else 0)
+    twiddles = _twiddles(size if used & SPECTRUM and size <= SHORT else 1)
+    tables = _table(jobs, 5), _table(outputs, 2), _table(bands, 2)
+    return Plan(size, rate_hz, *tables, *_hazen_ranks(size), network, twiddles), _table(pairs, 3)
+
+
+def _locate(stat: str, size: int, rate_hz: float, bands: list[tuple[int, int]]) -> tuple[int, int, int]:
+    """A statistic's family bit, wavelet bit and slot. A band is added to `bands`."""
+    if stat in _FAMILY_BITS:
+        return _FAMILY_BITS[stat], 0, Slot[stat].value
+    if stat in _WAVELET_BITS:
+        bit, wavelet, level = _WAVELET_BITS[stat]
+        if level > catalogue.wavelet_levels(wavelet, size):
+            raise GrindsenseError(f'A window of {size} samples is too short for "{stat}". Use a longer window.')
+        return 0, 1 << bit, FIRST_WAVELET + bit
+    if edges := _BAND.fullmatch(stat):
+        bins = catalogue.band_bins(float(edges[1]), float(edges[2]), size, rate_hz)
+        if not bins:
+            raise GrindsenseError(f'"{stat}" holds no frequency of {size} samples at {rate_hz:g} Hz. Widen the band.')
+        bands.append((bins.start, bins.stop))
+        return BANDS, 0, FIRST_BAND + len(bands) - 1
+    hint = suggestion(stat, [*_FAMILY_BITS, *_WAVELET_BITS])
+    raise GrindsenseError(f'There is no statistic "{stat}". docs/features.md lists them.{hint}')
+
+
+def _table(rows: Sequence[tuple[int, ...]], width: int) -> Ints:
+    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width)
+
+
+def _hazen_ranks(size: int) -> tuple[Ints, Floats]:
+    places = [min(max(size * percent / 100 - 0.5, 0.0), size - 1.0) for percent in catalogue.PERCENTILES.values()]
+    return _table([(int(at), min(int(at) + 1, size - 1)) for at in places], 2).ravel(), np.array(places) % 1
+
+
+@lru_cache(maxsize=32)
+def _sorting_network(size: int) -> Ints:
+    """Batcher's merge exchange, which sorts any number of values by a fixed list of comparisons."""
+    stages = [np.empty((0, 2), np.int64)]
+    strides = [1 << bit for bit in reversed(range(max(size - 1, 0).bit_length()))]
+    for at, stride in enumerate(strides):
+        for distance, phase in [(stride, 0), *((wider - stride, stride) for wider in strides[:at])]:
+            rows = np.flatnonzero(np.arange(size - distance) & stride == phase)
+            stages.append(np.column_stack([rows, rows + distance]))
+    return np.concatenate(stages)
+
+
+@lru_cache(maxsize=32)
+def _twiddles(size: int) -> Floats:
+    turns = np.arange(size) * (2 * np.pi / size)
+    steps = np.arange(size // 2 + 3)
+    circle: Floats = np.column_stack([np.cos(turns), np.sin(turns)])
+    return circle[np.outer(steps, steps) % size]

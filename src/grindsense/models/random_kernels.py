@@ -1,0 +1,124 @@
+"""Drawing random convolutions for a set of windows, and a ridge model on their features."""
+
+import itertools
+
+import numpy as np
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.core.errors import GrindsenseError
+from grindsense.models.ridge import fit_ridge
+from grindsense.runtime.convolutions import LEVEL, SHAPE, SLOPE, TAPS, THRESHOLDS, Convolutions
+from grindsense.runtime.linear import Linear
+from grindsense.runtime.tiles import row_tiles
+
+FEATURES = 5000
+MOST_ROWS = 6000
+
+_KERNELS = np.array(list(itertools.combinations(range(TAPS), 3)), np.int32)
+_GROUP = 7
+"""Kernels that share a signal and a dilation."""
+
+_VIEWS = np.array([LEVEL, SLOPE, LEVEL, SHAPE, LEVEL, SLOPE], np.int32)
+_MOST_MIXED = 9
+_PROBES = 32
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def fit_random_kernels(
+    windows: Floats,
+    y: Floats,
+    *,
+    features: int = FEATURES,
+    weights: Floats | None = None,
+    groups: Ints | None = None,
+    seed: int = 0,
+) -> tuple[Convolutions, Linear]:
+    """Ridge regression of y [n, k] on standardised features. Estimate with `linear.predict(kernels.transform(x))`.
+
+    Of more than `MOST_ROWS` windows, the ridge sees a sample that favours the heavier ones.
+    """
+    convolutions = fit_convolutions(windows, features=features, seed=seed)
+    if len(windows) > MOST_ROWS:
+        rows, weights = _priority_sample(np.ones(len(windows)) if weights is None else weights, seed)
+        windows, y, groups = windows[rows], y[rows], None if groups is None else groups[rows]
+    x = convolutions.transform(windows)
+    mean = x.mean(axis=0)
+    x -= mean
+    # The floor keeps a feature that hardly ever moved from weighing much when it does.
+    spread = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x)) + np.float32(1e-3)
+    x /= spread
+    ridge = fit_ridge(x, y, groups=groups, weights=weights)
+    slopes = ridge.weights / spread[:, None]
+    return convolutions, Linear(weights=slopes, bias=ridge.bias - mean @ slopes)
+
+
+def _priority_sample(weights: Floats, seed: int) -> tuple[Ints, Floats]:
+    """Rows, and weights for them that leave every weighted sum unbiased (Duffield, Lund and Thorup's method)."""
+    priority = weights / (1 - np.random.default_rng(seed).random(len(weights)))
+    order = np.argsort(-priority)
+    rows = np.sort(order[:MOST_ROWS])
+    return rows, np.maximum(weights[rows], priority[order[MOST_ROWS]])
+
+
+def fit_convolutions(windows: Floats, *, features: int = FEATURES, seed: int = 0) -> Convolutions:
+    """Convolutions for windows [n, channels, size], with `features` rounded up to whole groups of kernels.
+
+    Dilations rise geometrically until a kernel spans the window. A group adds up a few channels, each scaled by its
+    mean standard deviation within a window. A kernel's thresholds are quantiles of its response to one of the windows.
+    """
+    if windows.ndim != 3 or not windows.size:
+        raise GrindsenseError(f"random kernels need windows [n, channels, samples], not {list(windows.shape)}.")
+    if features < 1:
+        raise GrindsenseError(f"random kernels need at least one feature, not {features}.")
+    _, channels, size = windows.shape
+    means, scales = _means_and_scales(windows)
+    random = np.random.default_rng(seed)
+    groups = -(-features // (_GROUP * THRESHOLDS))
+    widest = max(1, (size - 1) // (TAPS - 1))
+    mixed = np.floor((min(channels, _MOST_MIXED) + 1) ** random.random((groups, 1)))
+    chosen = random.random((groups, channels)).argsort(axis=1) < mixed
+    decks = [random.permutation(_KERNELS) for _ in range(0, groups * _GROUP, len(_KERNELS))]
+    draft = Convolutions(
+        size=size,
+        centres=means.mean(axis=0),
+        scales=scales,
+        mixes=chosen.astype(np.float32),
+        views=np.resize(_VIEWS, groups),
+        dilations=((widest + 1) ** (np.arange(groups) / groups)).astype(np.int32),
+        taps=np.concatenate(decks)[: groups * _GROUP].reshape(groups, _GROUP, 3),
+        thresholds=np.zeros((groups, _GROUP, THRESHOLDS), np.float32),
+    )
+    responses = np.sort([_probe(draft, group, windows, means, random) for group in range(groups)])
+    ranks = (np.arange(1, draft.features + 1) * _GOLDEN % 1 * _PROBES).astype(int).reshape(draft.thresholds.shape)
+    # An ADC's few levels make responses tie. Just above a tie, rounding cannot decide on which side they fall.
+    nudge = 1e-4 * (responses[..., -1:] - responses[..., :1]) + 1e-6
+    return draft.but(thresholds=(np.take_along_axis(responses, ranks, axis=2) + nudge).astype(np.float32))
+
+
+def _means_and_scales(windows: Floats) -> tuple[Floats, Floats]:
+    means = windows.mean(axis=2, dtype=np.float64)
+    if not np.isfinite(means).all():
+        window, channel = np.argwhere(~np.isfinite(means))[0]
+        raise GrindsenseError(f"window {window}, channel {channel} has a missing or infinite sample. Drop or fill it.")
+    tiles = row_tiles(len(windows), windows[0].size)
+    within = sum(windows[rows].std(axis=2, dtype=np.float64).sum(axis=0) for rows in tiles) / len(windows)
+    # A channel that is flat within windows may still differ between them. What is below `rounding` is not a signal.
+    rounding, between = 1e-14 * np.abs(means).max(axis=0), means.std(axis=0)
+    return means, 1 / np.where(within > rounding, within, np.where(between > rounding, between, 1))
+
+
+def _probe(draft: Convolutions, group: int, windows: Floats, means: Floats, random: np.random.Generator) -> Floats:
+    """The responses [kernels, probes] of a group's kernels, each at random places of its own random window."""
+    used = np.flatnonzero(draft.mixes[group])
+    weights = draft.mixes[group, used] * draft.scales[used]
+    picks = random.integers(len(windows), size=(_GROUP, 1))
+    origins = draft.centres[used] if draft.views[group] == LEVEL else means[picks, used]
+    signals = weights @ (windows[picks, used] - origins[..., None])
+    if draft.views[group] == SLOPE:
+        signals = np.diff(signals, append=signals[:, -1:])
+    places = random.integers(draft.size, size=(_GROUP, _PROBES, 1))
+    places = places + draft.dilations[group] * (np.arange(TAPS) - TAPS // 2)
+    inside = (places >= 0) & (places < draft.size)
+    taps = signals[np.arange(_GROUP)[:, None, None], places * inside] * inside
+    responses: Floats = np.take_along_axis(taps, draft.taps[group, :, None], axis=2).sum(axis=2)
+    return responses - taps.sum(axis=2) / 3

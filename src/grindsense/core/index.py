@@ -1,0 +1,84 @@
+"""The index of a study: a row per recording, or per example of a ready feature table."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.core.errors import GrindsenseError, no_such
+from grindsense.core.names import find, folded
+
+_TRUE = {"true", "t", "yes", "y", "x", "1", "wahr", "ja", "j", "vrai", "oui", "✓", "✔"}
+_FALSE = {"false", "f", "no", "n", "-", "0", "falsch", "nein", "faux", "non", ""}
+_NO_NUMBER = {"", "-", "--", "?", "na", "n/a", "nan", "none", "null"}
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """`name` is what messages call it, and file names count from `folder`. `lines` holds each row's line."""
+
+    name: str
+    folder: Path
+    table: pl.DataFrame = field(repr=False)
+    lines: tuple[int, ...] = field(default=(), repr=False)
+
+    @property
+    def is_table(self) -> bool:
+        """Whether the rows are examples in themselves, with no files behind them."""
+        return "file" not in self.table.columns
+
+    @property
+    def file_columns(self) -> list[str]:
+        """The columns that name input files: `file`, then each `file_*`."""
+        return [] if self.is_table else ["file", *(name for name in self.table.columns if name.startswith("file_"))]
+
+    def column(self, name: str) -> str:
+        """The column's name as the table spells it."""
+        found = find(name, self.table.columns)
+        if found is None:
+            raise no_such(self.name, "column", name, self.table.columns)
+        return found
+
+    def path(self, row: int, column: str) -> Path | None:
+        """The file that a cell names, or None if the cell is empty or the column absent."""
+        found = find(column, self.table.columns)
+        cell = None if found is None else self.table[found][int(row)]
+        return self.folder / str(cell) if cell else None
+
+    def line(self, row: int) -> int:
+        return self.lines[row] if self.lines else int(row) + 2
+
+    def numbers(self, name: str) -> Floats:
+        """The column as numbers, with NaN for an empty cell."""
+        cells = self.table[self.column(name)]
+        if cells.dtype.is_temporal():
+            return np.array(cells.cast(pl.Datetime("us")).dt.epoch("us").to_numpy() / 1e6)
+        values = cells.cast(pl.Float64, strict=False)
+        for row in (values.is_null() & cells.is_not_null()).arg_true():
+            if folded(str(cells[row])) not in _NO_NUMBER:
+                raise self._unreadable(row, cells, "a number. Correct the cell or empty it")
+        return values.to_numpy(writable=True)
+
+    def labels(self, name: str) -> list[str | None]:
+        """The column as text, with None for an empty cell. The numbers 1.0 and 1 are both "1"."""
+        return [_label(cell) for cell in self.table[self.column(name)]]
+
+    def flags(self, name: str) -> Bools:
+        """The column as yes or no. An empty cell is no."""
+        words = [folded(label or "") for label in self.labels(name)]
+        for row, word in enumerate(words):
+            if word not in _TRUE and word not in _FALSE:
+                raise self._unreadable(row, self.table[self.column(name)], "yes or no. Write true or false")
+        return np.array([word in _TRUE for word in words], dtype=bool)
+
+    def _unreadable(self, row: int, cells: pl.Series, wanted: str) -> GrindsenseError:
+        place = f"{self.name}, line {self.line(row)}"
+        return GrindsenseError(f'{place}: "{cells[row]}" in column "{cells.name}" is not {wanted}.')
+
+
+def _label(cell: object) -> str | None:
+    if isinstance(cell, float):
+        return None if np.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
+    return None if cell is None or cell == "" else str(cell)

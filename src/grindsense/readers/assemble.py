@@ -1,0 +1,170 @@
+"""From a reader's tables to recordings: every channel gets its clock, and a reset starts a new recording."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError, listing, no_such
+from grindsense.core.recording import Channel, Finding, Recording
+from grindsense.readers import limits
+from grindsense.readers.clock import Clock, clock_of, even_rate, rounded
+from grindsense.readers.naming import distinct, time_rank
+from grindsense.readers.stamps import Run, runs_of
+from grindsense.readers.table import Column, Request, Table
+from grindsense.readers.timebase import judge, rank, time_columns, unit_of
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One table's share of a recording. Its channels' times count from `start_s`."""
+
+    channels: list[Channel]
+    findings: list[Finding]
+    start_s: float = 0.0
+
+
+def assemble(tables: Sequence[Table], request: Request, name: str) -> list[Recording]:
+    labels = list(dict.fromkeys(table.label for table in tables))
+    limits.check(name, "channels", sum(len(table.columns) for table in tables), limits.CHANNELS)
+    recordings = []
+    for label in labels:
+        owner = f"{name} [{label}]" if len(labels) > 1 else name
+        own = [piece for table in tables if table.label == label for piece in _by_time_column(table)]
+        # Corrupt stamps may overflow; what comes of them is judged afterwards.
+        with np.errstate(all="ignore"):
+            parts = [_parts(table, request, owner) for table in own]
+        if len({len(runs) for runs in parts}) > 1:
+            raise GrindsenseError(f"{owner}: some of its clocks start again and others do not. Export them apart.")
+        limits.check(owner, "recordings", len(parts[0]), limits.RECORDINGS)
+        for number, together in enumerate(zip(*parts, strict=True), 1):
+            recordings.append(_joined(f"{owner} [part {number}]" if len(parts[0]) > 1 else owner, together))
+    if request.channels is None and not any(recording.channels for recording in recordings):
+        raise GrindsenseError(f"{name} holds no channel of numbers. Export it with a column for each channel.")
+    return recordings
+
+
+def only(recordings: Sequence[Recording], name: object) -> Recording:
+    if len(recordings) == 1:
+        return recordings[0]
+    parts = listing((recording.name.removeprefix(f"{name} ") for recording in recordings), most=6)
+    raise GrindsenseError(
+        f"{name} holds {len(recordings)} recordings: {parts}. Choose a sheet or group with --sheet; "
+        "where a logger or its clock started again, split the file."
+    )
+
+
+def _by_time_column(table: Table) -> Iterator[Table]:
+    """Where the same time column comes again, each one is the clock of the columns on its right."""
+    columns = table.columns
+    first = columns[0].name if columns and time_rank(columns[0].name) >= 3 else None
+    starts = [
+        p for p, column in enumerate(columns) if first and re.fullmatch(rf"{re.escape(first)}(_\d+)?", column.name)
+    ]
+    for start, stop in itertools.pairwise([0, *starts[1:], len(columns)]):
+        yield (
+            replace(table, columns=[replace(columns[start], name=first), *columns[start + 1 : stop]])
+            if first
+            else table
+        )
+
+
+def _parts(table: Table, request: Request, owner: str) -> list[_Part]:
+    reading = request.reading
+    clocks = time_columns(table.columns, reading)
+    findings = list(table.findings)
+    # Further clocks are no channels either, but a column that only hints at time may be one.
+    spent = [*clocks[:1], *(column for column in clocks if rank(column, reading) > 1)]
+    columns = [c for c in table.columns if c not in spent and c.name and not c.is_date and request.wants(c.name)]
+    empty = [c for c in columns if not len(c.values) or (np.isnan(c.values[0]) and np.isnan(c.values).all())]
+    columns = [column for column in columns if column not in empty]
+    if names := listing(column.name for column in empty if column.name not in ("Comment", "X_Value")):
+        findings.append(Finding("empty", f"Columns with no values were skipped: {names}."))
+    stated = rounded(table.rate_hz) if table.rate_hz and 1e-9 < table.rate_hz <= 1e9 else None
+
+    if reading.time and not any(rank(column, reading) == 4 for column in table.columns):
+        if not (clocks or stated or reading.rate):
+            raise no_such(owner, "time column", reading.time, table.names or [c.name for c in table.columns])
+        findings.append(Finding("time", f'There is no column "{reading.time}", so --time was not used.'))
+    unit_s = None
+    if clocks and not reading.rate:
+        unit_s, doubts = unit_of(clocks[0], reading)
+        findings += doubts if unit_s or not stated else []
+    elif not (stated or reading.rate) and columns:
+        findings.append(_no_clock(table, request))
+    if unit_s is not None:
+        return _timed(table, clocks[0], unit_s, columns, findings, request, owner)
+
+    count = len(table.columns[0].values) if table.columns else 0
+    edges = sorted({0, *table.breaks, count}) if count else [0, 0]
+    clock = Clock(reading.rate or stated)
+    return [
+        _Part(
+            [_channel(c, c.values[start:stop], clock) for c in columns], findings, 0 if reading.rate else table.start_s
+        )
+        for start, stop in itertools.pairwise(edges)
+    ]
+
+
+def _no_clock(table: Table, request: Request) -> Finding:
+    stuck = next((column.name for column in table.columns if rank(column, request.reading) >= 3), None)
+    cause = f'"{stuck}" does not run like a clock' if stuck else "There is no time column"
+    return Finding("rate", f"{cause} and no rate is stated. Give --rate HZ, or name the time column with --time.")
+
+
+def _timed(
+    table: Table, time: Column, unit_s: float, columns: list[Column], found: list[Finding], request: Request, owner: str
+) -> list[_Part]:
+    rate_hz = even_rate(time.values, unit_s)
+    runs = [Run(slice(None), time.values)] if rate_hz else runs_of(time.values, table.breaks, time.is_date, owner)
+    parts = []
+    for run in runs:
+        clock = Clock(rate_hz) if rate_hz else clock_of(run.times, unit_s)
+        findings = [*found, *run.findings, *clock.findings]
+        if clock.rate_hz is None:
+            findings.append(Finding("rate", "There are too few time stamps to give a rate. Give --rate HZ."))
+        else:
+            usable, doubts = judge(time.name, unit_s, clock.rate_hz, len(run.times), request.reading)
+            clock = clock if usable else Clock(None)
+            findings += doubts
+        channels = [_channel(column, column.values[run.rows], clock, run.times, unit_s) for column in columns]
+        parts.append(_Part(channels, findings, float(run.times[0]) * unit_s))
+    return parts
+
+
+def _channel(column: Column, values: Floats, clock: Clock, times: Floats | None = None, unit_s: float = 1.0) -> Channel:
+    """A column that fills at most every other row is a slower channel, with its own clock."""
+    if not np.isfinite(values.sum()):
+        present = np.isfinite(values)
+        rows = np.flatnonzero(present) if np.count_nonzero(present) <= 0.6 * len(values) else np.arange(0)
+        if clock.rate_hz and len(rows) >= 3 and np.median(np.diff(rows)) >= 2:
+            own = rows / clock.rate_hz if times is None or clock.stamps is None else (times[rows] - times[0]) * unit_s
+            slow = clock_of(own, 1.0)
+            if slow.rate_hz:
+                channel = Channel(column.name, values[rows], slow.rate_hz, column.unit, slow.stamps)
+                return _delayed(channel, float(own[0]), {})
+        if np.isinf(values).any():
+            values = np.where(present, values, np.nan)
+    return Channel(column.name, values, clock.rate_hz, column.unit, clock.stamps)
+
+
+def _delayed(channel: Channel, delay_s: float, shared: dict[object, Floats]) -> Channel:
+    if channel.rate_hz is None or not delay_s * channel.rate_hz > 1e-3:
+        return channel
+    key = (id(channel.stamps), channel.rate_hz, len(channel.values), delay_s)
+    if key not in shared:
+        shared[key] = channel.times + delay_s
+    return replace(channel, stamps=shared[key])
+
+
+def _joined(name: str, parts: Sequence[_Part]) -> Recording:
+    timed = [part for part in parts if any(channel.rate_hz for channel in part.channels)]
+    origin_s = min((part.start_s for part in timed), default=0.0)
+    shared: dict[object, Floats] = {}
+    channels = [_delayed(channel, part.start_s - origin_s, shared) for part in parts for channel in part.channels]
+    names = distinct(channel.name for channel in channels)
+    named = (c if c.name == free else replace(c, name=free) for c, free in zip(channels, names, strict=True))
+    return Recording(name, tuple(named), tuple(dict.fromkeys(f for part in parts for f in part.findings)))

@@ -1,0 +1,178 @@
+"""The rows of a text table, a block at a time.
+
+Polars parses a clean block in one call. A block with anything else in it is cut into lines and cells, still in Polars.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.core.recording import Finding
+from grindsense.readers.cells import Kind, is_missing, kind_of, numbers, seconds
+from grindsense.readers.dialect import COMMENT, VALUES, cell_pattern, split
+from grindsense.readers.layout import Layout
+from grindsense.readers.naming import split_unit, time_rank
+
+
+@dataclass
+class Tally:
+    """How often something happened, and where it first did."""
+
+    count: int = 0
+    line: int = 0
+    text: str = ""
+
+    def add(self, count: int, line: int, text: str) -> None:
+        if not self.count:
+            self.line, self.text = line, "".join(filter(str.isprintable, text[:40].replace("\t", " ")))
+        self.count += count
+
+
+class Body:
+    """Parses the columns at `places`, and keeps count of what it had to leave out."""
+
+    def __init__(self, layout: Layout, places: Sequence[int], owner: object) -> None:
+        self.layout, self.places, self.owner = layout, list(places), owner
+        self.rows = 0
+        self.breaks: list[int] = []
+        self.dropped = Tally()
+        self.unreadable = {place: Tally() for place in places}
+        self._line = len(layout.preamble) + 1
+        self._in_other_table = False
+        # The first column of values tells rows from messages, whichever columns are asked for.
+        self._probe = next(place for place, kind in enumerate(layout.header.kinds) if kind in VALUES)
+        self._loaded = sorted({*places, self._probe})
+
+    def parse(self, block: bytes) -> list[Floats]:
+        """The values in some whole lines, a column at a time."""
+        if not block:
+            return [np.empty(0) for _ in self.places]
+        columns = None if self._in_other_table else self._clean(block)
+        if columns is None:
+            columns = self._messy(block)
+        self.rows += len(columns[self._probe])
+        return [columns[place].to_numpy() for place in self.places]
+
+    def drop(self, line: str) -> None:
+        self.dropped.add(1, self._line, line)
+
+    def findings(self) -> list[Finding]:
+        if not (dropped := self.dropped).count:
+            return []
+        lines = "1 line does not fit the table and was" if dropped.count == 1 else ""
+        lines = lines or f"{dropped.count} lines do not fit the table (torn lines, messages or another table) and were"
+        return [Finding("dropped", f'{lines} left out, starting at line {dropped.line}: "{dropped.text}".')]
+
+    def _clean(self, block: bytes) -> dict[int, pl.Series] | None:
+        layout, kinds = self.layout, self.layout.header.kinds
+        separator = layout.separator.encode()
+        width = block.count(separator, 0, block.find(b"\n")) + 1
+        # With decimal commas Polars would take the point in 1.234 as decimal too.
+        if width not in layout.header.widths or self._probe >= width or (layout.decimal == "," and b"." in block):
+            return None
+        loaded = [place for place in self._loaded if place < width]
+        schema = {str(p): pl.String if kinds[p] in (Kind.TEXT, Kind.DATE) else pl.Float64 for p in range(width)}
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=layout.separator,
+                schema=schema,
+                columns=loaded if len(loaded) < width else None,
+                decimal_comma=layout.decimal == ",",
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        columns = dict(zip(loaded, frame.get_columns(), strict=True))
+        holes = [column.has_nulls() for column in columns.values()]
+        if all(holes) or (layout.separator == " " and any(holes)):
+            return None
+        if len(loaded) < width or holes[-1]:
+            # Polars pads short rows, and overlooks long ones when it skips columns, so the separators are counted.
+            skeleton = block.translate(None, bytes(set(range(256)) - {separator[0], 10}))
+            if skeleton != (separator * (width - 1) + b"\n") * frame.height:
+                return None
+        for place in loaded:
+            if kinds[place] is Kind.DATE:
+                columns[place] = seconds(columns[place])
+                if columns[place].has_nulls():
+                    return None
+        self._line += frame.height
+        absent = self._loaded[len(loaded) :]
+        return columns | {place: pl.repeat(None, frame.height, dtype=pl.Float64, eager=True) for place in absent}
+
+    def _messy(self, block: bytes) -> dict[int, pl.Series]:
+        header, separator = self.layout.header, self.layout.separator
+        text = block.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+        lines = pl.Series(text.split("\n"), dtype=pl.String)
+        if '"' in text or separator == " ":
+            cells = (lines + separator).str.extract_all(cell_pattern(separator))
+        else:
+            cells = lines.str.split(separator)
+        sizes = cells.list.len().to_numpy()
+        # A stray separator at the end of a row adds no cell.
+        sizes = sizes - ((sizes > len(header.names)) & lines.str.contains(rf"[{separator}]\s*$").to_numpy())
+
+        def column(place: int) -> pl.Series:
+            return cells.list.get(place, null_on_oob=True).str.strip_chars(f' \t"\u00a0{separator}')
+
+        probe = column(self._probe)
+        wordy = (probe.str.contains(r"^\D*\p{L}[^.,]*$") & ~is_missing(probe)).fill_null(False).to_numpy()
+        blank = lines.str.contains(r'^[\s,;|"\x00]*$').to_numpy()
+        remark = (lines.str.contains(COMMENT) & ~lines.str.contains(r"^#[A-Z/0]+[!?A]")).to_numpy()
+        titles = [self.layout.preamble[row].strip() for row in header.rows]
+        # A reboot may cut a line short, and write the header straight after it.
+        repeat = lines.str.strip_chars().str.ends_with(titles[0]).to_numpy() if titles else np.zeros_like(blank)
+        keys = {cell for line in self.layout.preamble for cell in split(line, separator)[:1] if _is_word(cell)}
+        known = column(0).is_in(list(keys)).fill_null(False).to_numpy() if keys else np.zeros_like(blank)
+        if header.kinds[0] is Kind.TEXT:
+            known = known & wordy
+        expected = blank | remark | repeat | known | lines.str.strip_chars().is_in([*titles, "```"]).to_numpy()
+        keep = np.isin(sizes, list(header.widths)) & ~expected & ~wordy
+        keep &= ~self._other_tables(lines, wordy & ~expected, repeat, blank)
+
+        if len(lost := np.flatnonzero(~keep & ~expected)):
+            self.dropped.add(len(lost), self._line + int(lost[0]), lines[int(lost[0])])
+        self.breaks += (self.rows + np.cumsum(keep)[repeat]).tolist()
+        line_numbers = self._line + np.flatnonzero(keep)
+        self._line += len(lines)
+        cells = cells.filter(pl.Series(keep))
+        return {place: self._values(place, column(place), line_numbers) for place in self._loaded}
+
+    def _other_tables(self, lines: pl.Series, wordy: Bools, repeat: Bools, blank: Bools) -> Bools:
+        """The lines under another header of the same width, whose rows would pass for this table's."""
+        other = np.zeros(len(lines), dtype=bool)
+        start = 0 if self._in_other_table else None
+        for place in np.flatnonzero(wordy | repeat).tolist():
+            if repeat[place] and start is not None:
+                other[start:place], start = True, None
+            elif not repeat[place] and start is None:
+                cells = split(lines[place], self.layout.separator)
+                if len(cells) > 1 and len(cells) in self.layout.header.widths and all(map(_is_word, cells)):
+                    timed = any(time_rank(*split_unit(cell)) >= 2 for cell in cells)
+                    start = place if timed or blank[max(place - 3, 0) : place].any() else None
+        if start is not None:
+            other[start:] = True
+        self._in_other_table = start is not None
+        return other
+
+    def _values(self, place: int, cells: pl.Series, line_numbers: Floats) -> pl.Series:
+        header = self.layout.header
+        if header.kinds[place] is Kind.DATE:
+            values = seconds(cells)
+        else:
+            values = numbers(
+                cells, self.layout.decimal, header.units[place], lambda row: f"{self.owner}, line {line_numbers[row]}"
+            )
+        if values.has_nulls() and place in self.unreadable:
+            rows = (values.is_null() & ~is_missing(cells)).arg_true()
+            if len(rows):
+                self.unreadable[place].add(len(rows), int(line_numbers[rows[0]]), cells[rows[0]])
+        return values
+
+
+def _is_word(cell: str) -> bool:
+    return kind_of(cell) is Kind.TEXT

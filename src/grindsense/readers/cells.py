@@ -1,0 +1,122 @@
+"""What a cell of text holds, and its value: numbers as people write them, and date stamps."""
+
+import re
+from collections.abc import Callable
+from enum import Enum
+
+import polars as pl
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.readers.naming import is_unit
+
+MISSING = ["", "-", "--", "---", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "ovf", "#n/a", "#nv"]
+MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#wert!", "#zahl!", "inf", "-inf", "+inf", "infinity"]
+
+_MISSING = frozenset(MISSING)
+_GROUP = r"[ \u00a0\u202f'’]"
+_NUMBER = re.compile(
+    rf"\(?[-+−]?(?:\d{{1,3}}(?:(?:[.,]|{_GROUP})\d{{3}})+(?:[.,]\d*)?|\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?[-)]?"
+)
+_STAMP = (
+    r"^(?:(?:(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)|\d\d?[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{2,4})[T_, ]+)?"
+    r"(?:(?P<H>\d{1,3}):)?(?P<M>\d\d?):(?P<S>\d\d)(?:[.,:](?P<f>\d+))? ?(?P<half>[AaPp][Mm])?"
+    r" ?(?:Z|UTC|(?P<zh>[-+]\d\d):?(?P<zm>\d\d)?)?$"
+)
+_IS_STAMP = re.compile(_STAMP)
+
+
+class Kind(Enum):
+    EMPTY = 0
+    NUMBER = 1
+    DATE = 2
+    TEXT = 3
+
+
+def kind_of(cell: str) -> Kind:
+    if _NUMBER.fullmatch(cell):
+        return Kind.NUMBER
+    if cell.lower() in _MISSING:
+        return Kind.EMPTY
+    if _IS_STAMP.match(cell):
+        return Kind.DATE
+    return Kind.NUMBER if unit_in(cell) else Kind.TEXT
+
+
+def unit_in(cell: str) -> str:
+    """The unit of a cell such as "12.5 mm"."""
+    number = _NUMBER.match(cell)
+    rest = cell[number.end() :].strip() if number else ""
+    return rest if rest not in ("", "-") and is_unit(rest) else ""
+
+
+def _may_group(mark: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
+
+
+def _surely_decimal(cell: str, mark: str) -> bool:
+    last = cell.rfind(mark)
+    return (
+        last >= 0
+        and last == max(cell.rfind("."), cell.rfind(",")) == cell.find(mark)
+        and not re.match(_may_group(mark), cell)
+    )
+
+
+def decimal_mark(cells: list[str], separator: str) -> str:
+    """The mark that some numbers show. "1,234" alone shows none, and counts as decimal unless commas separate."""
+    commas = [cell for cell in cells if "," in cell]
+    if any(_surely_decimal(cell, ",") for cell in commas):
+        return ","
+    return "," if commas and separator != "," and not any("." in cell for cell in cells) else "."
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(MISSING).fill_null(True)
+
+
+def numbers(cells: pl.Series, decimal: str, unit: str, place: Callable[[int], str]) -> pl.Series:
+    """The cells' values, with null where there is none. `place` names a row, for the error that 1.234 may raise."""
+    plain = cells.cast(pl.Float64, strict=False)
+    if decimal == "." and plain.null_count() == cells.null_count():
+        return plain
+    text = cells.str.strip_suffix(unit).str.normalize("NFKC").str.strip_chars().str.replace_all("−", "-", literal=True)
+    text = text.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}").str.replace_all(rf"{_GROUP}(\d{{3}})", "${1}")
+    grouped = {
+        mark: text.str.contains(rf"^[-+]?\d{{1,3}}(?:(?:[{mark}]\d{{3}})+[{other}]\d*|(?:[{mark}]\d{{3}}){{2,}})$")
+        for mark, other in (".,", ",.")
+    }
+    unsure = {mark: text.str.contains(_may_group(mark)) for mark in ".,"}
+    shown = {m: (text.str.contains(rf"^[^{m}]*\d[{m}]\d+(?:[eE].*)?$") & ~unsure[m]).any() for m in ".,"}
+    for mark, other in (".,", ",."):
+        # The column's other cells tell whether the mark in "1.234" is decimal; failing them, the file's do.
+        if not shown[mark] and shown[other]:
+            grouped[mark] |= unsure[mark]
+        elif not shown[mark] and mark != decimal and unsure[mark].any():
+            row = unsure[mark].arg_true()[0]
+            raise GrindsenseError(
+                f'{place(row)}: the "{mark}" in {cells[row]} may be a decimal mark or a thousands mark. '
+                "Save the file with one decimal mark and no thousands marks."
+            )
+        text = text.str.replace_all(mark, "", literal=True).zip_with(grouped[mark].fill_null(False), text)
+    return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def seconds(cells: pl.Series) -> pl.Series:
+    """Date stamps in seconds. Where the year does not come first, only the time of day is used.
+
+    The order of day and month then never matters: the clock takes a step back at midnight as a wrap.
+    """
+    parts = cells.str.strip_chars().str.extract_groups(_STAMP).struct.unnest()
+    y, m, d, hour, minute, second, zh, zm = (
+        pl.col(name).cast(pl.Int64, strict=False) for name in ("y", "m", "d", "H", "M", "S", "zh", "zm")
+    )
+    day = pl.format("{}-{}-{}", y, m, d).str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm").cast(pl.Int64))
+    zone = zh.fill_null(0) * 3600 + zm.fill_null(0) * pl.when(zh < 0).then(-60).otherwise(60)
+    # After a date, "12:30" is hours and minutes; alone, it is minutes and seconds.
+    short = hour.is_null() & (pl.lit(cells.str.contains(r"\d[T_, ]+\d\d?:")))
+    clock = pl.when(short).then(minute * 3600 + second * 60).otherwise(hour.fill_null(0) * 3600 + minute * 60 + second)
+    whole = pl.when(y.is_null()).then(0).otherwise(day * 86400) + clock - zone
+    fraction = ("0." + pl.col("f")).cast(pl.Float64, strict=False).fill_null(0.0)
+    return parts.select(whole + fraction).to_series()

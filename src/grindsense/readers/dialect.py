@@ -1,0 +1,69 @@
+"""Which separator and decimal mark a text table uses, judged from a few of its rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
+
+from grindsense.readers.cells import Kind, kind_of
+
+T = TypeVar("T")
+
+SEPARATORS = "\t;|, "
+"""In order of preference. A space stands for any run of blanks."""
+
+COMMENT = r"^\s*(?:#+|%+|//)"
+VALUES = (Kind.NUMBER, Kind.DATE)
+
+_COMMENT = re.compile(COMMENT)
+
+
+def is_comment(line: str) -> bool:
+    """Spreadsheet errors such as #N/A start like comments, but are cells."""
+    return _COMMENT.match(line) is not None and not re.match(r"#[A-Z/0]+[!?A]", line)
+
+
+def cell_pattern(separator: str) -> str:
+    """One cell with the separator after it."""
+    if separator == " ":
+        return r'"[^"]*"\s|\S+\s'
+    return rf' *"(?:[^"]|"")*" *[{separator}]|[^{separator}]*[{separator}]'
+
+
+def split(line: str, separator: str) -> list[str]:
+    if '"' in line:
+        cells = (cell[:-1].strip() for cell in re.findall(cell_pattern(separator), line + separator))
+        return [cell.removeprefix('"').removesuffix('"').replace('""', '"').strip() for cell in cells]
+    return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
+
+
+def spread(rows: Sequence[T], count: int = 8) -> list[T]:
+    """A few rows from all over, and the last few, which lie furthest from any preamble."""
+    if len(rows) <= 2 * count:
+        return list(rows)
+    # An odd stride meets every phase of a column that fills each second or fourth row.
+    return [*rows[1 : -count : (len(rows) - count) // count | 1], *rows[-count:]]
+
+
+def weigh_widths(rows: Sequence[Sequence[Kind]]) -> dict[int, float]:
+    """How much each row width looks like a table's: values count for it, and text a little against it."""
+    weights: dict[int, float] = Counter()  # type: ignore[assignment]
+    for kinds in rows:
+        if values := kinds.count(Kind.NUMBER) + kinds.count(Kind.DATE):
+            weights[len(kinds)] += values - 0.01 * min(kinds.count(Kind.TEXT), 50)
+    return weights
+
+
+def separator_of(sample: Sequence[str]) -> str:
+    """The separator that cuts the sample into the most values, in rows of one width."""
+    text = "\n".join(sample)
+    present = [separator for separator in SEPARATORS if separator in text]
+    if len(present) == 1 and present != [" "]:
+        return present[0]
+
+    def weight(separator: str) -> float:
+        rows = [[kind_of(cell) for cell in split(line, separator)] for line in sample]
+        return max(weigh_widths(rows).values(), default=0.0)
+
+    # A single column has no separator; any that its cells lack will do.
+    return max([*(s for s in present if s != " "), "\t", " "], key=weight)

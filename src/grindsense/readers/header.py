@@ -1,0 +1,181 @@
+"""Where the rows of a table start in a grid of cells, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import folded
+from grindsense.core.recording import Finding
+from grindsense.readers.cells import Kind, kind_of, unit_in
+from grindsense.readers.dialect import VALUES, weigh_widths
+from grindsense.readers.naming import distinct, is_unit, split_unit, time_rank
+
+
+@dataclass(frozen=True)
+class Header:
+    """`rows` are the rows of names and units, none if the table has no header. The body starts at row `body`.
+
+    A column with no name has "". `widths` are the numbers of cells that a whole row may have.
+    """
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    widths: frozenset[int]
+    rows: tuple[int, ...]
+    body: int
+    findings: tuple[Finding, ...] = ()
+
+    def named(self, given: Sequence[str] | None, owner: object) -> "Header":
+        """With the user's names, or else numbered ones, if the table has none of its own."""
+        if self.rows:
+            if given is None or {folded(split_unit(name)[0]) for name in given} <= set(map(folded, self.names)):
+                return self
+            note = Finding("columns", "The file names its own columns, so --columns was not used.")
+            return replace(self, findings=(*self.findings, note))
+        if given is None:
+            return replace(self, names=tuple(f"column_{place + 1}" for place in range(len(self.names))))
+        if not filled([kind is not Kind.EMPTY for kind in self.kinds]) <= len(given) <= len(self.kinds):
+            raise GrindsenseError(
+                f"{owner} has {len(self.kinds)} columns and no header, but {len(given)} names were given. "
+                "Name every column with --columns."
+            )
+        pairs = [split_unit(name) for name in given] + [("", "")] * (len(self.kinds) - len(given))
+        units = tuple(unit or own for (_, unit), own in zip(pairs, self.units, strict=True))
+        return replace(self, names=unique([name for name, _ in pairs]), units=units)
+
+
+def filled(cells: Sequence[object]) -> int:
+    """The number of cells up to the last that is not empty."""
+    return next((place for place in range(len(cells), 0, -1) if cells[place - 1]), 0)
+
+
+def unique(names: Sequence[str]) -> tuple[str, ...]:
+    free = iter(distinct(name for name in names if name))
+    return tuple(name and next(free) for name in names)
+
+
+def find_header(row: Callable[[int], list[str]], count: int, sample: Sequence[list[str]]) -> Header | None:
+    """The header of the table that `sample` is drawn from, or None if the sample holds no numbers."""
+    sampled = [[kind_of(cell) for cell in cells] for cells in sample]
+    weights = weigh_widths(sampled)
+    if not weights:
+        return None
+    width = max(weights, key=lambda option: (weights[option], option))
+    alike = [kinds for kinds in sampled if len(kinds) == width and any(kind in VALUES for kind in kinds)]
+    kinds = _column_kinds(alike)
+    if not any(kind in VALUES for kind in kinds):
+        return None
+    first = next((place for place in range(count) if _is_data(row(place), kinds)), None)
+    if first is None:
+        return None
+
+    needed = _needed_width(kinds, alike)
+    rows = _header_rows(row, first, needed, width)
+    if not rows and _counts_columns(row(first), sample):
+        rows = [first]
+    names, units = _names_and_units([row(place) for place in rows], width)
+    kinds += [Kind.EMPTY] * (len(names) - width)
+    last = next((cells for cells in reversed(sample) if _is_data(cells, kinds[:width])), row(first))
+    units = [unit or (unit_in(last[place]) if place < width else "") for place, unit in enumerate(units)]
+    seen = Counter(len(row_kinds) for row_kinds in sampled if row_kinds[:1] == kinds[:1])
+    # Loggers leave out the last cells of a row when slower channels have nothing to say.
+    usual = {size for size, rows_seen in seen.items() if rows and rows_seen >= 3 and size <= len(names)}
+    widths = frozenset({*usual, *range(width, len(names) + 1)})
+    chosen = [place for place in rows if place >= 0]
+    body = max(chosen) + 1 if chosen else first
+    return Header(unique(names), tuple(units), tuple(kinds), widths, tuple(chosen), body)
+
+
+def _column_kinds(rows: list[list[Kind]]) -> list[Kind]:
+    # Lines such as "Samples 10 10" may be as wide as the table, but they start with a word and come first.
+    leading = next((place for place, kinds in enumerate(rows) if kinds[0] is not Kind.TEXT), 0)
+    if all(kinds[0] is not Kind.TEXT for kinds in rows[leading:]):
+        rows = rows[leading:]
+    options = (Kind.NUMBER, Kind.DATE, Kind.TEXT)
+    return [
+        max(options, key=column.count) if column.count(Kind.EMPTY) < len(column) else Kind.EMPTY
+        for column in zip(*rows, strict=True)
+    ]
+
+
+def _needed_width(kinds: list[Kind], rows: list[list[Kind]]) -> int:
+    """How many columns a header must name: up to the last full one before any empty one, past which notes may stand."""
+    start = next(place for place, kind in enumerate(kinds) if kind in VALUES)
+    stop = next((place for place in range(start, len(kinds)) if kinds[place] is Kind.EMPTY), len(kinds))
+    return filled([kinds[place] in VALUES and any(row[place] in VALUES for row in rows[-4:]) for place in range(stop)])
+
+
+def _is_data(cells: list[str], kinds: Sequence[Kind]) -> bool:
+    if len(cells) != len(kinds):
+        return False
+    found = [kind_of(cell) for cell in cells]
+    if found[0] is Kind.TEXT and kinds[0] is not Kind.TEXT:
+        return False
+    judged = [(have, want) for have, want in zip(found, kinds, strict=True) if want in VALUES]
+    return any(have is want for have, want in judged) and all(have in (want, Kind.EMPTY) for have, want in judged)
+
+
+def _counts_columns(cells: list[str], sample: Sequence[list[str]]) -> bool:
+    """Whether the row is the 0, 1, 2 that pandas writes above unnamed columns of fractions."""
+    labels = cells[1:] if cells[0] == "" else cells
+    counted = len(labels) > 1 and labels == [str(place) for place in range(len(labels))]
+    return counted and (cells[0] == "" or all("." in cell for cell in sample[-1]))
+
+
+def is_units(cells: list[str]) -> bool:
+    given = [cell for cell in cells if cell]
+    known = sum(is_unit(cell) or cell[0] + cell[-1] in ("[]", "()") for cell in given)
+    return bool(given) and 2 * known >= len(given)
+
+
+def _names_time(cells: list[str]) -> bool:
+    return any(time_rank(split_unit(cell)[0]) >= 2 and not is_unit(cell) for cell in cells)
+
+
+def _header_rows(row: Callable[[int], list[str]], first: int, needed: int, width: int) -> list[int]:
+    """The row of names, then the row of units if there is one."""
+    above: list[int] = []
+    for place in range(first - 1, -1, -1):
+        cells = row(place)
+        kinds = [kind_of(cell) for cell in cells]
+        values = [cell for cell, kind in zip(cells, kinds, strict=True) if kind in VALUES]
+        # Sensors may be named by whole numbers, but a fraction or a date belongs to a damaged row.
+        damaged = len(values) >= kinds.count(Kind.TEXT) and not all(map(str.isdigit, values))
+        if Kind.TEXT in kinds and not damaged and re.search(r"[^\W_]|[%°]", "".join(cells)):
+            above.append(place)
+        if len(above) == 6:
+            break
+
+    def fits(place: int) -> bool:
+        cells = row(place)
+        named = sum(map(bool, cells[:needed]))
+        is_setting = cells[0].endswith((":", "=")) and len(cells) > 1 and kind_of(cells[1]) is not Kind.TEXT
+        return needed <= filled(cells) <= 2 * width + 8 and 2 * named >= needed and not is_setting
+
+    names = next((place for place in above if fits(place)), None)
+    if names is None:
+        return []
+    higher = next((place for place in above if place < names), None)
+    if higher is not None and names - higher <= 2 and fits(higher):
+        upper, lower = row(higher), row(names)
+        mostly_numbers = 2 * sum(map(str.isdigit, lower)) >= len(lower)
+        complete = all(upper[place] for place in range(1, needed) if lower[place])
+        if complete and (is_units(lower) or (_names_time(upper) and not _names_time(lower) and not mostly_numbers)):
+            return [higher, names] if is_units(lower) or len(upper) == len(lower) else [names]
+        if complete and mostly_numbers and len(upper) == len(lower) and not _names_time(lower):
+            return [higher]
+    lower_rows = [place for place in above if place > names and is_units(row(place))]
+    return [names, *lower_rows[-1:]]
+
+
+def _names_and_units(rows: list[list[str]], width: int) -> tuple[list[str], list[str]]:
+    labels = rows[0] if rows else []
+    width = max(width, len(labels))
+    pairs = [split_unit(label) for label in labels] + [("", "")] * (width - len(labels))
+    below = [cell.strip("[]() ") for cell in rows[1]] if len(rows) > 1 else []
+    below += [""] * width
+    names = [name or (f"column_{place + 1}" if unit else "") for place, (name, unit) in enumerate(pairs)]
+    return names, [unit or below[place] for place, (_, unit) in enumerate(pairs)]

@@ -1,0 +1,118 @@
+"""Everything about a text table that its first lines tell: dialect, header, preamble and stated rate."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.recording import Finding
+from grindsense.readers import limits
+from grindsense.readers.cells import Kind, decimal_mark, kind_of
+from grindsense.readers.dialect import COMMENT, is_comment, separator_of, split, spread
+from grindsense.readers.header import Header, filled, find_header
+
+_RATE = re.compile(
+    r"(?:sampl\w*[ _]?(?:rate|freq\w*)|abtast(?:rate|frequenz)|messrate|^\W*(?:fs|rate))"
+    r"[\W_]*(?:(k?)hz)?\W*?(\d+(?:[.,]\d+)?(?:e\+?\d+)?)(?![\d.]|,\d)\W*(?:(k?)(?:hz|s/s|sps)\b)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`preamble` holds all the lines before the body. `time_column` is set by formats that fix the clock's place."""
+
+    separator: str
+    decimal: str
+    header: Header
+    preamble: tuple[str, ...]
+    rate_hz: float | None = None
+    time_column: int | None = None
+
+
+def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
+    """The layout of the table in these lines, or None if they hold no rows of numbers."""
+    picked = [line for line in spread(lines) if _may_be_row(line)]
+    if len(picked) < 12:
+        picked = spread([line for line in lines if _may_be_row(line)])
+    limits.check(owner, "bytes in a line", max(map(len, picked), default=0), limits.LINE_BYTES, "Is it a text table?")
+    separator = separator_of(picked)
+    sample = [split(line, separator) for line in picked]
+    limits.check(owner, "channels", max(map(len, sample), default=0), limits.CHANNELS, "Put each channel in a column.")
+
+    def row(place: int) -> list[str]:
+        line = lines[place]
+        if is_comment(line):
+            line = re.sub(COMMENT, "", line)
+            cells = _labels(line, separator, len(sample[-1]))
+            # A row that is commented out is no data, and words between blanks are seldom names.
+            return cells if all(kind_of(cell) is not Kind.NUMBER for cell in cells[:2]) else []
+        return _labels(line, separator, len(sample[-1]))
+
+    header = find_header(row, len(lines), sample)
+    if header is None:
+        return None
+    if separator == " " and header.rows and len(header.names) != min(header.widths):
+        width = len(sample[-1])
+        header = Header(("",) * width, ("",) * width, header.kinds[:width], frozenset({width}), (), header.body)
+    preamble = tuple(lines[: header.body])
+    rows = [cells for cells in sample if cells and kind_of(cells[0]) is not Kind.TEXT] or sample
+    if separator == "," and not header.rows:
+        _refuse_two_commas(rows, preamble, owner)
+    marked = [cell for cells in rows for cell in cells if "," in cell]
+    if marked:
+        marked = [cell for cells in rows for cell in cells if kind_of(cell) is Kind.NUMBER]
+    header = replace(header, findings=_preamble_findings(preamble, header, separator))
+    return Layout(separator, decimal_mark(marked, separator), header, preamble, _stated_rate(preamble))
+
+
+def _may_be_row(line: str) -> bool:
+    return bool(line.strip(" \t\r,;|\0")) and not is_comment(line)
+
+
+def _labels(line: str, separator: str, width: int) -> list[str]:
+    """The line's cells. Between blanks, a name may hold a space or have its unit after it."""
+    cells = split(line, separator)
+    if separator == " " and len(cells) > width:
+        for pattern in (r"\s+(?![\[(\s])", r"\s{2,}|\t"):
+            if len(wider := re.split(pattern, line.strip())) == width:
+                return wider
+    return cells
+
+
+def _refuse_two_commas(rows: list[list[str]], preamble: Sequence[str], owner: object) -> None:
+    if not all(re.fullmatch(r"[-+]?\d+(?:[eE][-+]?\d+)?|", cell) for cells in rows for cell in cells):
+        return
+    above = next((line for line in reversed(preamble) if re.search(r"[^\W\d]", line)), "")
+    named = 0 if is_comment(above) and "," not in above else filled(split(above, ","))
+    halves = any(cells[0] == "0" and re.fullmatch(r"0\d+", "".join(cells[1:2])) for cells in rows)
+    if halves or any("-0" in cells for cells in rows) or named < filled(rows[-1]) <= 2 * named:
+        raise GrindsenseError(
+            f"{owner}, line {len(preamble) + 1}: the comma seems to be both the separator and the decimal mark, so "
+            "the numbers cannot be told apart. Export it again with semicolons, tabs or decimal points."
+        )
+
+
+def _preamble_findings(preamble: Sequence[str], header: Header, separator: str) -> tuple[Finding, ...]:
+    findings = []
+    before = preamble[: min(header.rows, default=len(preamble))]
+    rows = [(place, split(line, separator)) for place, line in enumerate(before, 1) if _may_be_row(line)]
+    numeric = [place for place, cells in rows if cells and all(kind_of(cell) is not Kind.TEXT for cell in cells)]
+    if numeric:
+        message = f"Numbers above the table were left out: {len(numeric)} line(s), from line {numeric[0]} on."
+        findings.append(Finding("dropped", message))
+    if not header.rows and rows and rows[-1][0] not in numeric and (count := filled(rows[-1][1])) > 1:
+        message = f"Line {rows[-1][0]} has {count} cells for {len(header.kinds)} columns, so it is not the header."
+        findings.append(Finding("header", f"{message} Name the columns with --columns."))
+    return tuple(findings)
+
+
+def _stated_rate(preamble: Sequence[str]) -> float | None:
+    """The one rate that lines such as "Sampling rate [Hz]: 20000" state, with its unit."""
+    matches = (match for line in preamble if (match := _RATE.search(line[:200])))
+    rates = {
+        float(match[2].replace(",", ".")) * (1000 if match[1] or match[3] else 1)
+        for match in matches
+        if (match[1] is not None or match[3] is not None) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[2])
+    }
+    return rates.pop() if len(rates) == 1 else None

@@ -1,0 +1,22 @@
+"""Parquet, through Polars."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from grindsense.readers import limits
+from grindsense.readers.memory import frame_table
+from grindsense.readers.naming import split_unit
+from grindsense.readers.table import Request, Table
+
+
+def read_parquet(request: Request) -> list[Table]:
+    scan = pl.scan_parquet(request.path, glob=False)
+    schema = scan.collect_schema()
+    limits.check(request.path, "channels", len(schema), limits.CHANNELS)
+    needed = [label for label, dtype in schema.items() if dtype.is_temporal() or request.needs(*split_unit(label))]
+    samples = scan.select(pl.len()).collect().item() * len(needed)
+    limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
+    rows = 4096 if request.preview else None
+    frame = pl.read_parquet(request.path, columns=needed, n_rows=rows, glob=False) if needed else pl.DataFrame()
+    return [replace(frame_table(frame, request), names=[split_unit(label)[0] for label in schema])]

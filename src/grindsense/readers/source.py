@@ -1,0 +1,100 @@
+"""A text file, packed or not, as blocks of whole UTF-8 lines."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from grindsense.core.errors import GrindsenseError, suggestion
+from grindsense.readers import limits
+
+BLOCK_BYTES = 8 << 20
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
+
+
+def existing(path: Path) -> Path:
+    if is_file(path):
+        return path
+    beside = neighbours(path)
+    if path.name in beside or not path.name:
+        raise GrindsenseError(f"{path} is not a file. If it is a folder, name a file in it.")
+    raise GrindsenseError(f"{path} does not exist.{suggestion(path.name, beside)}")
+
+
+def is_file(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return path.is_file()
+    return False
+
+
+def neighbours(path: Path) -> list[str]:
+    with suppress(OSError, ValueError):
+        return [other.name for other in path.parent.iterdir()]
+    return []
+
+
+@contextmanager
+def refusing(path: Path) -> Iterator[None]:
+    """Turn whatever a format's library raises on a damaged file into a plain refusal."""
+    try:
+        yield
+    except GrindsenseError:
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0][:120] or type(error).__name__
+        remedy = "Copy it again, or export it as CSV."
+        raise GrindsenseError(f"{path} is damaged, or not what its suffix says ({cause}). {remedy}") from error
+
+
+def encoding_of(sample: bytes) -> str:
+    if sample.isascii():
+        return "utf_8"
+    # Imported here because most logs are ASCII, and loading it costs more than reading one of them.
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=10).best()
+    return match.encoding if match else "utf_8"
+
+
+def blocks(path: Path) -> Generator[bytes, None, None]:
+    """Every block ends with a line end, except a last one whose file does not."""
+    try:
+        with path.open("rb") as file:
+            unpack = _UNPACKERS.get(file.peek(3)[:3])
+            size, packed_size = 0, path.stat().st_size
+            for block in _recoded(unpack(file) if unpack else file, path):
+                size += len(block)
+                limits.check(path, "bytes after unpacking", size, limits.UNPACKED_BYTES)
+                if unpack and size > 64 << 20:
+                    remedy = "If it is a recording, unpack it first."
+                    limits.check(path, "times its packed size", size / packed_size, limits.PACKING_RATIO, remedy)
+                yield block
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, UnicodeError) as error:
+        raise GrindsenseError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
+    except OSError as error:
+        raise GrindsenseError(f"cannot read {path}: {error.strerror or error}.") from error
+
+
+def _recoded(file: IO[bytes], path: Path) -> Generator[bytes, None, None]:
+    start = file.read(1 << 16)
+    file.seek(0)
+    # An even length suits UTF-16, and a line's end never splits a UTF-8 character.
+    sample = start if len(start) < 1 << 16 else start[: (start.rfind(b"\n") + 1) & ~1] or start
+    encoding = encoding_of(sample)
+    stream: IO[Any] = file
+    if encoding != "utf_8" or b"\n" not in start:
+        stream = io.TextIOWrapper(file, encoding, errors="replace")
+    while block := stream.read(BLOCK_BYTES):
+        rest = stream.readline(limits.LINE_BYTES + 1)
+        limits.check(path, "bytes in a line", len(rest), limits.LINE_BYTES, "Is it a text table?")
+        block += rest
+        yield (block.encode() if isinstance(block, str) else block).removeprefix(b"\xef\xbb\xbf")

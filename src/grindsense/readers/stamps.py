@@ -1,0 +1,97 @@
+"""Putting time stamps in order: missing and corrupt ones, counters that wrap, clocks that start again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.core.recording import GAP_STEPS, Finding
+from grindsense.readers import limits
+from grindsense.readers.clock import even_rate
+
+_COUNTERS = [2.0**bits for bits in (8, 15, 16, 24, 31, 32)]
+_PERIODS = [*_COUNTERS, 2.0**32 / 1e3, 2.0**32 / 1e6]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """The rows of one recording, with their times in order."""
+
+    rows: slice | Ints
+    times: Floats
+    findings: tuple[Finding, ...] = ()
+
+
+def wrap_period(before: float, after: float, step: float, is_date: bool) -> float:
+    """The period of the counter or dial that went from `before` round to `after`, or 0 if the clock was reset."""
+    if is_date:
+        if 43_200 < before - after < 86_400:
+            return 86_400.0
+        periods = [3600.0, 43_200.0]
+    else:
+        periods = _PERIODS
+    fitting = (p for p in periods if p > 8 * step and 0 < after + p - before <= GAP_STEPS * step and before <= 1.1 * p)
+    return next(fitting, 0.0)
+
+
+def runs_of(times: Floats, breaks: Sequence[int], is_date: bool, owner: object) -> list[Run]:
+    """The stretches between resets of the clock. A repeated header ends one too, unless time runs on across it."""
+    findings = []
+    rows = np.flatnonzero(np.isfinite(times)) if not np.isfinite(times).all() else None
+    if rows is not None:
+        # A shorter channel with its own time column just ends early.
+        if lost := int(rows[-1]) + 1 - len(rows):
+            findings.append(Finding("dropped", f"{lost} row(s) with no time stamp were left out."))
+        times = times[rows]
+    if not breaks and not (times[1:] < times[:-1]).any():
+        return [_without_repeats(slice(None) if rows is None else rows, times, findings)]
+
+    rows = np.arange(len(times)) if rows is None else rows
+    steps = np.diff(times)
+    if np.count_nonzero(steps < 0) > 4 * np.count_nonzero(steps > 0):
+        rows, times, steps, breaks = rows[::-1], times[::-1], -steps[::-1], ()
+        findings.append(Finding("time", "The rows run from the newest to the oldest, and were reversed."))
+    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+    far = GAP_STEPS * step
+    across = times[2:] - times[:-2]
+    stray = np.r_[False, (across >= 0) & (across <= far) & (np.abs(steps[:-1]) > 2 * far), False][: len(times)]
+    if stray.any():
+        findings.append(Finding("dropped", f"{stray.sum()} row(s) with a corrupt time stamp were left out."))
+        rows, times = rows[~stray], times[~stray]
+        steps = np.diff(times)
+
+    cuts = {int(cut) for cut in np.searchsorted(rows, breaks) if 0 < cut < len(rows) and not 0 <= steps[cut - 1] <= far}
+    wraps, origin = np.zeros(len(times)), times[0]
+    for place in np.flatnonzero(steps < 0).tolist():
+        before, after = float(times[place]), float(times[place + 1])
+        if place + 1 not in cuts and (period := wrap_period(before, after, step, is_date)):
+            wraps[place + 1] = period
+        elif place + 1 in cuts or before - after > far or after <= origin < times[max(place - 1, 0)]:
+            cuts.add(place + 1)
+            origin = after
+            limits.check(owner, "clock resets", len(cuts), limits.RECORDINGS, "Name the time column with --time.")
+    if wraps.any():
+        times = times + np.cumsum(wraps)
+        if not is_date:
+            findings.append(Finding("time", f"The time counter wraps round {np.count_nonzero(wraps)} time(s)."))
+    edges = sorted(cuts)
+    return [_sorted(*run, findings) for run in zip(np.split(rows, edges), np.split(times, edges), strict=True)]
+
+
+def _sorted(rows: Ints, times: Floats, findings: list[Finding]) -> Run:
+    if late := np.count_nonzero(times[1:] < times[:-1]):
+        order = np.argsort(times, kind="stable")
+        rows, times = rows[order], times[order]
+        findings = [*findings, Finding("time", f"{late} row(s) were out of order, and were sorted by time.")]
+    return _without_repeats(rows, times, findings)
+
+
+def _without_repeats(rows: slice | Ints, times: Floats, findings: list[Finding]) -> Run:
+    """A few repeated stamps on an otherwise even clock are rows that were written twice."""
+    fresh = np.r_[True, times[1:] > times[:-1]]
+    repeats = len(times) - int(np.count_nonzero(fresh))
+    if 0 < repeats <= max(1, len(times) // 50) and even_rate(times[fresh], 1.0):
+        rows, times = np.flatnonzero(fresh) if isinstance(rows, slice) else rows[fresh], times[fresh]
+        findings = [*findings, Finding("dropped", f"{repeats} row(s) that repeat a time stamp were left out.")]
+    return Run(rows, times, tuple(findings))

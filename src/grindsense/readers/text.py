@@ -1,0 +1,116 @@
+"""Delimited text, as loggers, controls and spreadsheets write it. Only the columns asked for stay in memory."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError, listing
+from grindsense.core.recording import Finding
+from grindsense.readers import limits
+from grindsense.readers.body import Body
+from grindsense.readers.cells import Kind
+from grindsense.readers.layout import Layout, find_layout
+from grindsense.readers.source import blocks
+from grindsense.readers.table import Column, Request, Table
+
+Amend = Callable[[Layout], Layout]
+"""What a maker's format adds to the layout: names, units or a rate that its preamble holds."""
+
+
+def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
+    path = request.path
+    with closing(blocks(path)) as stream:
+        first = next(stream, b"")
+        layout = _layout(first, request)
+        layout = amend(layout) if amend else layout
+        layout = replace(layout, header=layout.header.named(request.reading.columns, path))
+        header = layout.header
+        places = [
+            place
+            for place, (name, unit, kind) in enumerate(zip(header.names, header.units, header.kinds, strict=True))
+            if kind is Kind.DATE
+            or place == layout.time_column
+            or (kind is not Kind.TEXT and name and request.needs(name, unit))
+        ]
+        body = Body(layout, places, path)
+        start = 0
+        for _ in layout.preamble:
+            start = first.index(b"\n", start) + 1
+        first = first[start:]
+        arrays = _gather(body, itertools.chain([first], () if request.preview else stream))
+    if not body.rows:
+        raise _no_table(request)
+
+    findings = [*header.findings, *body.findings()]
+    text = [name for name, kind in zip(header.names, header.kinds, strict=True) if kind is Kind.TEXT and name]
+    columns = []
+    for place, values in zip(places, arrays, strict=True):
+        name, tally = header.names[place], body.unreadable[place]
+        if tally.count and np.isnan(values).all():
+            text.append(name)
+            continue
+        if tally.count:
+            message = f'{tally.count} cell(s) of "{name}" hold no number and count as missing'
+            findings.append(Finding("unreadable", f'{message}, starting at line {tally.line}: "{tally.text}".', name))
+        is_date = header.kinds[place] is Kind.DATE
+        columns.append(Column(name, values, header.units[place], place == layout.time_column, is_date))
+    findings += text_findings(name for name in text if request.wants(name))
+    names = [name for name in header.names if name]
+    return [Table(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)]
+
+
+def text_findings(names: Iterable[str]) -> list[Finding]:
+    skipped = listing(names)
+    return [Finding("text", f"Columns that hold no numbers were skipped: {skipped}.")] if skipped else []
+
+
+def _layout(block: bytes, request: Request) -> Layout:
+    for size in (1 << 15, limits.PREAMBLE_BYTES):
+        end = block.find(b"\n", size) + 1 or len(block)
+        lines = block[:end].decode(errors="replace").removesuffix("\n").split("\n")
+        layout = find_layout(lines, request.path)
+        # A table that starts with a word, or late, may yet be part of a long preamble.
+        sure = layout and layout.header.kinds[0] is not Kind.TEXT and len(lines) > 2 * layout.header.body + 8
+        if sure or end == len(block):
+            break
+    if layout is None:
+        raise _no_table(request)
+    return layout
+
+
+def _no_table(request: Request) -> GrindsenseError:
+    return GrindsenseError(
+        f"{request.path} holds no rows of numbers, or is in a format that cannot be read. "
+        "Export it as CSV, with a column for each channel."
+    )
+
+
+def _gather(body: Body, stream: Iterable[bytes]) -> list[Floats]:
+    # A bytearray grows in place, so no second copy of a channel is ever held.
+    buffers = [bytearray() for _ in body.places]
+    for block in stream:
+        whole, torn = _without_torn_end(block)
+        for buffer, values in zip(buffers, body.parse(whole), strict=True):
+            buffer += values.data.cast("B") if len(values) else b""
+        if torn:
+            body.drop(torn.decode(errors="replace"))
+        limits.check(body.owner, "samples", body.rows * len(buffers), limits.SAMPLES, "Ask for fewer channels.")
+    return [np.frombuffer(buffer, dtype=np.float64) for buffer in buffers]
+
+
+def _without_torn_end(block: bytes) -> tuple[bytes, bytes]:
+    """The block's whole lines, and a last line whose final number has fewer decimals than all those above it."""
+    if block.endswith((b"\n\n", b"\n\r\n")) and len(block) < 1 << 22:
+        return block.rstrip(b"\r\n") + b"\n", b""
+    if not block or block.endswith(b"\n"):
+        return block, b""
+    *above, last = block[-(1 << 14) :].split(b"\n")[-21:]
+    decimals = [len(m[1]) if (m := re.search(rb"[.,](\d*)\r?$", line[-40:])) else -1 for line in (*above[1:], last)]
+    if len(decimals) > 8 and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]:
+        return block[: -len(last)], last
+    return block + b"\n", b""

@@ -1,0 +1,92 @@
+"""Which column is time, in which unit, and whether the result can be believed."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.names import folded
+from grindsense.core.recording import Finding, Reading
+from grindsense.readers.naming import SECONDS, time_rank, words
+from grindsense.readers.table import Column
+
+_YEAR_S = 365.25 * 86400
+
+
+def rank(column: Column, reading: Reading) -> int:
+    named = time_rank(column.name, column.unit, reading.time)
+    return max(named, 3 if column.is_time or column.is_date else 0)
+
+
+def time_columns(columns: Sequence[Column], reading: Reading) -> list[Column]:
+    """The columns that are named like time and run like it, the surest first."""
+    ranked = []
+    for column in columns:
+        if not (sureness := rank(column, reading)):
+            continue
+        rises, falls, steps = _movement(column.values)
+        if sureness >= 3:
+            # Newest first is a time column too, and the user's choice needs only to move.
+            runs = min(rises, falls) <= 0.2 * max(rises, falls) or sureness == 4 or column.is_time
+        else:
+            runs = falls <= 0.02 * rises + (rises > 20) and (sureness == 2 or 2 * rises > steps)
+        if runs and rises + falls:
+            has_unit = column.is_date or _labelled_unit(column) is not None
+            ranked.append(((sureness == 4, sureness > 1, round(rises / steps, 1), has_unit, sureness), column))
+    return [column for _, column in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
+
+
+def _movement(values: Floats) -> tuple[int, int, int]:
+    """How many steps rise, how many fall, and how many there are, near the start or else all over."""
+    for part in (values[:4096], values[:: len(values) // 4096 + 1]):
+        part = part[np.isfinite(part)]
+        rises, falls = int(np.count_nonzero(part[1:] > part[:-1])), int(np.count_nonzero(part[1:] < part[:-1]))
+        if rises + falls:
+            break
+    return rises, falls, max(len(part) - 1, 1)
+
+
+def _labelled_unit(column: Column) -> float | None:
+    labels = [folded(column.unit), *words(column.unit), *reversed(words(re.sub(r"_\d+$", "", column.name)))]
+    return next((SECONDS[label] for label in labels if label in SECONDS), None)
+
+
+def unit_of(column: Column, reading: Reading) -> tuple[float | None, list[Finding]]:
+    """The length of the column's unit in seconds, or None if it could as well be seconds as milliseconds."""
+    if column.is_date:
+        return 1.0, []
+    # A unit that was given for another file's column does not apply to this one.
+    if reading.time_unit and (reading.time is None or rank(column, reading) == 4):
+        return SECONDS[reading.time_unit], []
+    if (labelled := _labelled_unit(column)) is not None:
+        return labelled, []
+    start = column.values[:4096]
+    start = start[np.isfinite(start)]
+    if column.is_time or len(start) < 2:
+        return 1.0, []
+    first, step = float(start[0]), float(np.median(np.abs(np.diff(start))))
+    for unit_s in (1.0, 1e-3, 1e-6, 1e-9):
+        # Unix time from 2001 to 2100 shows its unit by its size.
+        if 1e9 <= first * unit_s <= 4.1e9 and step * unit_s <= 60:
+            return unit_s, []
+    if 36_000 < first < 73_000 and {"date", "datum", "datetime"} & set(words(column.name)):
+        return 86400.0, []
+    remedy = "Give --time-unit (s, ms, us, ns or min) or --rate."
+    if np.array_equal(start, np.round(start)):
+        return None, [Finding("rate", f'The time column "{column.name}" has no unit, so the rate is unknown. {remedy}')]
+    if step >= 0.5:
+        return 1.0, [Finding("time", f'The time column "{column.name}" has no unit and was read as seconds. {remedy}')]
+    return 1.0, []
+
+
+def judge(name: str, unit_s: float, rate_hz: float, count: int, reading: Reading) -> tuple[bool, list[Finding]]:
+    """Whether a clock can be used at all, and any doubt about it."""
+    remedy = "Check its unit, and give --time-unit or --rate."
+    duration_s = count / rate_hz
+    if duration_s > _YEAR_S or rate_hz > 1e9:
+        length = f"{duration_s / _YEAR_S:.3g} years" if duration_s > _YEAR_S else f"{duration_s:.3g} s"
+        return False, [Finding("rate", f'By its time column "{name}" it lasts {length}, so no rate is used. {remedy}')]
+    if reading.time_unit is None and (rate_hz < 0.1 or (unit_s == 1e-3 and rate_hz >= 2e5)):
+        return True, [Finding("time", f'The time column "{name}" gives an unlikely rate, {rate_hz:.6g} Hz. {remedy}')]
+    return True, []

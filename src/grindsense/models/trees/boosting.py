@@ -14,7 +14,7 @@ MOST_ROWS = 50_000
 """A round sees at most this many rows."""
 
 BINS = 128
-ROUNDS_PER_SHUFFLE = 25
+ROUNDS_PER_SHUFFLE = 10
 
 DAMPING = 1.0
 """Added to a softmax leaf's curvature, so that a leaf of nearly certain rows takes a bounded step."""
@@ -56,7 +56,7 @@ def fit_boosting(
     rng = np.random.default_rng(seed)
     trees = []
     for done in range(rounds):
-        if done % ROUNDS_PER_SHUFFLE == 0 or not random_splits:
+        if done % ROUNDS_PER_SHUFFLE == 0:
             grower = Grower.shuffled(table, limits, rng)
         seen = some_rows(len(x), min(MOST_ROWS, max(1, round(rows * len(x)))), rng)
         expected = _softmax(fitted) if loss == "softmax" else fitted

@@ -1,5 +1,6 @@
 """What every ensemble shares: drawing rows and columns for a tree, and joining trees into one model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -8,8 +9,9 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.jit import compiled
 from grindsense.models.trees.growing import grow
-from grindsense.models.trees.splits import LANES
+from grindsense.models.trees.lanes import LANES
 from grindsense.models.trees.table import Table
 from grindsense.runtime.trees import Trees
 
@@ -52,31 +54,33 @@ class Limits:
 class Grower:
     """A table with its columns shuffled into a ring, of which each split tries one stretch.
 
-    Random splits read a copy of the values in the ring's order, so a few trees share one grower.
+    `blocks` is a copy of the values in the ring's order, so a few trees share one grower.
     """
 
     table: Table
     limits: Limits
     tried: int
     order: Ints
-    values: Floats
+    blocks: Floats
 
     @classmethod
     def shuffled(cls, table: Table, limits: Limits, rng: np.random.Generator) -> Self:
         count = len(table.columns)
         tried = min(count, max(1, round(limits.features * count)))
-        order = np.resize(rng.permutation(count), count + tried)
-        if len(table.codes):
-            return cls(table, limits, tried, order.astype(np.uint32), table.values)
-        padded = np.resize(order, len(order) + LANES) if count else order
-        return cls(table, limits, tried, order.astype(np.uint32), table.values.take(padded, axis=1, mode="clip"))
+        order = np.resize(rng.permutation(count), count + tried).astype(np.uint32)
+        shape = (-(-len(order) // LANES), len(table.values), LANES)
+        space = np.empty(math.prod(shape) + LANES, np.float32)
+        aligned = -space.ctypes.data // space.itemsize % LANES  # Each row of a block is then one cache line.
+        blocks = space[aligned : aligned - LANES].reshape(shape)
+        _arrange(table.values, np.resize(order, shape[0] * LANES), blocks)
+        return cls(table, limits, tried, order, blocks)
 
     def grow(self, y: Floats, weights: Floats, rows: Ints, rng: np.random.Generator) -> Tree:
         """One tree on some rows. y should be near 1 in size, since gains are summed in float32."""
         limits = self.limits
         depth, most_leaves = limits.depth or UNLIMITED, limits.most_leaves or UNLIMITED
         luck = rng.random(2 * min(len(rows), 2 ** min(depth, 31)) + 2 * self.tried + 1024, np.float32)
-        data = (self.values, self.table.codes, self.table.bins, self.order, y, weights, rows.astype(np.uint32))
+        data = (self.blocks, self.table.codes, self.table.bins, self.order, y, weights, rows.astype(np.uint32))
         return Tree(*(part.copy() for part in grow(*data, self.tried, limits.leaf, depth, most_leaves, luck)))
 
 
@@ -107,3 +111,12 @@ def join(table: Table, trees: Sequence[Tree], bias: Floats, scale: float) -> tup
     )
     gains = np.bincount(table.columns[features], np.concatenate([tree.gains for tree in trees]), table.width)
     return model, gains / (gains.sum() or 1.0)
+
+
+@compiled
+def _arrange(values: Floats, order: Ints, blocks: Floats) -> None:
+    for start in range(0, len(values), LANES):
+        for block in range(len(blocks)):
+            for row in range(start, min(start + LANES, len(values))):
+                for lane in range(LANES):
+                    blocks[block, np.uint32(row), lane] = values[np.uint32(row), order[block * LANES + lane]]

@@ -19,7 +19,9 @@ MOST_ROWS = 20_000
 """A tree of an ensemble sees at most this many rows, so that time and model size level off."""
 
 FOREST_BINS = 1024
-TREES_PER_SHUFFLE = 10
+
+SHUFFLES = 24
+"""Trees that share a shuffle of the columns are a little alike. With this many, accuracy no longer shows it."""
 
 
 def fit_extra_trees(
@@ -83,17 +85,21 @@ def _average(
     target = (y - bias) / scale
     seen = min(len(x), most_rows)
     # Trees that share a shuffle share their rows too, so fewer do when each sees a small part of the table.
-    batch = 1 if bins else max(1, TREES_PER_SHUFFLE * seen // len(x))
+    batch = max(1, trees * seen // (SHUFFLES * len(x)))
 
     def grow_batch(first: int) -> list[Tree]:
         rng = np.random.default_rng([seed, first])
-        count = min(batch, trees - first)
-        if bootstrap:
-            drawn = np.bincount(rng.integers(len(x), size=seen), minlength=len(x))
-            return [Grower.shuffled(table, limits, rng).grow(target, weight * drawn, np.flatnonzero(drawn), rng)]
-        rows = some_rows(len(x), seen, rng) if seen < len(x) else slice(None)
-        grower = Grower.shuffled(replace(table, values=table.values[rows]), limits, rng)
-        return [grower.grow(target[rows], weight[rows], np.arange(seen), rng) for _ in range(count)]
+        part, part_target, part_weight = table, target, weight
+        if seen < len(x):
+            rows = some_rows(len(x), seen, rng)
+            part = replace(table, values=table.values[rows], codes=table.codes.take(rows, axis=1))
+            part_target, part_weight = target[rows], weight[rows]
+        grower = Grower.shuffled(part, limits, rng)
+        grown = []
+        for _ in range(min(batch, trees - first)):
+            drawn = np.bincount(rng.integers(seen, size=seen), minlength=seen) if bootstrap else np.ones(seen)
+            grown.append(grower.grow(part_target, part_weight * drawn, np.flatnonzero(drawn), rng))
+        return grown
 
     grown = [tree for some in thread_map(grow_batch, range(0, trees, batch)) for tree in some]
     return join(table, grown, bias, scale / trees)

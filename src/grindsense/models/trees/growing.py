@@ -4,16 +4,20 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.jit import compiled
-from grindsense.models.trees.splits import LANES, LOWEST, best_split, random_split
+from grindsense.models.trees.lanes import LANES
+from grindsense.models.trees.splits import LOWEST, binned_split, direct_split
 
 MIDWAY = 0.5007
 MARGIN = 0.0707
 """Where a threshold may lie in the gap between two sides. Not round, or it would land on whole-numbered inputs."""
 
+FEW_ROWS = 48
+"""Up to here, trying every value with SIMD is quicker than a histogram."""
+
 
 @compiled
 def grow(
-    values: Floats,
+    blocks: Floats,
     codes: Ints,
     bins: int,
     order: Ints,
@@ -29,15 +33,15 @@ def grow(
     """Grow on `rows`, which get reordered. Return the splits' columns, thresholds, children and gains, and leaf means.
 
     A split tries `tried` neighbours in the ring `order`, from a random start, and moves on round the ring while none
-    can split. Without `codes`, thresholds are random and `values` must be laid out as that ring. Under a limit on
-    leaves, the node with the largest error goes first. `luck` holds uniform numbers: the tree's only randomness.
+    can split. Without `codes`, thresholds are random. Under a limit on leaves, the node with the largest
+    error goes first. `luck` holds uniform numbers: the tree's only randomness.
     """
     outputs, ring = y.shape[1], len(order) - tried
     room = min(most_leaves, len(rows))
     columns, thresholds = np.empty(room, np.int32), np.empty(room, np.float32)
     children, gains, means = np.empty((room, 2), np.int32), np.empty(room), np.empty((room, outputs))
     terms, totals = np.empty((1 + outputs, len(rows)), np.float32), np.empty(1 + outputs)
-    work = np.empty((4 + outputs, (tried + LANES - 1) // LANES * LANES), np.float32)
+    found, best = np.empty((3, LANES), np.float32), len(codes) > 0
     sums, filled = np.zeros((bins, 1 + outputs)), np.zeros((bins + 63) // 64, np.uint64)
     spare = np.empty(len(rows), np.uint32)
     # A waiting node is its start and stop in `rows`, its level, and 2 x parent + side.
@@ -57,26 +61,29 @@ def grow(
         for field in range(4):
             waiting[pick, field] = waiting[count, field]
         node = rows[start:stop]
-        error, lightest = _gather(y, weights, node, terms, totals)
-        gain, column, threshold, left = -1.0, 0, LOWEST, 0
-        if error > 0 and len(node) >= 2 * leaf and level < depth and splits + 1 < room and ring:
+        _, lightest, used = _gather(y, weights, node, terms, totals)
+        gain, place, threshold, left = -1.0, 0, LOWEST, 0
+        if used > 1 and len(node) >= 2 * leaf and level < depth and splits + 1 < room and ring:
             least = (leaf - 1) * totals[0] / len(node) + lightest / 2
             first = int(luck[draw % len(luck)] * ring) % ring
-            for _ in range(0, ring, tried):
-                if len(codes):
-                    candidates = order[first : first + tried]
-                    gain, column, threshold = best_split(
-                        values, codes, node, terms, totals, least, candidates, sums, filled
+            # Every split of two rows is as good as any other.
+            stretch = 1 if len(node) == 2 else tried
+            for _attempt in range(0, ring, stretch):
+                if best and len(node) > FEW_ROWS:
+                    gain, place, threshold = binned_split(
+                        blocks, codes, order, node, terms, totals[:used], least, first, stretch, sums, filled
                     )
                 else:
-                    cuts = luck[int(luck[(draw + 1) % len(luck)] * (len(luck) - work.shape[1])) :]
-                    gain, column, threshold = random_split(values, node, terms, totals, least, first, tried, cuts, work)
-                first, draw = (first + tried) % ring, draw + 2
+                    cuts = int(luck[(draw + 1) % len(luck)] * (len(luck) - tried - 2 * LANES))
+                    gain, place, threshold = direct_split(
+                        blocks, node, terms, totals[:used], least, first, stretch, best, luck, cuts, found
+                    )
+                first, draw = (first + stretch) % ring, draw + 2
                 if gain >= 0:
-                    left, threshold = _partition(values, node, column, threshold, len(codes) > 0, spare)
+                    left, threshold = _partition(blocks, node, place, threshold, best, spare)
                     break
         if 0 < left < len(node):
-            columns[splits] = column if len(codes) else order[column]
+            columns[splits] = order[place]
             thresholds[splits], gains[splits] = threshold, gain
             for side in range(2):
                 low, high = (start + left, stop) if side else (start, start + left)
@@ -100,9 +107,9 @@ def grow(
 
 
 @compiled
-def _gather(y: Floats, weights: Floats, rows: Ints, terms: Floats, totals: Floats) -> tuple[float, float]:
-    """Fill `terms` and `totals` for a node. Return its squared error and its smallest weight."""
-    weight, lightest, error = 0.0, np.inf, 0.0
+def _gather(y: Floats, weights: Floats, rows: Ints, terms: Floats, totals: Floats) -> tuple[float, float, int]:
+    """Fill `terms` and `totals` for a node. Return its squared error, its smallest weight and the number of terms."""
+    weight, lightest, error, used = 0.0, np.inf, 0.0, np.uint32(1)
     for i in range(len(rows)):
         terms[0, i] = weights[rows[i]]
         weight += terms[0, i]
@@ -112,31 +119,36 @@ def _gather(y: Floats, weights: Floats, rows: Ints, terms: Floats, totals: Float
         origin, total, squares = y[rows[0], output], 0.0, 0.0
         for i in range(len(rows)):
             step = y[rows[i], output] - origin
-            terms[1 + output, i] = terms[0, i] * step
-            total += terms[1 + output, i]
-            squares += terms[1 + output, i] * step
-        totals[1 + output] = total
+            terms[used, i] = terms[0, i] * step
+            total += terms[used, i]
+            squares += terms[used, i] * step
+        totals[used] = total
+        used = np.uint32(used + (squares > 0))
         error += squares - total * total / weight
-    return error, lightest
+    return error, lightest, used
 
 
 @compiled
 def _partition(
-    values: Floats, rows: Ints, column: int, threshold: float, midway: bool, spare: Ints
+    blocks: Floats, rows: Ints, place: int, threshold: float, midway: bool, spare: Ints
 ) -> tuple[int, float]:
     """Move the rows above the threshold to the end. Return how many stay, and a threshold clear of both sides."""
     left = right = 0
-    below, above = LOWEST, -LOWEST
+    block, lane = np.uint32(place // LANES), np.uint32(place % LANES)
     for i in range(len(rows)):
         row = rows[i]
-        value = values[row, column]
-        over = value > threshold
+        over = blocks[block, row, lane] > threshold
         rows[np.uint32(left)] = spare[np.uint32(right)] = row
         left, right = left + 1 - over, right + over
-        low, high = LOWEST if over else value, value if over else -LOWEST
-        below, above = low if low > below else below, high if high < above else above
+    # The gap has loops of its own: in the loop above, it would compile to branches that no processor can predict.
+    below, above = LOWEST, -LOWEST
+    for i in range(left):
+        value = blocks[block, rows[i], lane]
+        below = value if value > below else below
     for i in range(right):
-        rows[left + i] = spare[i]
+        rows[np.uint32(left + i)] = spare[i]
+        value = blocks[block, spare[i], lane]
+        above = value if value < above else above
     gap = np.float64(above) - below
     inside = np.float32(
         below + MIDWAY * gap if midway else min(max(threshold, below + MARGIN * gap), above - MARGIN * gap)

@@ -1,9 +1,10 @@
-"""Searching one node for a split: at one random threshold a column, or at the best of every bin.
+"""Searching one node for a split: directly on its values, or on histograms of their bins.
 
-Both read `terms` [1 + outputs, rows of the node]: the weights w, then w (y - y₀) for each output, where y₀ belongs to
-the node's first row. Against y₀, sums keep their precision in float32, and most terms of one-hot classes are zero.
+Both read `terms` [terms, rows of the node]: the weights w, then w (y - y₀) for each output that varies in the node.
+y₀ belongs to the node's first row, so that sums keep their precision in float32.
 `totals` holds their sums. A side with weight a and sums s, in a node with weight W and sums S, lowers the squared
-error by gain = Σ (s - a S / W)² W / (a (W - a)). Each side needs a weight of at least `least`.
+error by gain = Σ (s - a S / W)² W / (a (W - a)). Each side needs a weight above `least`.
+`blocks` [blocks, rows, LANES] holds the values, with the columns shuffled into a ring.
 """
 
 import numpy as np
@@ -11,98 +12,103 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.jit import compiled
+from grindsense.models.trees.lanes import LANES, counting, every, if_above, load, store
 
 LOWEST = np.float32(-3e38)
 """Below every value in a table: a threshold that parts NaN from the rest."""
 
-LANES = 8
-"""Loops over columns run to a multiple of this, so that they end on a whole SIMD register."""
-
 
 @compiled
-def random_split(
-    values: Floats,
+def direct_split(
+    blocks: Floats,
     rows: Ints,
     terms: Floats,
     totals: Floats,
     least: float,
     first: int,
     tried: int,
+    exhaustive: bool,
     luck: Floats,
-    work: Floats,
+    draw: int,
+    found: Floats,
 ) -> tuple[float, int, float]:
-    """The gain, column and threshold of the best of columns `first` to `first + tried`, each cut at a random place.
+    """The gain, place and threshold of the best cut among ring places `first` to `first + tried`.
 
-    The candidates lie side by side in each row, so SIMD runs across them and a node of two rows is as efficient
-    as a large one. `luck` holds a uniform number for each, and `work` has 3 + len(terms) rows of scratch space.
+    A column is cut at every row's value if `exhaustive`, and otherwise once, by the uniform numbers from luck[draw].
+    SIMD runs across the columns of a block, so a node of two rows is as efficient as a large one. `found` is scratch.
     """
-    width = np.uint64(work.shape[1])
-    offset = np.uint64(first)
-    zero = np.float32(0)
-    last = len(rows) - 1
-    for j in range(width):
-        work[0, j] = np.inf
-        work[1, j] = -np.inf
-    for i in range(0, len(rows), 2):
-        one, other = rows[i], rows[min(i + 1, last)]
-        for j in range(width):
-            u, v, low, high = values[one, offset + j], values[other, offset + j], work[0, j], work[1, j]
-            low, high = u if u < low else low, u if u > high else high
-            work[0, j], work[1, j] = v if v < low else low, v if v > high else high
-    for j in range(width):
-        low, high = work[0, j], work[1, j]
-        cut = low + luck[j] * (high - low)
-        work[0, j] = cut if cut < high else low
-        work[2, j] = zero
-    for term in range(len(terms)):
-        for j in range(width):
-            work[3 + term, j] = zero
-    for i in range(0, len(rows), 2):
-        one, other = rows[i], rows[min(i + 1, last)]
-        for term in range(len(terms)):
-            p, q = terms[term, i], terms[term, i + 1] if i < last else zero
-            if p != 0 or q != 0:
-                for j in range(width):
-                    u, v, cut = values[one, offset + j], values[other, offset + j], work[0, j]
-                    work[3 + term, j] += (p if u > cut else zero) + (q if v > cut else zero)
-    for term in range(1, len(terms)):
-        mean = np.float32(totals[term] / totals[0])
-        for j in range(width):
-            excess = work[3 + term, j] - mean * work[3, j]
-            work[2, j] += excess * excess
-    weight, lightest = np.float32(totals[0]), np.float32(least)
-    for j in range(width):
-        right, left = work[3, j], weight - work[3, j]
-        gain = work[2, j] * weight / (left * right)
-        work[2, j] = gain if (left >= lightest) & (right >= lightest) else np.float32(-1)
-    best, chosen = np.float32(-1), 0
-    for place in range(tried):
-        if work[2, place] > best:
-            best, chosen = work[2, place], place
-    return np.float64(best), first + chosen, work[0, chosen]
+    zero, none, weight = every(0), every(-1), every(totals[0])
+    best, best_place, best_cut = none, zero, zero
+    for block in range(first // LANES, (first + tried - 1) // LANES + 1):
+        origin = block * blocks.shape[1] * LANES
+        place = counting() + every(block * LANES)
+        for candidate in range(len(rows) if exhaustive else 1):
+            if exhaustive:
+                value = load(blocks, origin + LANES * rows[candidate])
+                cut = if_above(value, every(LOWEST), value, every(LOWEST))
+            else:
+                low, high = every(np.inf), every(-np.inf)
+                for i in range(len(rows)):
+                    value = load(blocks, origin + LANES * rows[i])
+                    low, high = if_above(low, value, value, low), if_above(value, high, value, high)
+                cut = low + load(luck, draw + (block - first // LANES) * LANES) * (high - low)
+                cut = if_above(high, cut, cut, low)
+            right = total = zero
+            for i in range(len(rows)):
+                value = load(blocks, origin + LANES * rows[i])
+                right = right + if_above(value, cut, every(terms[0, i]), zero)
+                total = total + if_above(value, cut, every(terms[1, i]), zero)
+            excess = total - right * every(totals[1] / totals[0])
+            squares = excess * excess
+            for term in range(2, len(totals)):
+                total = zero
+                for i in range(len(rows)):
+                    value = load(blocks, origin + LANES * rows[i])
+                    total = total + if_above(value, cut, every(terms[term, i]), zero)
+                excess = total - right * every(totals[term] / totals[0])
+                squares = squares + excess * excess
+            left = weight - right
+            gain = if_above(if_above(left, right, right, left), every(least), squares / (left * right), none)
+            gain = if_above(every(first + tried), place, if_above(every(first), place, none, gain), none)
+            best_place, best_cut = if_above(gain, best, place, best_place), if_above(gain, best, cut, best_cut)
+            best = if_above(gain, best, gain, best)
+    store(found, 0, best)
+    store(found, LANES, best_place)
+    store(found, 2 * LANES, best_cut)
+    # Small nodes tie often. The earliest place wins, since that is random and the lane is not.
+    top, earliest = np.float32(-1), np.float32(np.inf)
+    for lane in range(LANES):
+        top = found[0, lane] if found[0, lane] > top else top
+    for lane in range(LANES):
+        tied = found[1, lane] if found[0, lane] == top else np.float32(np.inf)
+        earliest = tied if tied < earliest else earliest
+    return top * totals[0], int(earliest), found[2, int(earliest) % LANES]
 
 
 @compiled
-def best_split(
-    values: Floats,
+def binned_split(
+    blocks: Floats,
     codes: Ints,
+    order: Ints,
     rows: Ints,
     terms: Floats,
     totals: Floats,
     least: float,
-    candidates: Ints,
+    first: int,
+    tried: int,
     sums: Floats,
     filled: Ints,
 ) -> tuple[float, int, float]:
-    """The gain, column and threshold of the best cut between two bins of any candidate column.
+    """Like `direct_split`, for the best cut between two bins. `order` names the column at each place of the ring.
 
     `sums` [bins, terms] is a histogram, and `filled` has a bit for each bin in use, so that a small node pays for
     its rows and not for every bin. Both come and go as zeros.
     """
     weight, mean = totals[0], totals[1] / totals[0]
-    further = np.empty(len(terms))
+    further = np.empty(len(totals))
     best, chosen, chosen_code = -1.0, 0, np.uint64(0)
-    for column in candidates:
+    for candidate in range(first, first + tried):
+        column = order[candidate]
         if len(rows) > len(sums):
             for i in range(len(rows)):
                 code = codes[column, rows[i]]
@@ -116,7 +122,7 @@ def best_split(
                 sums[code, 0] += terms[0, i]
                 sums[code, 1] += terms[1, i]
                 filled[np.uint64(code >> 6)] |= np.uint64(1) << np.uint64(code & 63)
-        for term in range(2, len(terms)):
+        for term in range(2, len(totals)):
             further[term] = 0.0
             for i in range(len(rows)):
                 sums[codes[column, rows[i]], term] += terms[term, i]
@@ -132,15 +138,15 @@ def best_split(
                 excess += sums[found, 1] - added * mean
                 sums[found, 0] = sums[found, 1] = 0.0
                 squares = excess * excess
-                for term in range(2, len(terms)):
+                for term in range(2, len(totals)):
                     further[term] += sums[found, term] - added * totals[term] / weight
                     sums[found, term] = 0.0
                     squares += further[term] * further[term]
                 right = weight - left
-                if (squares > best * left * right) & (left >= least) & (right >= least):
-                    best, chosen, chosen_code = squares / (left * right), column, found
+                if (squares > best * left * right) & (left > least) & (right > least):
+                    best, chosen, chosen_code = squares / (left * right), candidate, found
     threshold = LOWEST
     for row in rows:
-        if codes[chosen, row] <= chosen_code and values[row, chosen] > threshold:
-            threshold = values[row, chosen]
+        value = blocks[chosen // LANES, row, chosen % LANES] if codes[order[chosen], row] <= chosen_code else LOWEST
+        threshold = value if value > threshold else threshold
     return best * weight, chosen, threshold

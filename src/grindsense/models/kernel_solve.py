@@ -28,8 +28,15 @@ def solve_exactly(
 
 
 def solve_trend(gram: Floats, moments: Floats) -> Floats:
-    """The trend's coefficients. A term that the rows say nothing about gets none."""
-    return np.asarray(np.linalg.pinv(gram, rcond=1e-11, hermitian=True) @ moments)
+    """gram⁻¹ moments, where a mix of terms that the rows say nothing about gets no coefficient.
+
+    The constant term is eliminated first, so that the targets' level goes to it alone.
+    """
+    means = gram[1:, :1] / gram[0, 0]
+    sizes, directions = np.linalg.eigh(gram[1:, 1:] - means @ gram[:1, 1:])
+    known = sizes > 1e-10 * gram.diagonal().max()
+    slopes = directions[:, known] / sizes[known] @ (directions[:, known].T @ (moments[1:] - means @ moments[:1]))
+    return np.vstack([moments[:1] / gram[0, 0] - means.T @ slopes, slopes])
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ def fit_ridge(x: Floats, y: Floats, *, groups: Ints | None = None, weights: Floa
 
     The penalty is the best on at most ten folds of whole groups, or else by leaving out each row.
     """
-    weights = np.ones(len(x)) if weights is None else weights / weights.mean()
+    weights = np.ones(len(x)) if weights is None else weights / weights[weights > 0].mean()
     problem = _Problem(x, y, weights)
     weighty = np.flatnonzero(weights)
     rows = weighty[np.sort(sample_rows(len(weighty), NARROW_ROWS if x.shape[1] <= NARROW else WIDE_ROWS, seed=0))]
@@ -37,9 +37,9 @@ class _Problem:
         x = np.asarray(x, np.result_type(x, np.float32))
         shares = weights / weights.sum()
         self.root = np.sqrt(weights)[:, None]
-        rough = shares.astype(x.dtype) @ x
+        # Taking away one row first leaves a constant column exactly 0, and a large offset harmless in float32.
+        rough = x[weights.argmax()]
         self.x = x - rough
-        # A second pass takes out what rounding left, which would otherwise make a constant column look useful.
         rest = shares.astype(x.dtype) @ self.x
         self.x -= rest
         if np.ptp(weights):

@@ -38,7 +38,7 @@ def f_test(x: Floats, y: Floats, seed: int = 0) -> Floats:
 
 
 def equal_count_bins(x: Floats, count: int) -> Ints:
-    """Each value's bin in its column, from 0. Equal values share a bin, and a rare value above a common one does not."""
+    """Each value's bin in its column, from 0. Equal values share a bin, so some bins may be empty."""
     edges = np.sort(x, axis=0)[(np.arange(1, count) * len(x) - 1) // count]
     # An edge at the maximum would part nothing, so it moves just below.
     edges = np.minimum(edges, np.nextafter(x.max(axis=0), -np.inf))

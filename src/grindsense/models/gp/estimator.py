@@ -48,7 +48,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.hyperparameters_ = tune_gp(
             x, targets, shape=self.shape, ard=self.ard, basis=self.basis, seed=self.seed, most_rows=self.tuning_rows
         )
-        self.model_ = condition_gp(x, targets, self.hyperparameters_, seed=self.seed)
+        self.model_ = condition_gp(x, targets, self.hyperparameters_, seed=self.seed, rescale=True)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:

@@ -1,9 +1,12 @@
 """Fitting a Gaussian process."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.models.cholesky import Cholesky
+from grindsense.models.gp.likelihood import best_signal_variance
 from grindsense.models.gp.tune import Hyperparameters, tune_gp
 from grindsense.models.kernel_solve import Inducing, solve_exactly
 from grindsense.models.space import fit_trend
@@ -27,13 +30,25 @@ def fit_gp(
     spread: bool = True,
 ) -> KernelExpansion:
     """Tune on a sample of the rows, then condition on them all. Without `spread` the model is smaller and quicker."""
-    return condition_gp(x, y, tune_gp(x, y, shape=shape, ard=ard, basis=basis, seed=seed), seed=seed, spread=spread)
+    tuned = tune_gp(x, y, shape=shape, ard=ard, basis=basis, seed=seed)
+    return condition_gp(x, y, tuned, seed=seed, spread=spread, rescale=True)
 
 
 def condition_gp(
-    x: Floats, y: Floats, tuned: Hyperparameters, *, seed: int = 0, spread: bool = True, most_exact: int = MOST_EXACT
+    x: Floats,
+    y: Floats,
+    tuned: Hyperparameters,
+    *,
+    seed: int = 0,
+    spread: bool = True,
+    rescale: bool = False,
+    most_exact: int = MOST_EXACT,
 ) -> KernelExpansion:
-    """The posterior for fixed hyperparameters. The trend's coefficients are those of generalised least squares."""
+    """The posterior for fixed hyperparameters. The trend's coefficients are those of generalised least squares.
+
+    With `rescale`, an exact fit takes the size of both variances from all the rows, and only their ratio from
+    `tuned`. That leaves the mean as it is, and widens a spread that was tuned to a small sample.
+    """
     if len(x) > most_exact:
         inducing = choose_inducing(x, tuned, seed)
         moments = inducing.moments(x, y[:, None])
@@ -46,6 +61,11 @@ def condition_gp(
     model, factor = solve_exactly(tuned.kernel, trend, z, y[rows, None], tuned.noise_ratio)
     if not spread:
         return model
+    if rescale and np.ptp(y):
+        centred = y[rows] - y.mean(dtype=np.float64)
+        misfit, freedom = float(centred @ model.coefficients[:, 0]), len(x) - trend.mixing.shape[1]
+        signal = best_signal_variance(misfit, freedom, tuned.noise_ratio, float(centred.var()))
+        tuned = replace(tuned, signal_variance=signal, noise_variance=signal * tuned.noise_ratio)
     if len(x) <= INDUCING:
         return with_spread(model, tuned, factor.inverse_lower())
     inducing = Inducing.at(tuned.kernel, trend, z[:INDUCING])

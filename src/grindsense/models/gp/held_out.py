@@ -34,7 +34,7 @@ def held_out_gp(
         root = Cholesky(precision[np.ix_(rows, rows)], 0.0).inverse_lower()
         own = root @ solved[rows]
         others = moments - own.T @ own
-        beta = solve_trend(others[:-1, :-1], others[:-1, -1])
+        beta = solve_trend(others[:-1, :-1], others[:-1, -1:])[:, 0]
         means[rows] = y[rows] - root.T @ (own[:, -1] - own[:, :-1] @ beta)
         sds[rows] = np.sqrt(tuned.signal_variance * squared_norms(root.T))
     return means, sds

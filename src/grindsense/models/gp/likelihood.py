@@ -18,7 +18,7 @@ from grindsense.models.cholesky import Cholesky
 from grindsense.runtime.shapes import Shape, correlation, squared_distances
 
 NOISE_FLOOR = 1e-4
-"""The least noise variance, for targets of variance 1: σ ≥ 0.01 sd(y)."""
+"""The least noise variance, as a share of the targets': σ ≥ 0.01 sd(y)."""
 
 
 class Evaluation(NamedTuple):
@@ -49,7 +49,7 @@ class Likelihood:
         explained = trend.whiten(solved.T)
         alpha = weights @ self.y - explained.T @ (explained @ self.y)
         misfit, freedom = float(alpha @ self.y), max(1, len(z) - self.terms.shape[1])
-        signal = max(misfit / freedom, NOISE_FLOOR / noise_ratio)
+        signal = best_signal_variance(misfit, freedom, noise_ratio, 1.0)
         loss = factor.log_determinant + trend.log_determinant + freedom * np.log(signal) + misfit / signal
 
         stacked = np.vstack([explained, alpha / np.sqrt(signal)])
@@ -74,6 +74,11 @@ class Likelihood:
     @cached_property
     def _distances(self) -> Floats:
         return squared_distances(self.z, self.z)
+
+
+def best_signal_variance(misfit: float, freedom: int, noise_ratio: float, y_variance: float) -> float:
+    """yᵀ P y / (n - p), or what the noise's floor demands."""
+    return max(misfit / freedom, NOISE_FLOOR * y_variance / noise_ratio)
 
 
 def _relative_slope(shape: Shape, r2: Floats) -> Floats:

@@ -42,7 +42,7 @@ def tune_gp(
     most_rows: int = 600,
     most_steps: int = 40,
 ) -> Hyperparameters:
-    """The most likely hyperparameters for at most `most_rows` random rows. With `ard`, each column has its own length."""
+    """The likeliest hyperparameters for at most `most_rows` random rows. With `ard`, each column has a length."""
     origin, sd = column_scales(x)
     # Rows start about one length apart. At one column's sd, rows of many columns are unrelated and the slope is nil.
     units = np.where(sd > 0, sd, 1.0) * typical_length(np.sign(sd)) if ard else np.full(len(sd), typical_length(sd))
@@ -52,15 +52,17 @@ def tune_gp(
     y_sd = y_sd or 1e-9 * (abs(y_mean) or 1.0)
     likelihood = Likelihood(shape, z, (y[rows].astype(np.float64) - y_mean) / y_sd, fit_trend(basis, z).terms(z))
 
+    visited: dict[bytes, float] = {}
+
     def objective(logs: Floats) -> tuple[float, Floats]:
         # L-BFGS-B's first step is as long as the gradient, and a loss per row keeps that near one.
-        loss, gradient, _ = likelihood.at(logs)
+        loss, gradient, visited[logs.tobytes()] = likelihood.at(logs)
         return loss / len(z), gradient / len(z)
 
     count = len(sd) if ard else 1
     start, bounds = np.log([0.1, 1.0] + [1.0] * count), np.log([NOISE_RATIOS, POWERS] + [LENGTHS] * count)
     options = {"maxiter": most_steps, "maxfun": 2 * most_steps, "ftol": 2e-5, "gtol": 3e-4, "maxls": 8}
     logs = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    signal_variance = likelihood.at(logs).signal_variance * y_sd**2
+    signal_variance = visited[logs.tobytes()] * y_sd**2
     kernel = Kernel(shape, origin, units * np.exp(logs[2:]), float(np.exp(logs[1])))
     return Hyperparameters(kernel, basis, signal_variance, signal_variance * float(np.exp(logs[0])))

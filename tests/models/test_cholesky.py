@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.models.cholesky import Cholesky
+
+
+@given(st.integers(1, 150), st.sampled_from("CF"))
+def test_every_operation_matches_numpy(size, order):
+    rng = np.random.default_rng(size)
+    root, b = rng.normal(size=(size, size)), np.array(rng.normal(size=(size, 3)), order=order)
+    matrix = np.array(root @ root.T, order=order)
+    factor, full = Cholesky(matrix, 1.0), matrix + np.eye(size)
+    np.testing.assert_allclose(factor.lower, np.linalg.cholesky(full), atol=1e-10)
+    np.testing.assert_allclose(factor.inverse_lower() @ factor.lower, np.eye(size), atol=1e-10)
+    np.testing.assert_allclose(factor.inverse(), np.linalg.inv(full), atol=1e-10)
+    np.testing.assert_allclose(factor.solve(b), np.linalg.solve(full, b), atol=1e-10)
+    assert factor.log_determinant == pytest.approx(np.linalg.slogdet(full)[1])
+
+
+def test_a_singular_matrix_gets_a_tiny_ridge():
+    lower = Cholesky(np.ones((5, 5)), 0.0).lower
+    np.testing.assert_allclose(lower @ lower.T, 1, atol=1e-9)
+
+
+def test_missing_values_are_refused():
+    with pytest.raises(GrindsenseError, match="missing"):
+        Cholesky(np.full((2, 2), np.nan), 1.0)

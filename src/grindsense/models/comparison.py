@@ -1,0 +1,93 @@
+"""The wear paper's 16 regressors, and their comparison on all inputs, the best 50 and the best 20."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.core.parallel import each
+from grindsense.models.gp.fit import fit_gp
+from grindsense.models.svm import fit_svr
+from grindsense.models.trees.boosting import fit_boosting
+from grindsense.models.trees.forests import fit_forest, fit_tree
+from grindsense.runtime.kernel import KernelExpansion
+from grindsense.runtime.linear import Linear
+from grindsense.runtime.scaling import Scaling
+from grindsense.runtime.shapes import Shape
+from grindsense.runtime.trees import Trees
+
+Regressor: TypeAlias = Callable[[Floats, Floats, int], Linear | KernelExpansion | Trees]
+"""Fits standardised x [rows, columns] and y [rows], given a seed."""
+
+Prepare: TypeAlias = Callable[[Floats, Floats], tuple[Scaling, Ints]]
+"""Learns from x and y a scaling, and an order of the columns with the best first."""
+
+SIZES = (50, 20)
+
+
+def _least_squares(x: Floats, y: Floats, seed: int) -> Linear:
+    """Where the rows leave the weights open, the smallest weights."""
+    x_mean, y_mean = x.mean(axis=0), y.mean()
+    weights = np.linalg.lstsq(x - x_mean, (y - y_mean)[:, None], rcond=1e-6)[0]
+    return Linear(weights=weights, bias=y_mean - x_mean @ weights)
+
+
+def _tree(leaf: int) -> Regressor:
+    return lambda x, y, seed: fit_tree(x, y, leaf=leaf)[0]
+
+
+def _polynomial_svm(degree: int) -> Regressor:
+    return lambda x, y, seed: fit_svr(x, y, degree=degree, seed=seed)
+
+
+def _gaussian_svm(widths: float) -> Regressor:
+    return lambda x, y, seed: fit_svr(x, y, scale=widths * np.sqrt(x.shape[1]), seed=seed)
+
+
+def _gp(shape: Shape) -> Regressor:
+    return lambda x, y, seed: fit_gp(x, y, shape=shape, seed=seed, spread=False)
+
+
+REGRESSORS: dict[str, Regressor] = {
+    "LR": _least_squares,
+    "RT-F": _tree(4),
+    "RT-M": _tree(12),
+    "RT-C": _tree(36),
+    "SVM-L": _polynomial_svm(1),
+    "SVM-Q": _polynomial_svm(2),
+    "SVM-C": _polynomial_svm(3),
+    "SVM-FG": _gaussian_svm(1 / 4),
+    "SVM-MG": _gaussian_svm(1),
+    "SVM-CG": _gaussian_svm(4),
+    "RT-BAG": lambda x, y, seed: fit_forest(x, y, trees=30, features=1.0, leaf=8, seed=seed)[0],
+    "RT-BOOST": lambda x, y, seed: fit_boosting(x, y, rounds=30, rate=0.1, depth=4, leaf=8, features=1.0, seed=seed)[0],
+    "GPR-SE": _gp("squared_exponential"),
+    "GPR-M": _gp("matern52"),
+    "GPR-E": _gp("exponential"),
+    "GPR-RQ": _gp("rational_quadratic"),
+}
+
+
+def compare(
+    x: Floats, y: Floats, folds: Sequence[tuple[Ints, Ints]], prepare: Prepare, seed: int = 0
+) -> dict[str, Floats]:
+    """The held-out estimates [rows] of each regressor at each size, under names like GPR-M-50 and LR-all.
+
+    `prepare` sees only a fold's training rows. A size that is not below the number of columns is skipped, and a row
+    that no fold tests is NaN.
+    """
+    sizes = {"all": x.shape[1]} | {str(size): size for size in SIZES if size < x.shape[1]}
+    prepared = each(lambda fold: prepare(x[fold[0]], y[fold[0]]), folds, "Ranking features")
+    estimates = {f"{name}-{size}": np.full(len(y), np.nan) for size in sizes for name in REGRESSORS}
+
+    def run(job: tuple[str, int]) -> None:
+        size, fold = job
+        (train, test), (scaling, order) = folds[fold], prepared[fold]
+        z = scaling.apply(x)[:, order[: sizes[size]]]
+        known, targets, unknown = z[train], y[train], z[test]
+        for name, fit in REGRESSORS.items():
+            estimates[f"{name}-{size}"][test] = fit(known, targets, seed).predict(unknown)[:, 0]
+
+    each(run, [(size, fold) for size in sizes for fold in range(len(folds))], "Comparing models")
+    return estimates

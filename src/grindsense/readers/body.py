@@ -4,31 +4,16 @@ Polars parses a clean block in one call. A block with anything else in it is cut
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from grindsense.core.arrays import Bools, Floats
-from grindsense.core.recording import Finding
-from grindsense.readers.cells import Kind, is_missing, kind_of, numbers, seconds
+from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.readers.cells import Kind, is_wordy, kind_of, numbers, seconds
 from grindsense.readers.dialect import COMMENT, VALUES, cell_pattern, split
 from grindsense.readers.layout import Layout
 from grindsense.readers.naming import split_unit, time_rank
-
-
-@dataclass
-class Tally:
-    """How often something happened, and where it first did."""
-
-    count: int = 0
-    line: int = 0
-    text: str = ""
-
-    def add(self, count: int, line: int, text: str) -> None:
-        if not self.count:
-            self.line, self.text = line, "".join(filter(str.isprintable, text[:40].replace("\t", " ")))
-        self.count += count
+from grindsense.readers.tally import Tally
 
 
 class Body:
@@ -58,13 +43,6 @@ class Body:
 
     def drop(self, line: str) -> None:
         self.dropped.add(1, self._line, line)
-
-    def findings(self) -> list[Finding]:
-        if not (dropped := self.dropped).count:
-            return []
-        lines = "1 line does not fit the table and was" if dropped.count == 1 else ""
-        lines = lines or f"{dropped.count} lines do not fit the table (torn lines, messages or another table) and were"
-        return [Finding("dropped", f'{lines} left out, starting at line {dropped.line}: "{dropped.text}".')]
 
     def _clean(self, block: bytes) -> dict[int, pl.Series] | None:
         layout, kinds = self.layout, self.layout.header.kinds
@@ -119,8 +97,7 @@ class Body:
         def column(place: int) -> pl.Series:
             return cells.list.get(place, null_on_oob=True).str.strip_chars(f' \t"\u00a0{separator}')
 
-        probe = column(self._probe)
-        wordy = (probe.str.contains(r"^\D*\p{L}[^.,]*$") & ~is_missing(probe)).fill_null(False).to_numpy()
+        wordy = is_wordy(column(self._probe)).to_numpy()
         blank = lines.str.contains(r'^[\s,;|"\x00]*$').to_numpy()
         remark = (lines.str.contains(COMMENT) & ~lines.str.contains(r"^#[A-Z/0]+[!?A]")).to_numpy()
         titles = [self.layout.preamble[row].strip() for row in header.rows]
@@ -159,7 +136,7 @@ class Body:
         self._in_other_table = start is not None
         return other
 
-    def _values(self, place: int, cells: pl.Series, line_numbers: Floats) -> pl.Series:
+    def _values(self, place: int, cells: pl.Series, line_numbers: Ints) -> pl.Series:
         header = self.layout.header
         if header.kinds[place] is Kind.DATE:
             values = seconds(cells)
@@ -167,10 +144,8 @@ class Body:
             values = numbers(
                 cells, self.layout.decimal, header.units[place], lambda row: f"{self.owner}, line {line_numbers[row]}"
             )
-        if values.has_nulls() and place in self.unreadable:
-            rows = (values.is_null() & ~is_missing(cells)).arg_true()
-            if len(rows):
-                self.unreadable[place].add(len(rows), int(line_numbers[rows[0]]), cells[rows[0]])
+        if place in self.unreadable:
+            self.unreadable[place].unreadable(cells, values, line_numbers)
         return values
 
 

@@ -74,6 +74,11 @@ def is_missing(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().is_in(MISSING).fill_null(True)
 
 
+def is_wordy(cells: pl.Series) -> pl.Series:
+    """Which cells are words, as a message or a header starts with, rather than damaged numbers."""
+    return (cells.str.contains(r"^\D*\p{L}[^.,]*$") & ~is_missing(cells)).fill_null(False)
+
+
 def numbers(cells: pl.Series, decimal: str, unit: str, place: Callable[[int], str]) -> pl.Series:
     """The cells' values, with null where there is none. `place` names a row, for the error that 1.234 may raise."""
     plain = cells.cast(pl.Float64, strict=False)

@@ -66,4 +66,10 @@ def separator_of(sample: Sequence[str]) -> str:
         return max(weigh_widths(rows).values(), default=0.0)
 
     # A single column has no separator; any that its cells lack will do.
-    return max([*(s for s in present if s != " "), "\t", " "], key=weight)
+    best = max([*(s for s in present if s != " "), "\t"], key=weight)
+    crowded = sum(any(_holds_several(cell) for cell in split(line, best)) for line in sample)
+    return " " if 3 * crowded >= len(sample) and weight(" ") > weight(best) else best
+
+
+def _holds_several(cell: str) -> bool:
+    return " " in cell and sum(kind_of(word) in VALUES for word in cell.split()) > 1

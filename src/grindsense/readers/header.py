@@ -28,9 +28,13 @@ class Header:
     body: int
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def text_names(self) -> list[str]:
+        return [name for name, kind in zip(self.names, self.kinds, strict=True) if name and kind is Kind.TEXT]
+
     def named(self, given: Sequence[str] | None, owner: object) -> "Header":
         """With the user's names, or else numbered ones, if the table has none of its own."""
-        if self.rows:
+        if any(self.names):
             if given is None or {folded(split_unit(name)[0]) for name in given} <= set(map(folded, self.names)):
                 return self
             note = Finding("columns", "The file names its own columns, so --columns was not used.")

@@ -21,7 +21,7 @@ from grindsense.readers.source import existing, is_file, neighbours, refusing
 
 _RESERVED = re.compile(r"file|file_.+|reference|start_s|end_s|dressed")
 _FILES = re.compile(r"file|file_.+|reference")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm")
 
 
 def read_index(source: Any, sheet: str | None = None) -> Index:

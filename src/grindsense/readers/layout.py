@@ -63,7 +63,7 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
     if marked:
         marked = [cell for cells in rows for cell in cells if kind_of(cell) is Kind.NUMBER]
     header = replace(header, findings=_preamble_findings(preamble, header, separator))
-    return Layout(separator, decimal_mark(marked, separator), header, preamble, _stated_rate(preamble))
+    return Layout(separator, decimal_mark(marked, separator), header, preamble, stated_rate(preamble))
 
 
 def _may_be_row(line: str) -> bool:
@@ -107,7 +107,7 @@ def _preamble_findings(preamble: Sequence[str], header: Header, separator: str) 
     return tuple(findings)
 
 
-def _stated_rate(preamble: Sequence[str]) -> float | None:
+def stated_rate(preamble: Sequence[str]) -> float | None:
     """The one rate that lines such as "Sampling rate [Hz]: 20000" state, with its unit."""
     matches = (match for line in preamble if (match := _RATE.search(line[:200])))
     rates = {

@@ -14,7 +14,7 @@ from grindsense.readers.cells import Kind, decimal_mark, kind_of, numbers, secon
 from grindsense.readers.dialect import spread
 from grindsense.readers.naming import distinct, split_unit
 from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.text import text_findings
+from grindsense.readers.tally import text_findings
 
 
 def from_table(data: Any, reading: Reading, name: str = "data") -> Recording:

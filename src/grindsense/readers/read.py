@@ -6,19 +6,38 @@ from pathlib import Path
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading, Recording
 from grindsense.readers.assemble import assemble, only
+from grindsense.readers.excel import read_excel
+from grindsense.readers.hdf5 import read_hdf5
+from grindsense.readers.lvm import read_lvm
+from grindsense.readers.mat import read_mat
+from grindsense.readers.mdf import read_mdf
 from grindsense.readers.parquet import read_parquet
+from grindsense.readers.sound import read_sound
 from grindsense.readers.source import PACKED_SUFFIXES, existing, refusing
 from grindsense.readers.table import Request, Table
+from grindsense.readers.tdms import read_tdms
 from grindsense.readers.text import read_text
+from grindsense.readers.tncscope import read_tncscope
+from grindsense.readers.uff import read_uff
 
 FORMATS: dict[str, Callable[[Request], list[Table]]] = {
     ".parquet .pq": read_parquet,
+    ".xlsx .xlsm": read_excel,
+    ".lvm": read_lvm,
+    ".sco": read_tncscope,
+    ".mat": read_mat,
+    ".h5 .hdf5 .hdf": read_hdf5,
+    ".tdms": read_tdms,
+    ".mf4 .mdf": read_mdf,
+    ".uff .unv .uff58": read_uff,
+    ".wav .flac": read_sound,
 }
 """The reader for each group of suffixes. Any other file is read as text."""
 
 _EXPORT_FIRST = {
     ".dxd .d7d .dxz .d7z": "a DEWESoft file. In DewesoftX, export it as CSV, MAT, TDMS or UFF",
     ".dwd": "a DynoWare file. In DynoWare, export it as CSV or text",
+    ".xls .xlsb .ods": "a kind of workbook that is not read. Save it as xlsx or CSV",
     ".zip .7z .rar .tar .tgz": "an archive. Unpack it first",
 }
 _AS_IT_IS = Reading()

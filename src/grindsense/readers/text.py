@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.core.errors import GrindsenseError, listing
-from grindsense.core.recording import Finding
+from grindsense.core.errors import GrindsenseError
 from grindsense.readers import limits
 from grindsense.readers.body import Body
 from grindsense.readers.cells import Kind
 from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.source import blocks
 from grindsense.readers.table import Column, Request, Table
+from grindsense.readers.tally import text_findings
 
 Amend = Callable[[Layout], Layout]
 """What a maker's format adds to the layout: names, units or a rate that its preamble holds."""
@@ -46,27 +46,20 @@ def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
     if not body.rows:
         raise _no_table(request)
 
-    findings = [*header.findings, *body.findings()]
-    text = [name for name, kind in zip(header.names, header.kinds, strict=True) if kind is Kind.TEXT and name]
+    findings = [*header.findings, *body.dropped.of_lines()]
+    text = header.text_names
     columns = []
     for place, values in zip(places, arrays, strict=True):
         name, tally = header.names[place], body.unreadable[place]
         if tally.count and np.isnan(values).all():
             text.append(name)
             continue
-        if tally.count:
-            message = f'{tally.count} cell(s) of "{name}" hold no number and count as missing'
-            findings.append(Finding("unreadable", f'{message}, starting at line {tally.line}: "{tally.text}".', name))
+        findings += tally.of_cells(name)
         is_date = header.kinds[place] is Kind.DATE
         columns.append(Column(name, values, header.units[place], place == layout.time_column, is_date))
     findings += text_findings(name for name in text if request.wants(name))
     names = [name for name in header.names if name]
     return [Table(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)]
-
-
-def text_findings(names: Iterable[str]) -> list[Finding]:
-    skipped = listing(names)
-    return [Finding("text", f"Columns that hold no numbers were skipped: {skipped}.")] if skipped else []
 
 
 def _layout(block: bytes, request: Request) -> Layout:

@@ -1,0 +1,74 @@
+"""What is wrong with a recording's signals. A few passes over each channel, so that it can run on every file."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.recording import GAP_STEPS, Channel, Finding, Recording
+
+SPIKE_RANGES = 20
+"""A spike lies this many times the usual range (the 1st to the 99th percentile) outside that range."""
+
+
+def examine(recording: Recording) -> tuple[Finding, ...]:
+    """The findings from reading, then gaps, missing values, dead, duplicated and clipped channels, and spikes."""
+    findings = list(recording.findings)
+    clocks = {id(channel.stamps): channel for channel in reversed(recording.channels) if channel.stamps is not None}
+    findings += [finding for channel in reversed(clocks.values()) for finding in _gaps(channel)]
+    alike: dict[tuple[int, float, float], list[Channel]] = {}
+    for channel in recording.channels:
+        name, values = channel.name, channel.values
+        if not len(values):
+            continue
+        if not np.isfinite(low := values.min()) or not np.isfinite(high := values.max()):
+            values = values[np.isfinite(values)]
+            count = len(channel.values) - len(values)
+            findings.append(Finding("missing", f'"{name}" lacks {count} of its {len(channel.values)} values.', name))
+            if not len(values):
+                continue
+            low, high = values.min(), values.max()
+        if low == high:
+            findings.append(Finding("dead", f'"{name}" never changes: it is always {low:g}.', name))
+            continue
+        earlier = alike.setdefault((len(values), float(low), float(high)), [])
+        twin = next((other for other in earlier if np.array_equal(other.values, channel.values, equal_nan=True)), None)
+        if twin:
+            findings.append(Finding("duplicate", f'"{name}" is a copy of "{twin.name}".', name))
+        else:
+            earlier.append(channel)
+        findings += _extremes(name, values, float(low), float(high))
+    return tuple(findings)
+
+
+def _gaps(channel: Channel) -> Iterator[Finding]:
+    if channel.rate_hz is None:
+        return
+    steps = np.diff(channel.times)
+    if count := np.count_nonzero(steps > GAP_STEPS / channel.rate_hz):
+        longest = int(steps.argmax())
+        where = f"The longest lasts {steps[longest]:.3g} s, from {channel.times[longest]:.6g} s on."
+        yield Finding("gap", f'The clock of "{channel.name}" has {count} gap(s). {where}', channel.name)
+
+
+def _extremes(name: str, values: Floats, low: float, high: float) -> Iterator[Finding]:
+    ordered = np.sort(values[:: len(values) // 2048 | 1])
+    tail = max(len(ordered) // 100, 1)
+    bottom, top = float(ordered[tail]), float(ordered[-1 - tail])
+    reach = SPIKE_RANGES * (top - bottom)
+    if reach > 0 and len(ordered) >= 20 and (high > top + reach or low < bottom - reach):
+        count = np.count_nonzero((values > top + reach) | (values < bottom - reach))
+        worst = high if high - top > bottom - low else low
+        usual = f"it usually lies between {bottom:.4g} and {top:.4g}"
+        yield Finding("spikes", f'"{name}" has {count} spike(s), as far as {worst:.4g}; {usual}.', name)
+    # Switches and set points rest on their extremes by design, and so does anything at zero.
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) < 32:
+        return
+    for limit in (low, high):
+        on_limit = np.count_nonzero(ordered == limit)
+        if limit != 0 and on_limit >= 4:
+            # A smooth peak spends longer just under its top than on it; a clipped one does not.
+            beside = np.count_nonzero(np.abs(ordered - limit) < 0.03 * (high - low)) - on_limit
+            if on_limit > beside:
+                share = np.count_nonzero(values == limit) / len(values)
+                yield Finding("clipped", f'"{name}" clips at {limit:.6g} in {share:.1%} of its samples.', name)

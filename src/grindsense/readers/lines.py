@@ -1,0 +1,165 @@
+"""Rows of a text table as they arrive from a port, a pipe or a growing file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError, no_such
+from grindsense.core.recording import GAP_STEPS, Reading
+from grindsense.readers import limits
+from grindsense.readers.body import Body
+from grindsense.readers.cells import Kind
+from grindsense.readers.layout import Layout, find_layout
+from grindsense.readers.source import encoding_of
+from grindsense.readers.stamps import wrap_period
+from grindsense.readers.table import Column
+from grindsense.readers.timebase import rank, time_columns, unit_of
+
+_OWNER = "the stream"
+_PATIENCE_ROWS = 64
+"""How long to wait for a column that is named like time to show whether it is, and in which unit."""
+
+_MOST_WAITING_LINES = 2000
+
+
+class LineParser:
+    """Turns chunks of bytes into rows. `names` and `units` are empty until the first few rows have shown the layout.
+
+    Headerless rows are named by `reading.columns`, or else by `fallback_names`. `rate_hz` is the rate that the user
+    or a preamble states, and `skipped` counts the torn and garbled lines.
+    """
+
+    def __init__(self, reading: Reading, fallback_names: Sequence[str] = ()) -> None:
+        self.names: list[str] = []
+        self.units: list[str] = []
+        self.rate_hz = reading.rate
+        self._reading, self._fallback_names = reading, fallback_names
+        self._tail, self._waiting = b"", b""
+        self._is_overlong = False
+        self._lost = 0
+        self._body: Body | None = None
+        self._channels: list[int] = []
+        self._clock: _Clock | None = None
+
+    @property
+    def skipped(self) -> int:
+        return self._lost + (self._body.dropped.count if self._body else 0)
+
+    def feed(self, data: bytes) -> tuple[Floats | None, Floats]:
+        """The rows that `data` completes: seconds from the first row (None with no clock), and columns x rows."""
+        return self._rows(self._whole_lines(data), is_last=False)
+
+    def finish(self) -> tuple[Floats | None, Floats]:
+        """The rows that are still held back when the source ends."""
+        return self._rows(self._whole_lines(b"\n") if self._tail else b"", is_last=True)
+
+    def _whole_lines(self, data: bytes) -> bytes:
+        data = (self._tail + data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        end = data.rfind(b"\n") + 1
+        lines, self._tail = data[:end], data[end:]
+        if self._is_overlong and lines:
+            lines, self._is_overlong = lines.partition(b"\n")[2], False
+        if len(self._tail) > limits.LINE_BYTES:
+            self._lost += not self._is_overlong
+            self._tail, self._is_overlong = b"", True
+        return lines.lstrip(b"\n")
+
+    def _rows(self, lines: bytes, is_last: bool) -> tuple[Floats | None, Floats]:
+        if self._body is None and (lines or is_last):
+            self._waiting += lines
+            lines = self._settle(is_last)
+        if self._body is None:
+            return None, np.empty((0, 0))
+        columns = self._body.parse(lines)
+        self._body.breaks.clear()
+        values = np.array([columns[place] for place in self._channels]).reshape(len(self._channels), len(columns[0]))
+        values[np.isinf(values)] = np.nan
+        if self._clock is None:
+            return None, values
+        stamped = np.isfinite(times := columns[self._clock.place])
+        self._lost += len(times) - int(stamped.sum())
+        return self._clock.seconds(times[stamped]), np.ascontiguousarray(values[:, stamped])
+
+    def _settle(self, is_last: bool) -> bytes:
+        """The lines of the body once the layout is clear, and nothing before."""
+        encoding = encoding_of(self._waiting[: self._waiting.find(b"\n", 1 << 16) + 1 or None])
+        lines = self._waiting.decode(encoding, errors="replace").removeprefix("\ufeff").split("\n")[:-1]
+        is_last |= len(lines) > _MOST_WAITING_LINES or len(self._waiting) > limits.PREAMBLE_BYTES
+        layout = find_layout(lines[:_MOST_WAITING_LINES], _OWNER)
+        if layout is None:
+            if is_last and lines:
+                raise GrindsenseError(
+                    f"{_OWNER} has sent {len(lines)} lines and no row of numbers. Check its settings."
+                )
+            return b""
+        body = "".join(f"{line}\n" for line in lines[layout.header.body :]).encode()
+        places = [place for place, kind in enumerate(layout.header.kinds) if kind is not Kind.TEXT]
+        values = Body(layout, places, _OWNER).parse(body)
+        # Settings such as "gain,4" look like rows at first; rows that start with a word must last longer.
+        enough = _PATIENCE_ROWS if layout.header.kinds[0] is Kind.TEXT else 2 if layout.header.rows else 4
+        if len(values[0]) < enough and not is_last:
+            return b""
+        layout = self._named(layout)
+        header = layout.header
+        columns = [
+            Column(header.names[p], cells, header.units[p], is_date=header.kinds[p] is Kind.DATE)
+            for p, cells in zip(places, values, strict=True)
+        ]
+        if not self._choose_clock(columns, layout, is_last or len(values[0]) >= _PATIENCE_ROWS):
+            return b""
+        self._body, self._waiting = Body(layout, places, _OWNER), b""
+        self._lost += 0 if header.rows else sum(bool(line.strip()) for line in layout.preamble)
+        return body
+
+    def _named(self, layout: Layout) -> Layout:
+        given = self._reading.columns or self._fallback_names or None
+        return replace(layout, header=layout.header.named(given, _OWNER))
+
+    def _choose_clock(self, columns: list[Column], layout: Layout, must: bool) -> bool:
+        """Split the columns into a clock and channels. False if more rows are needed to tell."""
+        reading = self._reading
+        clocks = time_columns(columns, reading)
+        unit_s, doubts = unit_of(clocks[0], reading) if clocks else (None, [])
+        hinted = any(rank(column, reading) for column in columns)
+        is_clear = bool(clocks) and rank(clocks[0], reading) > 1 and (unit_s is not None or reading.rate is not None)
+        if hinted and not is_clear and not must:
+            return False
+        self.rate_hz = reading.rate or layout.rate_hz
+        if self.rate_hz is None and reading.time and not clocks:
+            raise no_such(_OWNER, "time column", reading.time, (column.name for column in columns))
+        if self.rate_hz is None and clocks and unit_s is None:
+            raise GrindsenseError(f"{_OWNER}: {doubts[0].message}")
+        if unit_s is not None and reading.rate is None:
+            self._clock = _Clock(columns.index(clocks[0]), unit_s, clocks[0])
+        spent = [*clocks[:1], *(column for column in clocks if rank(column, reading) > 1)]
+        self._channels = [p for p, c in enumerate(columns) if c.name and c not in spent and not c.is_date]
+        self.names = [columns[place].name for place in self._channels]
+        self.units = [columns[place].unit for place in self._channels]
+        return True
+
+
+class _Clock:
+    """Stamps that never decrease: a wrap is undone, and a reset becomes a gap."""
+
+    def __init__(self, place: int, unit_s: float, first: Column) -> None:
+        self.place, self._unit_s, self._is_date = place, unit_s, first.is_date
+        times = first.values[np.isfinite(first.values)]
+        steps = np.abs(np.diff(times))
+        self._step = float(np.median(steps[steps > 0]))
+        self._last, self._offset, self._latest_s = float(times[0]), -float(times[0]), 0.0
+
+    def seconds(self, times: Floats) -> Floats:
+        if not len(times):
+            return times
+        before = np.r_[self._last, times[:-1]]
+        jumps = np.zeros(len(times))
+        for row in np.flatnonzero(times < before):
+            period = wrap_period(before[row], times[row], self._step, self._is_date)
+            is_reset = before[row] - times[row] > GAP_STEPS * self._step
+            jumps[row] = period or is_reset * (before[row] - times[row] + 4 * GAP_STEPS * self._step)
+        offsets = self._offset + np.cumsum(jumps)
+        stamps: Floats = np.maximum.accumulate(np.maximum((times + offsets) * self._unit_s, self._latest_s))
+        self._last, self._offset, self._latest_s = float(times[-1]), float(offsets[-1]), float(stamps[-1])
+        return stamps

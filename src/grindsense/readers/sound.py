@@ -1,0 +1,24 @@
+"""WAV and FLAC, through soundfile. Whole-number samples are scaled so that full scale is 1."""
+
+import numpy as np
+
+from grindsense.core.errors import optional
+from grindsense.readers import limits
+from grindsense.readers.naming import split_unit
+from grindsense.readers.table import Column, Request, Table
+
+
+def read_sound(request: Request) -> list[Table]:
+    library = optional("soundfile", extra="formats", purpose=f"Reading {request.path}")
+    with request.path.open("rb") as stream, library.SoundFile(stream) as file:
+        given = request.reading.columns or ()
+        labels = given if len(given) == file.channels else [f"channel_{place + 1}" for place in range(file.channels)]
+        wanted = {place: pair for place, pair in enumerate(map(split_unit, labels)) if request.wants(pair[0])}
+        frames = min(file.frames, 4096) if request.preview else file.frames
+        limits.check(request.path, "samples", frames * len(wanted), limits.SAMPLES, "Ask for fewer channels.")
+        values, count = np.empty((len(wanted), frames)), 0
+        for block in file.blocks(1 << 16, frames=frames, always_2d=True):
+            values[:, count : count + len(block)] = block[:, list(wanted)].T
+            count += len(block)
+        columns = [Column(name, row[:count], unit) for row, (name, unit) in zip(values, wanted.values(), strict=True)]
+        return [Table(columns, file.samplerate)]

@@ -1,0 +1,118 @@
+"""Channels from a tree of named arrays and settings, as MAT and HDF5 files hold them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from grindsense.core.errors import GrindsenseError, listing
+from grindsense.core.recording import Finding
+from grindsense.readers import limits
+from grindsense.readers.naming import split_unit, time_rank, words
+from grindsense.readers.table import Column, Request, Table
+
+Scope = tuple[str, ...]
+
+_RATE = re.compile(r"(?:fs|sr|rate|sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|abtast(?:rate|frequenz))(?: hz| in)?")
+_STEP = re.compile(r"dt|delta ?t|sampl(?:e|ing) ?(?:interval|period)")
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """A vector or a matrix. `array` may be lazy: it is indexed only for the columns that are needed."""
+
+    path: Scope
+    array: Any
+    unit: str = ""
+    names: Sequence[str] = ()
+
+    @property
+    def length(self) -> int:
+        return int(max(self.array.shape))
+
+    @property
+    def width(self) -> int:
+        return int(self.array.size) // self.length
+
+    def column(self, place: int) -> Any:
+        if self.array.ndim == 1:
+            return self.array[:]
+        return self.array[:, place] if self.array.shape[0] == self.length else self.array[place, :]
+
+
+def is_signal(array: Any) -> bool:
+    return bool(array.dtype.kind in "biuf" and array.ndim in (1, 2) and array.size > 1)
+
+
+def tables_of(leaves: Sequence[Leaf], settings: Mapping[Scope, float], request: Request) -> list[Table]:
+    """A table for each group and length. Groups that repeat the same channels are separate recordings."""
+    if not leaves:
+        raise GrindsenseError(f"{request.path} holds no arrays of numbers. Save each channel as a vector.")
+    longest = max(leaf.length for leaf in leaves)
+    short = [leaf for leaf in leaves if leaf.length <= min(64, longest / 20) or leaf.width > limits.CHANNELS]
+    findings = [Finding("skipped", f"Short arrays were taken for settings: {listing(_title(s) for s in short)}.")]
+    groups: dict[Scope, list[Leaf]] = defaultdict(list)
+    for leaf in leaves:
+        if leaf not in short:
+            groups[leaf.path[:-1]].append(leaf)
+    contents = {frozenset(leaf.path[-1] for leaf in group) for group in groups.values()}
+    # In Fx/data and Fy/data the groups are the channels; in run1/Fx and run2/Fx they are recordings.
+    generic = any(names & {"data", "values", "Data", "Values", "signal"} for names in contents)
+    apart = len(groups) > 1 and len(contents) == 1 and not generic
+    chosen = request.sheets(("/".join(scope) for scope in groups), "group") if apart else None
+    tables, samples = [], 0
+    for scope, group in groups.items():
+        if chosen is not None and "/".join(scope) not in chosen:
+            continue
+        prefix = "" if apart or len(groups) == 1 else "".join(f"{part}/" for part in scope)
+        for length, rate_hz in dict.fromkeys((leaf.length, _rate_hz(leaf, settings)) for leaf in group):
+            own = [leaf for leaf in group if (leaf.length, _rate_hz(leaf, settings)) == (length, rate_hz)]
+            if not any(map(_is_time, own)):
+                own += [leaf for leaf in leaves if leaf.length == length and _is_time(leaf) and not apart][:1]
+            picks = [pick for leaf in own for pick in _picks(leaf, prefix, request) if request.needs(*pick[2:])]
+            samples += length * len(picks)
+            limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
+            columns = [Column(name, np.array(leaf.column(p), dtype=np.float64), unit) for leaf, p, name, unit in picks]
+            label = "/".join(scope) if apart else ""
+            tables.append(Table(columns, rate_hz, label=label, findings=tuple(findings[: len(short)])))
+    if not tables:
+        raise GrindsenseError(f"{request.path} is past the limit of {limits.CHANNELS:,} channels. Export less.")
+    return tables
+
+
+def _title(leaf: Leaf) -> str:
+    return "/".join(leaf.path)
+
+
+def _is_time(leaf: Leaf) -> bool:
+    return leaf.width == 1 and time_rank(leaf.path[-1], leaf.unit) > 0
+
+
+def _picks(leaf: Leaf, prefix: str, request: Request) -> list[tuple[Leaf, int, str, str]]:
+    """Each column's place, name and unit."""
+    title = leaf.path[-1] if _is_time(leaf) else prefix + leaf.path[-1]
+    labels: Sequence[str] = [title] if leaf.width == 1 else [f"{title}_{place + 1}" for place in range(leaf.width)]
+    if leaf.width > 1:
+        labels = next(
+            (given for given in (leaf.names, request.reading.columns or ()) if len(given) == leaf.width), labels
+        )
+    return [(leaf, place, name, unit or leaf.unit) for place, (name, unit) in enumerate(map(split_unit, labels))]
+
+
+def _rate_hz(leaf: Leaf, settings: Mapping[Scope, float]) -> float | None:
+    """The rate that the nearest settings state, if they agree. Those of a sibling signal do not count."""
+    stated = {}
+    for path, value in settings.items():
+        name = " ".join(words(path[-1]))
+        if value > 0 and (_RATE.fullmatch(name) or _STEP.fullmatch(name)):
+            stated[path[:-1]] = value if _RATE.fullmatch(name) else 1 / value
+    for depth in range(len(leaf.path), -1, -1):
+        if leaf.path[:depth] in stated:
+            return stated[leaf.path[:depth]]
+    described = {
+        rate for scope, rate in stated.items() if re.search("conf|set|meta|info|param|head", scope[-1].lower())
+    }
+    return described.pop() if len(described) == 1 else None

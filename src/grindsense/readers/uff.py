@@ -1,0 +1,46 @@
+"""Universal files, through pyuff: the time histories among the data sets of type 58."""
+
+from typing import Any
+
+import numpy as np
+
+from grindsense.core.errors import GrindsenseError, optional
+from grindsense.core.recording import Finding
+from grindsense.readers.table import Column, Request, Table
+
+_TIME_RESPONSE, _GENERAL, _TIME_AXIS = 1, 0, 17
+
+
+def read_uff(request: Request) -> list[Table]:
+    library = optional("pyuff", extra="formats", purpose=f"Reading {request.path}")
+    file = library.UFF(str(request.path))
+    functions = [file.read_sets(place) for place, kind in enumerate(file.get_set_types()) if kind == 58]
+    histories = list(filter(_is_history, functions))
+    if not histories:
+        held = "only spectra or other functions" if functions else "no data set of type 58"
+        raise GrindsenseError(f"{request.path} holds {held}, and no time history. Export the time signal instead.")
+    others = len(functions) - len(histories)
+    findings = (
+        (Finding("skipped", f"{others} function(s) that are not time histories were skipped."),) if others else ()
+    )
+    return [_table(history, findings) for history in histories]
+
+
+def _is_history(function: dict[str, Any]) -> bool:
+    timed = function["abscissa_spec_data_type"] == _TIME_AXIS or function["abscissa_axis_units_lab"] == "s"
+    kind = function["func_type"]
+    return (kind == _TIME_RESPONSE or (kind == _GENERAL and timed)) and not np.iscomplexobj(function["data"])
+
+
+def _table(history: dict[str, Any], findings: tuple[Finding, ...]) -> Table:
+    def text(key: str) -> str:
+        return "" if (value := history[key].strip()) == "NONE" else str(value)
+
+    unit = text("ordinate_axis_units_lab")
+    name = text("id1").removesuffix(f" : {unit}") or text("ordinate_axis_lab") or f"node_{history['rsp_node']}"
+    column = Column(name, np.asarray(history["data"], dtype=np.float64), unit)
+    time_unit = text("abscissa_axis_units_lab") or "s"
+    if history["abscissa_spacing"] == 1 and not history["abscissa_inc"] > 0:
+        return Table([column], findings=findings)
+    times = Column("time", np.asarray(history["x"], dtype=np.float64), time_unit, is_time=True)
+    return Table([times, column], findings=findings)

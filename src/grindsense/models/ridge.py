@@ -3,6 +3,7 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
+from grindsense.models.blas_threads import one_blas_thread
 from grindsense.models.cholesky import Cholesky
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.rows import fold_numbers, sample_rows
@@ -83,6 +84,7 @@ class _Problem:
         return np.asarray(values.T.astype(self.x.dtype) @ self.x, np.float64).T
 
 
+@one_blas_thread()
 def _fold_errors(u: Floats, gains: Floats, residuals: list[Floats]) -> Floats:
     """|(I - U G Uᵀ)⁻¹ r|² for each row of gains, through the smaller of the two systems."""
     overlap = u.T @ u if len(u) > u.shape[1] else None

@@ -30,7 +30,7 @@ def rrelieff(x: Floats, y: Floats, seed: int = 0) -> Floats:
         apart += dx.sum(axis=0, dtype=np.float64)
         apart_with_y += dy @ dx
         y_apart += float(dy.sum())
-    return apart_with_y / (y_apart or 1.0) - (apart - apart_with_y) / (probes * count - y_apart or 1.0)
+    return np.asarray(apart_with_y / (y_apart or 1.0) - (apart - apart_with_y) / (probes * count - y_apart or 1.0))
 
 
 @vectorised

@@ -19,7 +19,7 @@ def held_out_gp(
     With C = (K + g I)⁻¹, a group's errors are C_gg⁻¹ (C (y - H β))_g and their covariance is C_gg⁻¹ times the signal
     variance. β is the estimate of the other groups.
     """
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    members: list[Ints] = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     if len(members) < 2:
         raise ValueError("holding out a group needs two groups")
     if len(x) > most_exact:

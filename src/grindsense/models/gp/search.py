@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
+from grindsense.models.blas_threads import one_blas_thread
 from grindsense.models.gp.held_out import held_out_gp
 from grindsense.models.gp.tune import tune_gp
 from grindsense.runtime.rows import fold_numbers, sample_rows
@@ -28,6 +29,7 @@ class GpChoice(NamedTuple):
 CHOICES = tuple(GpChoice(shape, ard, basis) for ard, basis, shape in product((False, True), BASES, SHAPES))
 
 
+@one_blas_thread()
 def choose_gp(x: Floats, y: Floats, groups: Ints | None, seed: int = 0) -> GpChoice:
     """The kernel and basis with the least mean absolute error on folds of whole groups. Ties go to the simpler.
 

@@ -40,9 +40,9 @@ def trial(state: str = "new", belt: int = 1, *, seconds: float = 6, seed: int = 
     contact = (idle * rng.uniform(0.8, 1.2), seconds - idle * rng.uniform(0.8, 1.2))
     touch = ramp(time, contact[0], 0.08) - ramp(time, contact[1] - 0.06, 0.06)
 
-    dullness = STATES[state] * spread(own, 0.06) + rng.normal(0, 0.02)
+    dullness = STATES[state] * spread(own, 0.04) + rng.normal(0, 0.015)
     # Some patches of the belt and of the work cut better than others.
-    dull = dullness + 0.05 * wander(rng, time, 3)
+    dull = dullness + 0.04 * wander(rng, time, 3)
     normal = SET_POINT_N * spread(rng, 0.02) * (1 + 0.04 * wander(rng, time, 5)) * touch
     tangential = (0.62 - 0.22 * dull) * spread(own, 0.04) * normal
     force = np.array([tangential, (rng.normal(0, 0.03) + 0.02 * wander(rng, time, 2)) * normal, normal])
@@ -51,12 +51,12 @@ def trial(state: str = "new", belt: int = 1, *, seconds: float = 6, seed: int = 
 
     def shaking(cuts: float, rubs: float, knocks: float) -> Floats:
         """Sharp grains ring high, flat ones rub low, and the splice knocks once a lap until it has worn down."""
-        cutting = cuts * np.exp(-0.8 * dull) * band(rng, len(time), 550, 900, RATE_HZ)
-        rubbing = rubs * np.exp(0.8 * (dull - 1)) * band(rng, len(time), 220, 380, RATE_HZ)
+        cutting = cuts * np.exp(-1.2 * dull) * band(rng, len(time), 550, 900, RATE_HZ)
+        rubbing = rubs * np.exp(1.2 * (dull - 1)) * band(rng, len(time), 220, 380, RATE_HZ)
         since_splice = wheel % (2 * np.pi * TURNS_PER_LAP) / (2 * np.pi * speed)
         splice = knocks * (1 - 0.5 * dull) * np.exp(-since_splice / 0.003) * np.sin(2 * np.pi * 450 * since_splice)
-        common = 0.35 * band(rng, len(time), 20, 950, RATE_HZ)
-        gain = spread(own, 0.05) * normal / SET_POINT_N
+        common = 0.3 * band(rng, len(time), 20, 950, RATE_HZ)
+        gain = spread(own, 0.03) * normal / SET_POINT_N
         unbalance = 0.5 * spread(own, 0.2) * np.sin(wheel + rng.uniform(0, 2 * np.pi))
         return np.asarray(gain * (cutting + rubbing + spread(own, 0.2) * splice + common) + unbalance)
 

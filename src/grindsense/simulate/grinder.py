@@ -65,7 +65,7 @@ MACHINES = {
 }
 DISCS = {
     "cutoff": Disc(0.04, 0.5e-5, 0.36, 0.061, 0.45, (330, 470), 0.6, (0.0, 0.012), 1.45),
-    "roughing": Disc(0.19, 2.6e-5, 0.30, 0.058, 1.10, (200, 400), 0.9, (0.05, 0.0), 0.55),
+    "roughing": Disc(0.19, 2.6e-5, 0.30, 0.058, 1.50, (200, 400), 0.9, (0.05, 0.0), 0.55),
     "fibre": Disc(0.12, 1.5e-5, 0.50, 0.054, 0.55, (150, 260), 0.7, (0.06, 0.0), 0.30),
     "flap": Disc(0.09, 1.0e-5, 0.42, 0.051, 0.30, (50, 130), 1.3, (0.025, 0.025), 0.15),
 }
@@ -134,7 +134,7 @@ def _forces(rng: np.random.Generator, wheel: Disc, time: Floats, stroke: Floats)
     normal = SET_POINT_N * spread(rng, 0.1) * np.exp(np.tanh(2 * pressure) / 2 + 0.08 * np.sin(2 * stroke))
     friction = wheel.friction * spread(rng, 0.06) * (1 + 0.06 * wander(rng, time, 1.5)) * (0.9 + 0.1 / (1 + time / 20))
     guiding = 2 * wheel.stroke_m[0] * np.tanh(3 * np.cos(stroke)) + 0.05 * wander(rng, time, 2)
-    return normal * np.array([guiding, friction, np.ones_like(time)])
+    return np.array([guiding * normal, friction * normal, normal])
 
 
 def _motor(

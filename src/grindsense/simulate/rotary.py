@@ -107,7 +107,7 @@ def trial(activity: str = "cut", operator: str = "P1", run: int = 1, *, seconds:
     load *= np.exp(0.12 * wander(rng, time, 3) + 0.15 * loose * wander(rng, time, 0.5))
 
     tremor = habits.tremor_deg * np.array(
-        [band(rng, len(time), *(habits.tremor_hz + np.array([-1, 1])), RATE_HZ) for _ in "xyz"]
+        [band(rng, len(time), habits.tremor_hz - 1, habits.tremor_hz + 1, RATE_HZ) for _ in "xyz"]
     )
     sway = 3 * loose * np.array([wander(rng, time, 0.5) for _ in "xyz"])
     grip = habits.grip_deg + loose * (style.normal(0, 14, 3) + rng.normal(0, 4, 3))

@@ -37,7 +37,7 @@ def spread(rng: np.random.Generator, share: float) -> float:
 def ramp(time_s: Floats, start_s: float, length_s: float) -> Floats:
     """A smooth step from 0 to 1: 3u² - 2u³."""
     u = np.clip((time_s - start_s) / length_s, 0, 1)
-    return u * u * (3 - 2 * u)
+    return np.asarray(u * u * (3 - 2 * u))
 
 
 def lag(values: Floats, tau_s: float, rate_hz: float) -> Floats:

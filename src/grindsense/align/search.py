@@ -16,6 +16,8 @@ from grindsense.core.arrays import Floats
 LEAST_Z = 5.5
 """Chance alone reaches about 5 among a million offsets and pairs."""
 
+_ALONE_Z = 7.5
+_WITNESS_Z = 4.5
 _LEAST_SPREAD_Z = 4.0
 _MOST_RIVAL = 0.65
 _FEWEST_BINS = 60
@@ -38,12 +40,16 @@ class Match:
     correlation: float
 
     @property
-    def is_sure(self) -> bool:
+    def offset_s(self) -> float:
+        return self.times_s[1] - self.times_s[0]
+
+    @property
+    def stands_out(self) -> bool:
         return self.z >= LEAST_Z and self.spread_z >= _LEAST_SPREAD_Z and self.rival <= _MOST_RIVAL
 
     @property
     def repeats(self) -> bool:
-        return self.correlation > 0.6 and self.rival > 0.85
+        return self.correlation > 0.75 and self.rival > 0.85
 
 
 def find_matches(first: Traces, second: Traces, bin_s: float) -> list[Match]:
@@ -56,6 +62,22 @@ def find_matches(first: Traces, second: Traces, bin_s: float) -> list[Match]:
         matches += _matches(first, second, bin_s)
         bin_s *= 3
     return matches
+
+
+def surest(matches: list[Match]) -> Match | None:
+    """The strongest match that can be believed.
+
+    Two shafts at a like speed give chance peaks a little over `LEAST_Z`. So a modest match needs a witness: the same
+    offset, found in bins of another size.
+    """
+    witnesses = [match for match in matches if match.z >= _WITNESS_Z]
+    for match in sorted((match for match in witnesses if match.stands_out), key=lambda match: -match.z):
+        if match.z >= _ALONE_Z or any(
+            other.bin_s != match.bin_s and abs(other.offset_s - match.offset_s) <= 2 * max(other.bin_s, match.bin_s)
+            for other in witnesses
+        ):
+            return match
+    return None
 
 
 def _matches(short: Traces, long: Traces, bin_s: float) -> Iterator[Match]:

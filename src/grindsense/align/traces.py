@@ -44,7 +44,7 @@ class Traces:
                 change = np.abs(np.diff(row, prepend=row[0], append=row[-1]))
                 for trace in (row, change[1:] + change[:-1]):
                     sums.append(np.r_[0, np.cumsum(np.add.reduceat(trace, starts))][edges] / (high - low))
-        return cls(times[order], np.r_[starts, n][edges].astype(np.float64), np.reshape(sums, (-1, len(edges))))
+        return cls(times[order], np.r_[starts, n][edges].astype(np.float64), np.reshape(sums, (len(sums), len(edges))))
 
     @property
     def start_s(self) -> float:

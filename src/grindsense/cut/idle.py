@@ -18,6 +18,9 @@ _IDLE_BLOCKS = 5
 _SILENT = 8.0
 """Idle anywhere in a recording vibrates this many times less than work."""
 
+_STILL = 25.0
+"""Idle that vibrates this many times less than work needs no other sign."""
+
 _QUIET = 2.5
 """Idle at both ends vibrates this many times less than work..."""
 
@@ -31,36 +34,42 @@ def working_spans(values: Floats, rate_hz: float) -> Spans:
     if n < 3 * _IDLE_BLOCKS * size:
         return whole(n)
     pieces = blocks(filled(values), size)
-    level, vibration = pieces.mean(axis=2), pieces.std(axis=2)
+    change = np.diff(pieces)
+    level, vibration, roughness = pieces.mean(axis=2), pieces.std(axis=2), change.std(axis=2)
+    # A sensor that rests within one step of its converter is not infinitely still.
+    step = np.abs(change).min(axis=(1, 2), where=change != 0, initial=np.inf)
+    roughness = np.maximum(roughness, step[:, None] / 2)
     usual = np.percentile(vibration, 90, axis=1, keepdims=True)
     live = usual[:, 0] > 0
     if not live.any():
         return whole(n)
-    level, vibration = level[live], vibration[live]
+    level, vibration, roughness = level[live], vibration[live], roughness[live]
 
     # The mean over channels, so that one channel that clips or drops out does not pass for silence.
     loudness = (vibration / usual[live]).mean(axis=0)
     start = int(sliding_window_view(loudness, _IDLE_BLOCKS).max(axis=1).argmin())
     quietest = slice(start, start + _IDLE_BLOCKS)
-    verdicts = [_working(*channel, quietest) for channel in zip(level, vibration, strict=True)]
+    verdicts = [_working(*channel, quietest) for channel in zip(level, vibration, roughness, strict=True)]
     votes = [verdict for verdict in verdicts if verdict is not None]
-    at_ends = any(_idle_at_both_ends(vote) for vote in votes)
-    if not at_ends and 3 * len(votes) < len(verdicts):
+    if not any(at_ends for _, at_ends in votes) and 3 * len(votes) <= len(verdicts):
         return whole(n)
 
-    spans = joined(block_spans(np.mean(votes, axis=0) >= 0.5, size, n), (_IDLE_BLOCKS - 1) * size)
+    agreed = np.mean([working for working, _ in votes], axis=0) >= 0.5
+    spans = joined(block_spans(agreed, size, n), (_IDLE_BLOCKS - 1) * size)
     spans = spans[spans[:, 1] - spans[:, 0] > 2 * size]
     return spans if len(spans) else whole(n)
 
 
-def _working(level: Floats, vibration: Floats, quietest: slice) -> Bools | None:
-    """One channel's working blocks, or None if it shows no clear idle."""
+def _working(level: Floats, vibration: Floats, roughness: Floats, quietest: slice) -> tuple[Bools, bool] | None:
+    """One channel's working blocks and whether both ends are idle, or None if it shows no clear idle."""
     noise = float(np.median(vibration[quietest]))
     distance = np.abs(level - np.median(level[quietest]))
     # The working level is read under the top few blocks, so that a knock does not set it.
     rank = -max(3, len(level) // 20)
     shaking, load = float(np.sort(vibration)[rank]), float(np.sort(distance)[rank])
-    shakes, steps = shaking > _QUIET * noise, load > max(_STEP * noise, shaking)
+    # A level that only glides has a large sd within a block too, but is no rougher from sample to sample.
+    shakes = shaking > _QUIET * noise and np.sort(roughness)[rank] > _QUIET * np.median(roughness[quietest])
+    steps = load > max(_STEP * noise, shaking)
     if not (shakes or steps):
         return None
     working = np.zeros(len(level), dtype=bool)
@@ -68,17 +77,17 @@ def _working(level: Floats, vibration: Floats, quietest: slice) -> Bools | None:
     if shakes:
         working |= vibration > max(np.sqrt(noise * shaking), 0.05 * shaking)
         plateau &= vibration <= max(1.5 * noise, 0.02 * shaking)
+    # A sensor may come to rest at a new offset, so stillness this deep is idle at any level.
+    still = plateau & (shakes and shaking > _STILL * noise)
     if steps:
-        working |= distance > 0.3 * load
-        plateau &= distance < 0.08 * load
+        working |= (distance > 0.3 * load) & ~still
+        plateau &= (distance < 0.08 * load) | still
     if plateau.sum() < _IDLE_BLOCKS or not working.any():
         return None
     # A load that only dips through a low point spends as long on the slopes as at the bottom.
-    if plateau.sum() < 0.65 * (~working).sum() and shaking < _SILENT**2 * noise:
+    if plateau.sum() < 0.65 * (~working).sum() and not still.any():
         return None
-    silent = np.median(vibration[working]) > _SILENT * noise
-    return working if silent or _idle_at_both_ends(working) else None
-
-
-def _idle_at_both_ends(working: Bools) -> bool:
-    return not (working[:_IDLE_BLOCKS].any() or working[-_IDLE_BLOCKS:].any())
+    silent = shakes and np.median(vibration[working]) > _SILENT * noise
+    apart = np.median(vibration[working]) > _QUIET * noise or np.median(distance[working]) > _STEP * noise
+    at_ends = bool(apart and min(plateau[:_IDLE_BLOCKS].sum(), plateau[-_IDLE_BLOCKS:].sum()) >= _IDLE_BLOCKS - 1)
+    return (working, at_ends) if silent or at_ends else None

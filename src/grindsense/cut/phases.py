@@ -37,7 +37,8 @@ def moving_span(position: Floats, rate_hz: float, threshold: float | None = None
     if n < 3 * FEWEST:
         return 0, n
     position, half = filled(position), max(1, n // 200)
-    speed = np.abs(np.gradient(centred_mean(position, half))) * rate_hz
+    # Near the ends the mean is over fewer samples and reads too slow, so the nearest full one stands in.
+    speed = np.pad(np.abs(np.gradient(centred_mean(position, half)[half:-half])), half, mode="edge") * rate_hz
     if threshold is None:
         # What noise in the position alone would read as speed. Second differences have √6 times its sd.
         jitter = 6 * np.abs(np.diff(position, 2)).mean() / np.sqrt(6) * rate_hz / half

@@ -5,7 +5,8 @@ each line f is scored as the base of a family, with the harmonics looked up wher
 
     score(f) = Σₕ wₕ ln⁺(P(fold(h f)) / noise floor)
 
-Lines in an angle grinder's range, and lines near the last estimate, win close contests.
+A line inherits part of the score of the last frame's line nearby, which favours the shaft over folded lines, since
+those move many times faster. Lines in an angle grinder's range win close contests.
 """
 
 import numpy as np
@@ -20,9 +21,11 @@ USUAL_HZ = (70.0, 210.0)
 _WEIGHTS = np.array([1.0, 0.9, 0.7, 0.5])
 _HARMONICS = np.arange(1, len(_WEIGHTS) + 1)
 _EARLIER = np.tri(len(_WEIGHTS), k=-1, dtype=bool)
-_USUAL_BONUS = 1.4
-_STEADY_BONUS, _STEADY_SHARE = 1.2, 0.08
+_USUAL_BONUS = 4.0
+_LEAST_HEIGHT = 1.0
+_MEMORY, _NEARBY = 0.75, 0.04
 _FLOOR_BINS = 32
+_BESIDE = np.array([-5, -4, -3, 3, 4, 5])
 
 
 class ShaftSpeed:
@@ -40,6 +43,8 @@ class ShaftSpeed:
         self._held: Floats = np.empty((0, 0))
         self._due = self._frame
         self._hz = 0.0
+        self._lines: Floats = np.empty(0)
+        self._scores: Floats = np.empty(0)
 
     def push(self, accelerations: Floats) -> Floats:
         """The speed in rpm [n] at each sample of `accelerations` [axes, n], from that sample and earlier ones."""
@@ -59,26 +64,34 @@ class ShaftSpeed:
         return rpm
 
     def _estimate(self, frame: Floats) -> float:
+        hz, scores = self._scored_lines(frame)
+        nearby = np.abs(hz[:, None] - self._lines) < _NEARBY * hz[:, None]
+        scores = scores + _MEMORY * (nearby * self._scores).max(axis=1, initial=0)
+        self._lines, self._scores = hz, scores
+        return float(hz[scores.argmax()]) if len(hz) else 0.0
+
+    def _scored_lines(self, frame: Floats) -> tuple[Floats, Floats]:
+        nothing = np.empty(0), np.empty(0)
         if not np.abs(frame).max() < 1e100:
-            return 0.0
+            return nothing
         frame = frame - frame[:, :1]
         lines = np.fft.rfft((frame - frame.mean(axis=1, keepdims=True)) * self._window)
         power = (lines.real**2 + lines.imag**2).sum(axis=0)
         # Lines 50 dB under the strongest are leakage or rounding.
         least = 1e-5 * power[self._slowest :].max()
         if least <= 0:
-            return 0.0
+            return nothing
         bands = np.sort(power[1:].reshape(-1, _FLOOR_BINS))[:, _FLOOR_BINS // 3]
         floor = np.interp(np.arange(len(power)), (np.arange(len(bands)) + 0.5) * _FLOOR_BINS, bands)
         level = np.log(np.maximum(power, 1e-3 * least))
         height = level - np.log(np.maximum(floor, least))
 
         at = np.arange(self._slowest, len(power) - 1)
-        # Noise summed over fewer axes has taller chance peaks.
-        at = at[height[at] > np.log(6 + 54 / len(frame))]
-        at = at[(level[at] > level[at - 1]) & (level[at] >= level[at + 1])]
-        if not len(at):
-            return 0.0
+        at = at[(height[at] > _LEAST_HEIGHT) & (level[at] > level[at - 1]) & (level[at] >= level[at + 1])]
+        # Starting takes a line that noise cannot make (with fewer axes, it makes taller ones). Going on takes less.
+        needed = (2 + 18 / len(frame)) * (1 if self._hz else 3)
+        if not (height[at] > np.log(needed)).any():
+            return nothing
         left, top, right = level[at - 1], level[at], level[at + 1]
         bins = at + 0.5 * (left - right) / (left - 2 * top + right)
 
@@ -86,8 +99,10 @@ class ShaftSpeed:
         # A harmonic that folds onto a lower one, or onto the hand's slow motion, is no new evidence.
         repeats = ((np.abs(folded[:, :, None] - folded[:, None, :]) < 2) & _EARLIER).any(axis=2)
         counts = ~repeats & (folded > self._slowest - 1)
-        score = (np.maximum(height[np.rint(folded).astype(np.intp)] - 1, 0) * counts * _WEIGHTS).sum(axis=1)
+        tops = np.rint(folded).astype(np.intp)
+        # A bump in a band of noise stands over the wide floor, but hardly over the bins beside it.
+        sharpness = level[tops] - level.take(tops[:, :, None] + _BESIDE, mode="clip").mean(axis=2)
+        score = (np.maximum(np.minimum(height[tops], sharpness) - 0.5, 0) * counts * _WEIGHTS).sum(axis=1)
         hz = bins * self._bin_hz
-        score[(hz > USUAL_HZ[0]) & (hz < USUAL_HZ[1])] *= _USUAL_BONUS
-        score[np.abs(hz - self._hz) < _STEADY_SHARE * self._hz] *= _STEADY_BONUS
-        return float(hz[score.argmax()])
+        score += ((hz > USUAL_HZ[0]) & (hz < USUAL_HZ[1])) * np.minimum(1.5 * height[at], _USUAL_BONUS)
+        return hz, score

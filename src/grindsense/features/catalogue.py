@@ -110,7 +110,7 @@ def wavelet_stat(wavelet: str, part: str, level: int, measure: str) -> str:
 
 def wavelet_levels(wavelet: str, size: int) -> int:
     """The deepest level at which some coefficient is free of the window's edges, up to `MOST_LEVELS`."""
-    return min(max((size // (WAVELET_TAPS[wavelet] - 1)).bit_length() - 1, 0), MOST_LEVELS)
+    return min(max((int(size) // (WAVELET_TAPS[wavelet] - 1)).bit_length() - 1, 0), MOST_LEVELS)
 
 
 def force_bank(size: int, rate_hz: float) -> list[str]:

@@ -20,7 +20,7 @@ from grindsense.features.plan import ORDER, SHORT, SPECTRUM, make_plan
 TILE_SAMPLES = 1 << 18
 """About how many samples one thread works on at a time."""
 
-_UNUSED = np.empty((0, 0))
+_UNUSED: Floats = np.empty((0, 0, 0))
 
 
 class Extractor:
@@ -37,6 +37,10 @@ class Extractor:
         self._plan, self._pairs = make_plan(self.channels, self.features, self.size, self.rate_hz)
         self._paired = np.array(sorted(set(self._pairs[:, :2].ravel().tolist())), np.int64)
         self._pairs[:, :2] = np.searchsorted(self._paired, self._pairs[:, :2])
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Another process plans again, since a plan belongs to one version of the kernels."""
+        return type(self), (self.channels, self.features, self.size, self.rate_hz)
 
     def __call__(self, values: Floats, starts: Ints) -> Floats:
         """[windows, features] from `values` [channels, samples] and the first sample of each window."""
@@ -71,28 +75,27 @@ class Extractor:
         return list(product((slice(first, first + windows) for first in range(0, count, windows)), parts))
 
     def _describe(self, values: Floats, starts: Ints, jobs: Ints, out: Floats) -> None:
-        ranked = squared = _UNUSED
+        ranked = spectrum = _UNUSED
         if self.size > SHORT:
-            ranked, squared = self._sort_and_transform(values, starts, jobs)
-        describe(values, starts, jobs, self._plan, ranked, squared, out)
+            windows = sliding_window_view(values, self.size, axis=1)
+            if len(channels := jobs[jobs[:, 1] & ORDER > 0, :1]):
+                ranked = _ranked(windows[channels, starts], self._plan.ranks)
+            if len(channels := jobs[jobs[:, 1] & SPECTRUM > 0, :1]):
+                spectrum = _spectrum(windows[channels, starts])
+        describe(values, starts, jobs, self._plan, ranked, spectrum, out)
 
-    def _sort_and_transform(self, values: Floats, starts: Ints, jobs: Ints) -> tuple[Floats, Floats]:
-        """NumPy's share of the work on long windows, for the channels that need it."""
-        windows = sliding_window_view(values, self.size, axis=1)
-        ranked = np.zeros((len(jobs), len(starts), len(self._plan.ranks)))
-        squared = np.zeros((len(jobs), len(starts), self.size // 2 + 1))
-        if (chosen := jobs[:, 1] & ORDER > 0).any():
-            rows = windows[jobs[chosen, :1], starts]
-            rows.sort()
-            ranked[chosen] = rows[..., self._plan.ranks].clip(-LARGEST, LARGEST)
-        if (chosen := jobs[:, 1] & SPECTRUM > 0).any():
-            rows = windows[jobs[chosen, :1], starts]
-            rows.clip(-LARGEST, LARGEST, out=rows)
-            # Bin 0 is not used, so any sample serves to remove the offset.
-            rows -= rows[..., :1].copy()
-            spectrum = np.fft.rfft(rows)
-            squared[chosen] = spectrum.real**2 + spectrum.imag**2
-        return ranked.reshape(-1, ranked.shape[2]), squared.reshape(-1, squared.shape[2])
+
+def _ranked(scratch: Floats, ranks: Ints) -> Floats:
+    scratch.sort()
+    ranked: Floats = scratch.take(ranks, axis=2).clip(-LARGEST, LARGEST)
+    return ranked
+
+
+def _spectrum(scratch: Floats) -> Floats:
+    scratch.clip(-LARGEST, LARGEST, out=scratch)
+    # Bin 0 is not used, so any sample serves to remove the offset.
+    scratch -= scratch[..., :1].copy()
+    return np.fft.rfft(scratch).view(np.float64)
 
 
 def _read_only(array: NDArray[Any], dtype: type) -> NDArray[Any]:

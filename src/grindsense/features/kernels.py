@@ -27,24 +27,30 @@ from grindsense.features.wavelets import MARGIN
 
 
 @compiled
-def _into_lanes(rows: Floats, first: int, block: Floats) -> None:
+def _into_lanes(given: Floats, jobs: Ints, family: int, first: int, block: Floats) -> None:
+    """Copy from `given` [job, window, value], which holds only the jobs that need `family`."""
+    windows = given.shape[1]
     for lane in range(LANES):
-        row = min(first + lane, len(rows) - 1)
-        for i in range(rows.shape[1]):
-            block[i, lane] = rows[row, i]
+        job, window = divmod(min(first + lane, len(jobs) * windows - 1), windows)
+        # A lane that does not need the family takes a neighbour's values, and its results are not used.
+        at = -1
+        for earlier in range(job + 1):
+            at += jobs[earlier, 1] & family > 0
+        for i in range(given.shape[2]):
+            block[i, lane] = given[at, window, i]
 
 
 @compiled
 def describe(
-    values: Floats, starts: Ints, jobs: Ints, plan: Plan, ranked: Floats, squared: Floats, out: Floats
+    values: Floats, starts: Ints, jobs: Ints, plan: Plan, ranked: Floats, spectrum: Floats, out: Floats
 ) -> None:
     """Fill `out` for each job's channel in each window, eight at a time.
 
     The lanes run over windows and then over channels, so one window of many channels fills them too. For long windows,
-    `ranked` and `squared` hold the samples at `plan.ranks` and the squared spectrum, in that same order.
+    `ranked` and `spectrum` hold the samples at `plan.ranks`, and the DFT as real and imaginary parts.
     """
     n, rate_hz, outputs = plan.size, plan.rate_hz, plan.outputs
-    x = np.empty((n + 2, LANES))
+    x = np.empty((n + 4, LANES))
     padded = np.empty((n + 2 * MARGIN, LANES))
     centred = padded[MARGIN:]
     power = np.empty((n // 2 + 2, LANES))
@@ -72,20 +78,21 @@ def describe(
             moments.trend(centred, n, rate_hz, table)
         if families & ORDER:
             if n <= SHORT:
-                moments.sort(x, plan.network, plan.ranks, picked)
+                moments.sort(x, n, plan.ranks, picked)
             else:
-                _into_lanes(ranked, first, picked)
+                _into_lanes(ranked, jobs, ORDER, first, picked)
             moments.percentiles(picked, plan.fractions, table)
         if families & SPECTRUM:
             if n <= SHORT:
                 spectra.transform(centred, n, plan.twiddles, x, power)
             else:
-                _into_lanes(squared, first, power)
+                _into_lanes(spectrum, jobs, SPECTRUM, first, x)
+                spectra.square(x, n, power)
             spectra.scale(power, n)
         if families & FREQUENCY:
             spectra.frequencies(power, n, rate_hz, table)
         if families & SPREAD:
-            spectra.entropy(power, n, table)
+            spectra.entropy(power, n, x, table)
         if families & PEAKS:
             spectra.peaks(power, n, rate_hz, table)
         if families & BANDS:

@@ -15,7 +15,8 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from grindsense.core.jit import inlined
+from grindsense.core.arrays import Floats
+from grindsense.core.jit import compiled, inlined
 
 LANES = 8
 
@@ -78,10 +79,11 @@ def _primitive(result: Any, *signatures: tuple[Any, ...]) -> Callable[[Callable[
     return decorate
 
 
-def _llvm(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, x: Any) -> Any:
-        shape = ir.FunctionType(_DOUBLES, [_DOUBLES])
-        return builder.call(get_or_insert_function(builder.module, shape, f"llvm.{name}.v{LANES}f64"), [x])
+def _llvm(name: str, *flags: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        shape = ir.FunctionType(_DOUBLES, [_DOUBLES] * len(values))
+        function = get_or_insert_function(builder.module, shape, f"llvm.{name}.v{LANES}f64")
+        return builder.call(function, values, fastmath=flags)
 
     return emit
 
@@ -99,6 +101,9 @@ for _name in ("add", "sub", "mul", "truediv"):
         _define(_operator, _NUMBERS, _arithmetic(f"f{_name[-3:]}"), *_TWO)
 _define(operator.lt, _TRUTHS, lambda builder, a, b: builder.fcmp_ordered("<", a, b), *_TWO)
 _define(operator.gt, _TRUTHS, lambda builder, a, b: builder.fcmp_ordered(">", a, b), *_TWO)
+# min and max are for lanes without NaN. A choice between two rows would become a masked store, which is slow on AMD.
+_define(min, _NUMBERS, _llvm("minnum", "nnan", "nsz"), _TWO[0])
+_define(max, _NUMBERS, _llvm("maxnum", "nnan", "nsz"), _TWO[0])
 _define(abs, _NUMBERS, _llvm("fabs"), _ONE)
 _define(math.sqrt, _NUMBERS, _llvm("sqrt"), _ONE)
 
@@ -163,11 +168,24 @@ def _exponent(builder: Any, x: Any) -> Any:
 
 
 @inlined
-def x_log_x(x: Lanes) -> Lanes:
-    """x ln x for x ≥ 0, to 12 digits. With x = m 2^e and s = (m - 1) / (m + 1), ln x = e ln 2 + 2 artanh s."""
-    m = _mantissa(x)
-    s = (m - 1.0) / (m + 1.0)
+def _artanh(s: Lanes) -> Lanes:
+    """To 12 digits, for |s| under 0.172."""
     z = s * s
     square = z * z
-    low, high = 2.0 + z * (2 / 3), 2 / 9 + z * (2 / 11) + square * (2 / 13)
-    return x * (_exponent(x) * math.log(2.0) + s * (low + square * (2 / 5 + z * (2 / 7) + square * high)))
+    return s * (
+        1.0 + z * (1 / 3) + square * (1 / 5 + z * (1 / 7) + square * (1 / 9 + z * (1 / 11) + square * (1 / 13)))
+    )
+
+
+@compiled
+def shannon(rows: Floats, count: int) -> Lanes:
+    """-Σ x ln x over the first rows, for x ≥ 0. With x = m 2^e, ln x = e ln 2 + 2 artanh((m - 1) / (m + 1))."""
+    whole = rest = x = s = lanes(0.0)
+    for i in range(count):
+        # The series runs one row behind, so that it never waits for the division.
+        rest -= x * _artanh(s)
+        x = get(rows, i)
+        m = _mantissa(x)
+        s = (m - 1.0) / (m + 1.0)
+        whole -= x * _exponent(x)
+    return whole * math.log(2.0) + (rest - x * _artanh(s)) * 2.0

@@ -13,7 +13,7 @@ LARGEST = 1e60
 
 @compiled
 def level(x: Floats, n: int, c: Floats, table: Floats) -> Lanes:
-    """Clip `x`, fill `c`, and find the extremes and the first two moments. Gives NaN if a sample is not finite, or 0."""
+    """Clip `x`, fill `c`, and find the extremes and two moments. Gives 0, or NaN if a sample is not finite."""
     # Sums run from the first sample, so that a flat window centres to exact zeros and an offset costs no digits.
     origin = low = high = greater(lesser(get(x, 0), LARGEST), -LARGEST)
     total = poison = squares = lanes(0.0)
@@ -117,13 +117,25 @@ def trend(c: Floats, n: int, rate_hz: float, table: Floats) -> None:
 
 
 @compiled
-def sort(x: Floats, network: Ints, ranks: Ints, picked: Floats) -> None:
-    """Sort each lane in place, without a branch, and pick the samples at `ranks`."""
-    for step in range(len(network)):
-        i, j = network[step, 0], network[step, 1]
-        a, b = get(x, i), get(x, j)
-        put(x, i, lesser(a, b))
-        put(x, j, greater(b, a))
+def sort(x: Floats, n: int, ranks: Ints, picked: Floats) -> None:
+    """Sort each lane in place by Batcher's merge exchange, a fixed list of comparisons, and pick rows `ranks`."""
+    widest = 1
+    while 2 * widest < n:
+        widest *= 2
+    stride = widest
+    while stride:
+        distance, phase, wider = stride, 0, widest
+        while wider >= stride:
+            # The rows whose `stride` bit equals `phase`. Reading them from a table would stall on the stores.
+            count, i = 0, phase
+            while i + distance < n:
+                a, b = get(x, i), get(x, i + distance)
+                put(x, i, min(a, b))
+                put(x, i + distance, max(a, b))
+                count += 1
+                i = count + (count & -stride) + phase
+            distance, phase, wider = wider - stride, stride, wider // 2
+        stride //= 2
     for i in range(len(ranks)):
         put(picked, i, get(x, ranks[i]))
 

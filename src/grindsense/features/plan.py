@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
 from itertools import chain, product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from grindsense.features import catalogue
 SHORT = 256
 """Up to this many samples, sorting and transforming eight windows in lanes beats calling NumPy."""
 
-Slot: Any = IntEnum("Slot", list(chain(*catalogue.FAMILIES.values())), start=0)  # type: ignore[misc]
+Slot = cast(Any, IntEnum)("Slot", list(chain(*catalogue.FAMILIES.values())), start=0)
 """The row of each plain statistic in a block's table of results. Wavelet statistics follow, and then bands."""
 
 _WAVELET_PARTS = list(product(catalogue.WAVELET_TAPS, range(1, catalogue.MOST_LEVELS + 1), "da", ("energy", "entropy")))
@@ -47,8 +47,6 @@ class Plan(NamedTuple):
     """For each percentile, the two sorted samples that it lies between."""
     fractions: Floats
     """How far it lies from the first to the second."""
-    network: Ints
-    """The pairs of rows to put in order, for a short window."""
     twiddles: Floats
     """Cosines and sines [bin, sample, 2], for a short window."""
 
@@ -84,10 +82,9 @@ def make_plan(channels: Sequence[str], features: Sequence[str], size: int, rate_
         jobs.append((channel, families, wavelets, len(outputs) - len(wishes), len(outputs)))
         used |= families
 
-    network = _sorting_network(size if used & ORDER and size <= SHORT else 0)
     twiddles = _twiddles(size if used & SPECTRUM and size <= SHORT else 1)
     tables = _table(jobs, 5), _table(outputs, 2), _table(bands, 2)
-    return Plan(size, rate_hz, *tables, *_hazen_ranks(size), network, twiddles), _table(pairs, 3)
+    return Plan(size, rate_hz, *tables, *_hazen_ranks(size), twiddles), _table(pairs, 3)
 
 
 def _locate(stat: str, size: int, rate_hz: float, bands: list[tuple[int, int]]) -> tuple[int, int, int]:
@@ -119,20 +116,8 @@ def _hazen_ranks(size: int) -> tuple[Ints, Floats]:
 
 
 @lru_cache(maxsize=32)
-def _sorting_network(size: int) -> Ints:
-    """Batcher's merge exchange, which sorts any number of values by a fixed list of comparisons."""
-    stages = [np.empty((0, 2), np.int64)]
-    strides = [1 << bit for bit in reversed(range(max(size - 1, 0).bit_length()))]
-    for at, stride in enumerate(strides):
-        for distance, phase in [(stride, 0), *((wider - stride, stride) for wider in strides[:at])]:
-            rows = np.flatnonzero(np.arange(size - distance) & stride == phase)
-            stages.append(np.column_stack([rows, rows + distance]))
-    return np.concatenate(stages)
-
-
-@lru_cache(maxsize=32)
 def _twiddles(size: int) -> Floats:
     turns = np.arange(size) * (2 * np.pi / size)
-    steps = np.arange(size // 2 + 3)
+    steps = np.arange(size // 2 + 2)
     circle: Floats = np.column_stack([np.cos(turns), np.sin(turns)])
     return circle[np.outer(steps, steps) % size]

@@ -16,7 +16,7 @@ def during(start_s, stop_s):
     ("values", "expected"),
     [
         (NOISE * (1 + 20 * (during(0, 8) | during(12, 20))), [[0, 8000], [12_000, 20_000]]),
-        (NOISE * (1 + 3 * during(3, 16)), [[3000, 16_000]]),
+        (NOISE * (1 + during(3, 16)), [[3000, 16_000]]),
         (NOISE + np.outer([0, -15, 0], during(3, 16)), [[3000, 16_000]]),
         (NOISE * (1 + 100 * during(3, 9)) + 300 * during(3, 20), [[3000, 9000]]),
     ],

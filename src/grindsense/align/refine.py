@@ -62,11 +62,11 @@ def refined(line: Line, first: Traces, second: Traces, bin_s: float, *, reach_s:
     sums /= np.sqrt((chance**2).mean(axis=3).sum(axis=2) + 1e-9)[:, :, None, None]
 
     pairs = sums.reshape(-1, count, 2 * most + 1)
-    pairs = _analytic(pairs[np.argsort(-np.abs(pairs.sum(axis=1)).max(axis=1))[:_VOTERS]])
+    voters = _analytic(pairs[np.argsort(-np.abs(pairs.sum(axis=1)).max(axis=1))[:_VOTERS]])
     arms = (start_s + (np.arange(count) + 0.5) * size * bin_s - line.pivot_s) / arm_s
     reach = round(reach_s / bin_s * _STEPS)
-    swing, gain = _best_swing(pairs[0], arms, reach, int(swing_s / bin_s * _STEPS))
-    shift = _agreed_shift(_along(pairs, swing * arms, reach))
+    swing, gain = _best_swing(voters[0], arms, reach, int(swing_s / bin_s * _STEPS))
+    shift = _agreed_shift(_along(voters, swing * arms, reach))
     if shift is None:
         return None
     # The best swing always helps to place the pivot, but counts as a drift only if it makes the match much better.

@@ -21,8 +21,8 @@ _SILENT = 8.0
 _STILL = 25.0
 """Idle that vibrates this many times less than work needs no other sign."""
 
-_QUIET = 2.5
-"""Idle at both ends vibrates this many times less than work..."""
+_QUIET, _QUIET_IF_EVEN = 2.5, 1.5
+"""Idle at both ends vibrates this many times less than work (the second, if the vibration is otherwise even)..."""
 
 _STEP = 6.0
 """...or its level is this many of its standard deviations from work's."""
@@ -67,8 +67,10 @@ def _working(level: Floats, vibration: Floats, roughness: Floats, quietest: slic
     # The working level is read under the top few blocks, so that a knock does not set it.
     rank = -max(3, len(level) // 20)
     shaking, load = float(np.sort(vibration)[rank]), float(np.sort(distance)[rank])
+    even = shaking - noise > 8 * np.median(np.abs(np.diff(vibration)))
+    quiet = _QUIET_IF_EVEN if even else _QUIET
     # A level that only glides has a large sd within a block too, but is no rougher from sample to sample.
-    shakes = shaking > _QUIET * noise and np.sort(roughness)[rank] > _QUIET * np.median(roughness[quietest])
+    shakes = shaking > quiet * noise and np.sort(roughness)[rank] > quiet * np.median(roughness[quietest])
     steps = load > max(_STEP * noise, shaking)
     if not (shakes or steps):
         return None
@@ -76,7 +78,7 @@ def _working(level: Floats, vibration: Floats, roughness: Floats, quietest: slic
     plateau = np.ones(len(level), dtype=bool)
     if shakes:
         working |= vibration > max(np.sqrt(noise * shaking), 0.05 * shaking)
-        plateau &= vibration <= max(1.5 * noise, 0.02 * shaking)
+        plateau &= vibration <= max(min(1.5 * noise, noise + 0.35 * (shaking - noise)), 0.02 * shaking)
     # A sensor may come to rest at a new offset, so stillness this deep is idle at any level.
     still = plateau & (shakes and shaking > _STILL * noise)
     if steps:
@@ -88,6 +90,6 @@ def _working(level: Floats, vibration: Floats, roughness: Floats, quietest: slic
     if plateau.sum() < 0.65 * (~working).sum() and not still.any():
         return None
     silent = shakes and np.median(vibration[working]) > _SILENT * noise
-    apart = np.median(vibration[working]) > _QUIET * noise or np.median(distance[working]) > _STEP * noise
+    apart = np.median(vibration[working]) > quiet * noise or np.median(distance[working]) > _STEP * noise
     at_ends = bool(apart and min(plateau[:_IDLE_BLOCKS].sum(), plateau[-_IDLE_BLOCKS:].sum()) >= _IDLE_BLOCKS - 1)
     return (working, at_ends) if silent or at_ends else None

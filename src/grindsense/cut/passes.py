@@ -96,7 +96,7 @@ def pass_levels(load: Floats, rate_hz: float) -> tuple[float, float] | None:
     idle_level, working_level = float(np.median(level[resting])), float(np.median(level[working]))
     noise = np.median(np.abs(np.diff(level)))
     # A drifting load spends no longer near its extreme than beside it.
-    plateau = np.count_nonzero(share < 0.05) > 1.5 * np.count_nonzero(resting & (share >= 0.05))
+    plateau = any((share < near).sum() > 0.6 * (share < 2 * near).sum() for near in (0.05, 0.1))
     return (idle_level, working_level) if plateau and abs(working_level - idle_level) > 6 * noise else None
 
 

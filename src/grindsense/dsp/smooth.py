@@ -24,7 +24,7 @@ def centred_mean(values: Floats, half: int) -> Floats:
     sums = np.zeros((*values.shape[:-1], n + 1))
     np.cumsum(values - values[..., :1], axis=-1, out=sums[..., 1:])
     start, stop = np.maximum(np.arange(n) - half, 0), np.minimum(np.arange(n) + half + 1, n)
-    return values[..., :1] + (sums[..., stop] - sums[..., start]) / (stop - start)
+    return np.asarray(values[..., :1] + (sums[..., stop] - sums[..., start]) / (stop - start))
 
 
 def blocks(values: Floats, size: int) -> Floats:

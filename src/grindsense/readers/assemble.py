@@ -66,7 +66,10 @@ def _by_time_column(table: Table) -> Iterator[Table]:
     ]
     for start, stop in itertools.pairwise([0, *starts[1:], len(columns)]):
         yield (
-            replace(table, columns=[replace(columns[start], name=first), *columns[start + 1 : stop]])
+            replace(
+                table,
+                columns=[replace(columns[start], name=first, is_time=columns[0].is_time), *columns[start + 1 : stop]],
+            )
             if first
             else table
         )
@@ -140,7 +143,7 @@ def _channel(column: Column, values: Floats, clock: Clock, times: Floats | None 
     if not np.isfinite(values.sum()):
         present = np.isfinite(values)
         rows = np.flatnonzero(present) if np.count_nonzero(present) <= 0.6 * len(values) else np.arange(0)
-        if clock.rate_hz and len(rows) >= 3 and np.median(np.diff(rows)) >= 2:
+        if clock.rate_hz and len(rows) >= 3 and np.mean(np.diff(rows) >= 2) >= 0.9:
             own = rows / clock.rate_hz if times is None or clock.stamps is None else (times[rows] - times[0]) * unit_s
             slow = clock_of(own, 1.0)
             if slow.rate_hz:

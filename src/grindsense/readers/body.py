@@ -11,6 +11,7 @@ import polars as pl
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.readers.cells import Kind, is_wordy, kind_of, numbers, seconds
 from grindsense.readers.dialect import COMMENT, VALUES, cell_pattern, split
+from grindsense.readers.labelled import unlabelled
 from grindsense.readers.layout import Layout
 from grindsense.readers.naming import split_unit, time_rank
 from grindsense.readers.tally import Tally
@@ -35,6 +36,8 @@ class Body:
         """The values in some whole lines, a column at a time."""
         if not block:
             return [np.empty(0) for _ in self.places]
+        if self.layout.labels:
+            block = unlabelled(block, self.layout.labels)
         columns = None if self._in_other_table else self._clean(block)
         if columns is None:
             columns = self._messy(block)

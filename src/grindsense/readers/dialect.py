@@ -62,7 +62,9 @@ def separator_of(sample: Sequence[str]) -> str:
         return present[0]
 
     def weight(separator: str) -> float:
-        rows = [[kind_of(cell) for cell in split(line, separator)] for line in sample]
+        # A comma in a line whose numbers are already set apart is a decimal mark.
+        lines = [line for line in sample if separator != "," or not re.search(r"\d *[\t;|][\t;| ]*[-+]?\d", line)]
+        rows = [[kind_of(cell) for cell in split(line, separator)] for line in lines]
         return max(weigh_widths(rows).values(), default=0.0)
 
     # A single column has no separator; any that its cells lack will do.

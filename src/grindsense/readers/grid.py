@@ -33,7 +33,7 @@ def text_grid(path: Path) -> Grid:
         for block in stream:
             data += block
             limits.check(path, "bytes in an index", len(data), limits.WHOLE_BYTES, "Save it as Parquet.")
-    text = data.decode(errors="replace")
+    text = data.decode(errors="replace").replace("\0", "")
     separator = _separator([line for line in text[: limits.LINE_BYTES].splitlines()[:200] if line.strip()])
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     rows, line = [], 1

@@ -179,7 +179,7 @@ def _names_and_units(rows: list[list[str]], width: int) -> tuple[list[str], list
     labels = rows[0] if rows else []
     width = max(width, len(labels))
     pairs = [split_unit(label) for label in labels] + [("", "")] * (width - len(labels))
-    below = [cell.strip("[]() ") for cell in rows[1]] if len(rows) > 1 else []
+    below = ["" if cell.strip("[]() ") == "-" else cell.strip("[]() ") for cell in rows[1]] if len(rows) > 1 else []
     below += [""] * width
     names = [name or (f"column_{place + 1}" if unit else "") for place, (name, unit) in enumerate(pairs)]
     return names, [unit or below[place] for place, (_, unit) in enumerate(pairs)]

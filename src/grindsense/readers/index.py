@@ -89,7 +89,10 @@ def _from_grid(grid: Grid, path: Path) -> Index:
 
 
 def _is_remark(cells: list[str]) -> bool:
-    return cells[0].startswith(("# ", "% ", "//")) or (cells[0].startswith("#") and filled(cells) == 1 < len(cells[0]))
+    """A comment, or a row of totals."""
+    if folded(cells[0]) in ("total", "sum", "summe", "gesamt") and all(kind_of(c) is not Kind.TEXT for c in cells[1:]):
+        return True
+    return cells[0].startswith(("# ", "% ", "// ")) or (cells[0].startswith("#") and filled(cells) == 1 < len(cells[0]))
 
 
 def _header_row(rows: list[list[str]]) -> int | None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Finding
-from grindsense.readers import limits
+from grindsense.readers import labelled, limits
 from grindsense.readers.cells import Kind, decimal_mark, kind_of
 from grindsense.readers.dialect import COMMENT, is_comment, separator_of, split, spread
-from grindsense.readers.header import Header, filled, find_header
+from grindsense.readers.header import Header, filled, find_header, unique
+from grindsense.readers.naming import split_unit
 
 _RATE = re.compile(
     r"(?:sampl\w*[ _]?(?:rate|freq\w*)|abtast(?:rate|frequenz)|messrate|^\W*(?:fs|rate))"
@@ -20,7 +21,10 @@ _RATE = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
-    """`preamble` holds all the lines before the body. `time_column` is set by formats that fix the clock's place."""
+    """`preamble` holds all the lines before the body. `time_column` is set by formats that fix the clock's place.
+
+    `labels` are the names that stand before the values on every line, if any do.
+    """
 
     separator: str
     decimal: str
@@ -28,6 +32,7 @@ class Layout:
     preamble: tuple[str, ...]
     rate_hz: float | None = None
     time_column: int | None = None
+    labels: tuple[str, ...] = ()
 
 
 def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
@@ -36,6 +41,10 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
     if len(picked) < 12:
         picked = spread([line for line in lines if _may_be_row(line)])
     limits.check(owner, "bytes in a line", max(map(len, picked), default=0), limits.LINE_BYTES, "Is it a text table?")
+    if (labels := labelled.usual_labels(picked)) and not any(
+        re.match(r"\s*-?\d\S*[,;\t]", line) for line in lines[1:9]
+    ):
+        return _labelled_layout(lines, labels)
     separator = separator_of(picked)
     sample = [split(line, separator) for line in picked]
     limits.check(owner, "channels", max(map(len, sample), default=0), limits.CHANNELS, "Put each channel in a column.")
@@ -64,6 +73,13 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
         marked = [cell for cells in rows for cell in cells if kind_of(cell) is Kind.NUMBER]
     header = replace(header, findings=_preamble_findings(preamble, header, separator))
     return Layout(separator, decimal_mark(marked, separator), header, preamble, stated_rate(preamble))
+
+
+def _labelled_layout(lines: Sequence[str], labels: tuple[str, ...]) -> Layout:
+    first = next(place for place, line in enumerate(lines) if labelled.labels_in(line) == labels)
+    names, units = zip(*map(split_unit, labels), strict=True)
+    header = Header(unique(names), units, (Kind.NUMBER,) * len(labels), frozenset({len(labels)}), (), first)
+    return Layout(labelled.SEPARATOR, ".", header, tuple(lines[:first]), stated_rate(lines[:first]), labels=labels)
 
 
 def _may_be_row(line: str) -> bool:

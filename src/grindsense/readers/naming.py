@@ -63,7 +63,7 @@ def time_rank(name: str, unit: str = "", chosen: str | None = None) -> int:
     """How surely a name means time: 4 the user's choice, 3 "Time", 2 "Back-end Time" or "t_ms", 1 a hint, 0 not."""
     if chosen is not None and folded(name) in (folded(chosen), folded(split_unit(chosen)[0])):
         return 4
-    parts, timed = words(name), folded(unit) in SECONDS and unit != "S"
+    parts, timed = words(name), folded(unit) in SECONDS
     if unit and not timed and is_unit(unit) and unit.casefold() not in ("-", "ticks", "counts"):
         return 0
     if "".join(parts) in _TIME_WORDS or parts == ["x", "value"]:
@@ -72,7 +72,7 @@ def time_rank(name: str, unit: str = "", chosen: str | None = None) -> int:
         return 2
     if parts[:1] in (["t"], ["ts"]):
         return 2 if timed or parts[-1] in SECONDS else 1
-    return int(timed or "".join(parts) in ("ms", "us", "ns", "sec", "secs", "date", "datum"))
+    return int((timed and unit != "S") or "".join(parts) in ("ms", "us", "ns", "sec", "secs", "date", "datum"))
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -18,6 +18,7 @@ from grindsense.readers import limits
 BLOCK_BYTES = 8 << 20
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # Strictest first: any bytes pass for Latin-1.
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 
 
@@ -61,8 +62,9 @@ def encoding_of(sample: bytes) -> str:
     # Imported here because most logs are ASCII, and loading it costs more than reading one of them.
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=10).best()
-    return match.encoding if match else "utf_8"
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    return next((name for name in _ENCODINGS if name in possible), "utf_8")
 
 
 def blocks(path: Path) -> Generator[bytes, None, None]:

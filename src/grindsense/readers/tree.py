@@ -70,8 +70,8 @@ def tables_of(leaves: Sequence[Leaf], settings: Mapping[Scope, float], request: 
         prefix = "" if apart or len(groups) == 1 else "".join(f"{part}/" for part in scope)
         for length, rate_hz in dict.fromkeys((leaf.length, _rate_hz(leaf, settings)) for leaf in group):
             own = [leaf for leaf in group if (leaf.length, _rate_hz(leaf, settings)) == (length, rate_hz)]
-            if not any(map(_is_time, own)):
-                own += [leaf for leaf in leaves if leaf.length == length and _is_time(leaf) and not apart][:1]
+            if rate_hz is None and not any(map(_is_time, own)):
+                own += [leaf for leaf in leaves if leaf.length == length and _times(leaf, scope, groups)][:1]
             picks = [pick for leaf in own for pick in _picks(leaf, prefix, request) if request.needs(*pick[2:])]
             samples += length * len(picks)
             limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
@@ -89,6 +89,12 @@ def _title(leaf: Leaf) -> str:
 
 def _is_time(leaf: Leaf) -> bool:
     return leaf.width == 1 and time_rank(leaf.path[-1], leaf.unit) > 0
+
+
+def _times(leaf: Leaf, scope: Scope, groups: Mapping[Scope, list[Leaf]]) -> bool:
+    """Whether a leaf elsewhere is this group's clock: it lies above the group, or alone in a group of its own."""
+    home = leaf.path[:-1]
+    return _is_time(leaf) and (scope[: len(home)] == home or len(groups.get(home, ())) == 1)
 
 
 def _picks(leaf: Leaf, prefix: str, request: Request) -> list[tuple[Leaf, int, str, str]]:

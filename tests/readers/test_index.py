@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.readers.index import read_index
+
+PLAIN = (
+    "file,tool,wear,dressed,state\na.csv,007,0.25,true,worn out\nruns/b c.csv,012,,,new\na.csv,007,1200.5,no,worn out\n"
+)
+SAME_INDEX = {
+    "plain": PLAIN,
+    "german excel": PLAIN.replace(",", ";")
+    .replace("0.25", "0,25")
+    .replace("1200.5", "1.200,5")
+    .replace("true", "WAHR"),
+    "utf-16 tabs": PLAIN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "title and blank rows": "Study 4,,,,\nFile,study.xlsx,,,\n\n"
+    + PLAIN.replace("\n", "\n,,,,\n", 2)
+    + "Total,,1200.75,,\n",
+    "capitals and spaces": PLAIN.replace("file", " File ").replace("dressed", "DRESSED").replace(",", ", "),
+    "other spelling of a label": PLAIN.replace("no,worn out", "no,Worn  Out "),
+    "windows path": PLAIN.replace("runs/b c", "Runs\\B c"),
+    "another machine's path": PLAIN.replace("runs/", "D:\\data\\runs\\"),
+    "empty last column": PLAIN.replace("\n", ",\n"),
+}
+
+
+@pytest.fixture(autouse=True)
+def recordings(write):
+    write("", "a.csv")
+    write("", "runs/b c.csv")
+
+
+def check(index, folder):
+    assert index.table.columns == ["file", "tool", "wear", "dressed", "state"]
+    assert index.path(1, "file").samefile(folder / "runs/b c.csv")
+    assert index.labels("Tool") == ["007", "012", "007"]
+    np.testing.assert_array_equal(index.numbers("wear"), [0.25, np.nan, 1200.5])
+    assert index.flags("dressed").tolist() == [True, False, False]
+    assert index.labels("state") == ["worn out", "new", "worn out"]
+
+
+@pytest.mark.parametrize("form", SAME_INDEX)
+def test_every_way_of_saving_an_index_reads_the_same(write, tmp_path, form):
+    check(read_index(write(SAME_INDEX[form], "index.csv")), tmp_path)
+
+
+def test_workbooks_parquet_and_frames_are_indexes(write, tmp_path, monkeypatch):
+    table = read_index(write(PLAIN, "index.csv")).table
+    rows = [table.columns, ["a.csv", "007", 0.25, True, "worn out"], *table.rows()[1:]]
+    with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "index.xlsx") as book:
+        book.add_worksheet("About").write("A1", "Study 4")
+        sheet = book.add_worksheet("Runs")
+        for number, row in enumerate(rows):
+            sheet.write_row(number + 2, 1, row)
+    table.write_parquet(tmp_path / "index.parquet")
+    monkeypatch.chdir(tmp_path)
+    for source in (
+        tmp_path / "index.xlsx",
+        tmp_path / "index.parquet",
+        table,
+        pd.DataFrame(table.to_dict(as_series=False)),
+    ):
+        check(read_index(source), tmp_path)
+    assert read_index(tmp_path / "index.xlsx").line(0) == 4
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_labels_keep_their_accents(write, encoding):
+    assert read_index(write("file,who\na.csv,Jörg\n".encode(encoding), "index.csv")).labels("who") == ["Jörg"]
+
+
+def test_all_missing_files_are_listed_at_once(write):
+    with pytest.raises(GrindsenseError) as raised:
+        read_index(write("file,reference\nA1.csv,a.csv\n\na.csv,gone.tdms\n,a.csv\n", "index.csv"))
+    assert [line.strip() for line in str(raised.value).splitlines()[1:]] == [
+        'line 2: A1.csv is missing. Did you mean "a.csv"?',
+        "line 5: no file is named.",
+        "line 4: gone.tdms is missing.",
+    ]
+
+
+def test_further_file_columns_may_be_empty(write):
+    index = read_index(write("File_IMU,file,File size\n,a.csv,3\n", "index.csv"))
+    assert (index.file_columns, index.path(0, "file_imu"), index.path(0, "reference")) == (
+        ["file", "file_imu"],
+        None,
+        None,
+    )
+
+
+def test_a_bad_cell_or_column_is_named(write):
+    index = read_index(write("Study\n\nfile;wear;dressed\na.csv;0,5;x\na.csv;chipped;maybe\na.csv;1;\n", "index.csv"))
+    with pytest.raises(GrindsenseError, match='line 5: "chipped" in column "wear"'):
+        index.numbers("wear")
+    with pytest.raises(GrindsenseError, match='line 5: "maybe"'):
+        index.flags("dressed")
+    with pytest.raises(GrindsenseError, match='Did you mean "wear"'):
+        index.column("waer")
+
+
+def test_a_feature_table_has_no_files_and_may_start_with_unnamed_row_numbers(write):
+    index = read_index(write(",rms,tool\n0,0.5,1.0\n1,NA,1\n2,1e-3,2.5\n", "table.csv"))
+    assert index.is_table
+    assert index.table.schema == {"column_1": pl.Int64, "rms": pl.Float64, "tool": pl.Float64}
+    assert index.labels("tool") == ["1", "1", "2.5"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,wear\na.csv,0,5\n", "line 2 has 3 cells under 2 names"),
+        ("file,wear,wear\na.csv,1,2\n", 'two columns named "wear"'),
+        ("filename,wear\na.csv,1\n", 'Name it "file"'),
+        ("file,wear\n", "no rows"),
+        ("", "no row of column names"),
+    ],
+)
+def test_a_refusal_names_its_cause(write, text, cause):
+    with pytest.raises(GrindsenseError, match=cause):
+        read_index(write(text, "index.csv"))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import arcsine
 from sklearn.utils.estimator_checks import check_estimator
 
 from grindsense.core.errors import GrindsenseError
@@ -41,10 +42,10 @@ def test_units_and_offsets_of_the_channels_do_not_matter():
     assert (plain != other).mean() < 1e-3
 
 
-def test_thresholds_spread_over_the_quantiles_of_the_responses():
+def test_thresholds_are_quantiles_that_follow_the_arcsine_law():
     windows = np.random.default_rng(0).normal(size=(20, 3, 400))
     shares = fit_convolutions(windows).transform(windows).mean(axis=0)
-    np.testing.assert_allclose(np.quantile(shares, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.03)
+    np.testing.assert_allclose(np.quantile(shares, [0.25, 0.5, 0.75]), arcsine.ppf([0.25, 0.5, 0.75]), atol=0.03)
 
 
 def test_a_dead_channel_does_no_harm():
@@ -67,6 +68,14 @@ def test_a_rare_heavy_class_survives_the_bound_on_rows(monkeypatch):
         tones(labels), np.eye(2)[labels], features=200, weights=weights, groups=np.arange(1000) // 200
     )
     assert (linear.predict(kernels.transform(tones(LABELS % 2, seed=1))).argmax(axis=1) == LABELS % 2).all()
+
+
+def test_two_groups_that_disagree_do_not_flatten_the_model():
+    groups = np.arange(150) // 75
+    y = np.eye(3)[(LABELS + groups) % 3]
+    windows = tones(LABELS)
+    kernels, linear = fit_random_kernels(windows, y, features=500, groups=groups)
+    assert linear.predict(kernels.transform(windows)).std() > 0.15
 
 
 def test_a_missing_sample_is_refused_with_its_place():

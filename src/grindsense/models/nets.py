@@ -1,10 +1,11 @@
 """The belt paper's CNN and the hand-tool paper's network, and the loop that trains both.
 
 Weights start Glorot-uniform and biases at zero. Adam, at a rate of 0.001, minimises the cross-entropy of shuffled
-batches. Every random number comes from one NumPy generator, so torch's global state is neither read nor changed.
+batches. Every random number comes from one NumPy generator, so torch's own generators are neither read nor changed.
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -210,7 +211,7 @@ def _train(
     adam = torch.optim.Adam([tensor for pair in trainee.parameters.values() for tensor in pair], fused=True)
     trained, watched = [], []
     # Left to itself, cuDNN adds gradients in an order that varies, and a seed would not fix the result.
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True) if trainee.device == "cuda" else nullcontext():
         for _ in progress(range(epochs), "Training the network", epochs):
             trained.append(trainee.epoch(x, labels, adam, random))
             if watch is not None:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from grindsense.core.arrays import Floats
 from grindsense.core.parallel import thread_map
-from grindsense.models.random_kernels import FEATURES, fit_random_kernels
+from grindsense.models.random_kernels import fit_random_kernels
 from grindsense.runtime.tiles import row_tiles
 
 _INPUT = {"allow_nd": True, "dtype": [np.float64, np.float32]}
@@ -20,15 +20,16 @@ _INPUT = {"allow_nd": True, "dtype": [np.float64, np.float32]}
 class RandomKernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classifies windows, given as [n, channels, samples] or, for one channel, [n, samples].
 
-    Each class is regressed on about `n_features` random convolution features, as +1 against -1 for the rest.
+    Each class is regressed on about `n_features` random convolution features, as +1 against -1 for the rest. By
+    default there are 10,000, or 4,000 for one channel.
     """
 
-    def __init__(self, n_features: int = FEATURES, random_state: int | np.random.RandomState | None = 0) -> None:
+    def __init__(self, n_features: int | None = None, random_state: int | np.random.RandomState | None = 0) -> None:
         self.n_features = n_features
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """With `groups`, such as each window's recording, the ridge penalty is chosen on whole held-out groups."""
+        """With five or more `groups`, such as recordings, the ridge penalty is chosen on whole held-out groups."""
         x, labels = validate_data(self, X, y, **_INPUT)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)

@@ -11,16 +11,20 @@ from grindsense.runtime.convolutions import LEVEL, SHAPE, SLOPE, TAPS, THRESHOLD
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.tiles import row_tiles
 
-FEATURES = 5000
+FEATURES = 10_000
+LONE_FEATURES = 4000
+"""The defaults for several channels, and for a lone one, which has no mixes of channels to cover."""
+
 MOST_ROWS = 6000
 
 _KERNELS = np.array(list(itertools.combinations(range(TAPS), 3)), np.int32)
 _GROUP = 7
 """Kernels that share a signal and a dilation."""
 
-_VIEWS = np.array([LEVEL, SLOPE, LEVEL, SHAPE, LEVEL, SLOPE], np.int32)
+_VIEWS = np.array([LEVEL, SLOPE, LEVEL, SLOPE, LEVEL, SLOPE, SHAPE], np.int32)
+_FEWEST_GROUPS = 5
 _MOST_MIXED = 9
-_PROBES = 32
+_PROBES = 48
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -28,14 +32,15 @@ def fit_random_kernels(
     windows: Floats,
     y: Floats,
     *,
-    features: int = FEATURES,
+    features: int | None = None,
     weights: Floats | None = None,
     groups: Ints | None = None,
     seed: int = 0,
 ) -> tuple[Convolutions, Linear]:
     """Ridge regression of y [n, k] on standardised features. Estimate with `linear.predict(kernels.transform(x))`.
 
-    Of more than `MOST_ROWS` windows, the ridge sees a sample that favours the heavier ones.
+    Of more than `MOST_ROWS` windows, the ridge sees a sample that favours the heavier ones. Its penalty is
+    chosen on held-out `groups` when there are five or more, and otherwise on held-out rows.
     """
     convolutions = fit_convolutions(windows, features=features, seed=seed)
     if len(windows) > MOST_ROWS:
@@ -47,7 +52,9 @@ def fit_random_kernels(
     # The floor keeps a feature that hardly ever moved from weighing much when it does.
     spread = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x)) + np.float32(1e-3)
     x /= spread
-    ridge = fit_ridge(x, y, groups=groups, weights=weights)
+    # Judged on a few groups, one odd group drives the penalty up until the model estimates a constant.
+    enough = groups is not None and len(np.unique(groups)) >= _FEWEST_GROUPS
+    ridge = fit_ridge(x, y, groups=groups if enough else None, weights=weights)
     slopes = ridge.weights / spread[:, None]
     return convolutions, Linear(weights=slopes, bias=ridge.bias - mean @ slopes)
 
@@ -60,17 +67,20 @@ def _priority_sample(weights: Floats, seed: int) -> tuple[Ints, Floats]:
     return rows, np.maximum(weights[rows], priority[order[MOST_ROWS]])
 
 
-def fit_convolutions(windows: Floats, *, features: int = FEATURES, seed: int = 0) -> Convolutions:
+def fit_convolutions(windows: Floats, *, features: int | None = None, seed: int = 0) -> Convolutions:
     """Convolutions for windows [n, channels, size], with `features` rounded up to whole groups of kernels.
 
-    Dilations rise geometrically until a kernel spans the window. A group adds up a few channels, each scaled by its
-    mean standard deviation within a window. A kernel's thresholds are quantiles of its response to one of the windows.
+    Dilations are mostly small, and rise until a kernel spans the window. A group adds up a few channels, each scaled
+    by its mean standard deviation within a window. A kernel's thresholds are quantiles of its response to one of the
+    windows. They follow the arcsine law, so they crowd into the tails, where bursts show.
     """
     if windows.ndim != 3 or not windows.size:
         raise GrindsenseError(f"random kernels need windows [n, channels, samples], not {list(windows.shape)}.")
+    _, channels, size = windows.shape
+    if features is None:
+        features = FEATURES if channels > 1 else LONE_FEATURES
     if features < 1:
         raise GrindsenseError(f"random kernels need at least one feature, not {features}.")
-    _, channels, size = windows.shape
     means, scales = _means_and_scales(windows)
     random = np.random.default_rng(seed)
     groups = -(-features // (_GROUP * THRESHOLDS))
@@ -84,12 +94,13 @@ def fit_convolutions(windows: Floats, *, features: int = FEATURES, seed: int = 0
         scales=scales,
         mixes=chosen.astype(np.float32),
         views=np.resize(_VIEWS, groups),
-        dilations=((widest + 1) ** (np.arange(groups) / groups)).astype(np.int32),
+        dilations=((widest + 1) ** np.square(np.arange(groups) / groups)).astype(np.int32),
         taps=np.concatenate(decks)[: groups * _GROUP].reshape(groups, _GROUP, 3),
         thresholds=np.zeros((groups, _GROUP, THRESHOLDS), np.float32),
     )
     responses = np.sort([_probe(draft, group, windows, means, random) for group in range(groups)])
-    ranks = (np.arange(1, draft.features + 1) * _GOLDEN % 1 * _PROBES).astype(int).reshape(draft.thresholds.shape)
+    evenly = np.arange(1, draft.features + 1).reshape(draft.thresholds.shape) * _GOLDEN % 1
+    ranks = np.rint(np.sin(np.pi / 2 * evenly) ** 2 * (_PROBES - 1)).astype(int)
     # An ADC's few levels make responses tie. Just above a tie, rounding cannot decide on which side they fall.
     nudge = 1e-4 * (responses[..., -1:] - responses[..., :1]) + 1e-6
     return draft.but(thresholds=(np.take_along_axis(responses, ranks, axis=2) + nudge).astype(np.float32))
@@ -120,5 +131,4 @@ def _probe(draft: Convolutions, group: int, windows: Floats, means: Floats, rand
     places = places + draft.dilations[group] * (np.arange(TAPS) - TAPS // 2)
     inside = (places >= 0) & (places < draft.size)
     taps = signals[np.arange(_GROUP)[:, None, None], places * inside] * inside
-    responses: Floats = np.take_along_axis(taps, draft.taps[group, :, None], axis=2).sum(axis=2)
-    return responses - taps.sum(axis=2) / 3
+    return np.asarray(np.take_along_axis(taps, draft.taps[group, :, None], axis=2).sum(axis=2) - taps.sum(axis=2) / 3)

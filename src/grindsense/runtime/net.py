@@ -1,6 +1,6 @@
 """A fitted neural network, run by NumPy alone.
 
-Between layers a row is [time, channels]. Each layer's `shape_after` gives that shape, or refuses one that it cannot take.
+Between layers a row is [time, channels]. A layer's `shape_after` gives that shape, or refuses one that it cannot take.
 """
 
 from typing import Annotated, Literal, Self, TypeAlias
@@ -32,7 +32,7 @@ class Conv(Frozen):
         taps = len(self.weights)
         length = x.shape[1] - taps + 1
         patches = np.concatenate([x[:, tap : tap + length] for tap in range(taps)], axis=2)
-        y = patches.reshape(len(x) * length, -1) @ self.weights.reshape(-1, len(self.bias)) + self.bias
+        y: Floats = patches.reshape(len(x) * length, -1) @ self.weights.reshape(-1, len(self.bias)) + self.bias
         return np.maximum(y, 0).reshape(len(x), length, -1)
 
 

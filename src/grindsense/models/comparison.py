@@ -7,7 +7,8 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.parallel import each
-from grindsense.models.gp.fit import fit_gp
+from grindsense.models.gp.fit import condition_gp
+from grindsense.models.gp.tune import tune_gp
 from grindsense.models.svm import fit_svr
 from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_forest, fit_tree
@@ -24,6 +25,9 @@ Prepare: TypeAlias = Callable[[Floats, Floats], tuple[Scaling, Ints]]
 """Learns from x and y a scaling, and an order of the columns with the best first."""
 
 SIZES = (50, 20)
+
+GP_STEPS = 8
+"""With one length scale, later steps creep along a ridge of the likelihood and barely move the estimates."""
 
 
 def _least_squares(x: Floats, y: Floats, seed: int) -> Linear:
@@ -46,7 +50,11 @@ def _gaussian_svm(widths: float) -> Regressor:
 
 
 def _gp(shape: Shape) -> Regressor:
-    return lambda x, y, seed: fit_gp(x, y, shape=shape, seed=seed, spread=False)
+    def fit(x: Floats, y: Floats, seed: int) -> KernelExpansion:
+        tuned = tune_gp(x, y, shape=shape, seed=seed, most_steps=GP_STEPS)
+        return condition_gp(x, y, tuned, seed=seed, spread=False)
+
+    return fit
 
 
 REGRESSORS: dict[str, Regressor] = {
@@ -77,6 +85,8 @@ def compare(
     `prepare` sees only a fold's training rows. A size that is not below the number of columns is skipped, and a row
     that no fold tests is NaN.
     """
+    # Once it has freed a block this large, glibc reuses kernel matrices' memory instead of faulting in new pages.
+    np.empty(30_000_000, np.uint8)
     sizes = {"all": x.shape[1]} | {str(size): size for size in SIZES if size < x.shape[1]}
     prepared = each(lambda fold: prepare(x[fold[0]], y[fold[0]]), folds, "Ranking features")
     estimates = {f"{name}-{size}": np.full(len(y), np.nan) for size in sizes for name in REGRESSORS}

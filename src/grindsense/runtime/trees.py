@@ -83,7 +83,7 @@ class Trees(Frozen):
 
 
 @compiled
-def descend(values: Floats, root: int, features: Ints, thresholds: Floats, children: Ints, reached: Ints) -> None:
+def descend(values: Floats, root: np.int32, features: Ints, thresholds: Floats, children: Ints, reached: Ints) -> None:
     """Put into `reached` the leaf of one tree that each row of `values` reaches."""
     walking = np.empty(len(values), np.uint32)
     for row in range(len(values)):

@@ -62,7 +62,7 @@ def fit_boosting(
         expected = _softmax(fitted) if loss == "softmax" else fitted
         residual = y - expected
         tree = grower.grow(np.sign(residual) if loss == "absolute" else residual / scale, weights, seen, rng)
-        descend(table.values, np.int32(tree.root), tree.features, tree.thresholds, tree.children, reached)  # type: ignore[arg-type]
+        descend(table.values, tree.root, tree.features, tree.thresholds, tree.children, reached)
         if loss == "squared":
             steps = scale * tree.leaves
         elif loss == "absolute":

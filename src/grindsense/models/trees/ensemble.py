@@ -28,8 +28,8 @@ class Tree(NamedTuple):
     leaves: Floats
 
     @property
-    def root(self) -> int:
-        return 0 if len(self.features) else -1
+    def root(self) -> np.int32:
+        return np.int32(0 if len(self.features) else -1)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ class Grower:
         depth, most_leaves = limits.depth or UNLIMITED, limits.most_leaves or UNLIMITED
         luck = rng.random(2 * min(len(rows), 2 ** min(depth, 31)) + 2 * self.tried + 1024, np.float32)
         data = (self.blocks, self.table.codes, self.table.bins, self.order, y, weights, rows.astype(np.uint32))
-        return Tree(*(part.copy() for part in grow(*data, self.tried, limits.leaf, depth, most_leaves, luck)))
+        parts = grow(*data, self.tried, limits.leaf, depth, most_leaves, luck)
+        return Tree._make(part.copy() for part in parts)  # Copies free the room that the tree did not use.
 
 
 def some_rows(rows: int, wanted: int, rng: np.random.Generator) -> Ints:

@@ -47,7 +47,7 @@ def grow(
     # A waiting node is its start and stop in `rows`, its level, and 2 x parent + side.
     waiting, errors = np.empty((room, 4), np.int64), np.zeros(room)
     waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = 0, len(rows), 0, -1
-    count, splits, leaves, draw = np.int64(1), 0, 0, 0
+    count, splits, leaves, draw = 1, 0, 0, 0
     limited = most_leaves < len(rows)
     while count:
         count -= 1
@@ -107,7 +107,7 @@ def grow(
 
 
 @compiled
-def _gather(y: Floats, weights: Floats, rows: Ints, terms: Floats, totals: Floats) -> tuple[float, float, int]:
+def _gather(y: Floats, weights: Floats, rows: Ints, terms: Floats, totals: Floats) -> tuple[float, float, np.uint32]:
     """Fill `terms` and `totals` for a node. Return its squared error, its smallest weight and the number of terms."""
     weight, lightest, error, used = 0.0, np.inf, 0.0, np.uint32(1)
     for i in range(len(rows)):
@@ -130,8 +130,8 @@ def _gather(y: Floats, weights: Floats, rows: Ints, terms: Floats, totals: Float
 
 @compiled
 def _partition(
-    blocks: Floats, rows: Ints, place: int, threshold: float, midway: bool, spare: Ints
-) -> tuple[int, float]:
+    blocks: Floats, rows: Ints, place: int, threshold: np.float32, midway: bool, spare: Ints
+) -> tuple[int, np.float32]:
     """Move the rows above the threshold to the end. Return how many stay, and a threshold clear of both sides."""
     left = right = 0
     block, lane = np.uint32(place // LANES), np.uint32(place % LANES)
@@ -151,6 +151,6 @@ def _partition(
         above = value if value < above else above
     gap = np.float64(above) - below
     inside = np.float32(
-        below + MIDWAY * gap if midway else min(max(threshold, below + MARGIN * gap), above - MARGIN * gap)
+        below + MIDWAY * gap if midway else min(max(np.float64(threshold), below + MARGIN * gap), above - MARGIN * gap)
     )
     return left, inside if below > LOWEST and inside < above else below

@@ -31,7 +31,7 @@ def direct_split(
     luck: Floats,
     draw: int,
     found: Floats,
-) -> tuple[float, int, float]:
+) -> tuple[float, int, np.float32]:
     """The gain, place and threshold of the best cut among ring places `first` to `first + tried`.
 
     A column is cut at every row's value if `exhaustive`, and otherwise once, by the uniform numbers from luck[draw].
@@ -98,7 +98,7 @@ def binned_split(
     tried: int,
     sums: Floats,
     filled: Ints,
-) -> tuple[float, int, float]:
+) -> tuple[float, int, np.float32]:
     """Like `direct_split`, for the best cut between two bins. `order` names the column at each place of the ring.
 
     `sums` [bins, terms] is a histogram, and `filled` has a bit for each bin in use, so that a small node pays for

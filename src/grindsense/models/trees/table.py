@@ -67,7 +67,7 @@ def _centres(x: Floats) -> Floats:
     sample = np.sort(x[:: max(1, len(x) // 64)].astype(np.float64), axis=0)
     present = np.count_nonzero(~np.isnan(sample), axis=0)
     low, high = np.take_along_axis(sample, np.array([present // 4, 3 * present // 4]), axis=0)
-    return np.nan_to_num(np.clip(0.0, low, high), posinf=0.0, neginf=0.0)
+    return np.asarray(np.nan_to_num(np.clip(0.0, low, high), posinf=0.0, neginf=0.0))
 
 
 @compiled

@@ -58,6 +58,8 @@ SAME_TABLE = {
     "commented header": "% made by a logger, v2\n%gain=4\n%" + HEAD + ROWS.replace("\n", "\n# mark\n", 1),
     "units row": "Time,Fx,Fy\ns,N,N\n" + ROWS,
     "bracketed units row": "Time,Fx,Fy\n[s],[N],[N]\n" + ROWS,
+    "units and types": "Time,Fx,Fy\ns,N,N\nDouble,Float,Float\n" + ROWS,
+    "announced names": ";Gain, low\n;Headers, " + PLAIN,
     "group row": "Clock,Forces,Forces\n" + PLAIN,
     "german names": "Zeit in s,Fx / N,Fy (N)\n" + ROWS,
     "units in cells": "Time,Fx,Fy\n" + "".join("{} s,{} N,{} N\n".format(*row.split(",")) for row in ROWS.split()),
@@ -208,6 +210,10 @@ def test_a_column_that_fills_every_fourth_row_has_its_own_rate(write, absent):
 
 def test_a_rate_in_the_preamble_is_used_where_there_is_no_time_column(write):
     assert read(write("Sampling rate [kHz]:;2,5\nCycles:;1\nFx;Fy\nN;N\n1,5;2\n2,5;3\n3,5;4\n"))["Fx"].rate_hz == 2500
+
+
+def test_one_named_column_may_have_decimal_commas(write):
+    assert read(write("Kraft [N]\n1,5\n2,25\n-3,5\n"))["Kraft"].values.tolist() == [1.5, 2.25, -3.5]
 
 
 def test_a_long_preamble_of_settings_is_passed_over(write):

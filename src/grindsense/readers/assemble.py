@@ -15,7 +15,7 @@ from grindsense.readers.clock import Clock, clock_of, even_rate, rounded
 from grindsense.readers.naming import distinct, time_rank
 from grindsense.readers.stamps import Run, runs_of
 from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.timebase import judge, rank, time_columns, unit_of
+from grindsense.readers.timebase import judge, rank, spent, time_columns, unit_of
 
 
 @dataclass(frozen=True)
@@ -77,16 +77,16 @@ def _by_time_column(table: Table) -> Iterator[Table]:
 
 def _parts(table: Table, request: Request, owner: str) -> list[_Part]:
     reading = request.reading
-    clocks = time_columns(table.columns, reading)
+    stated = rounded(table.rate_hz) if table.rate_hz and 1e-9 < table.rate_hz <= 1e9 else None
+    # A rising "T" may be a temperature, so a mere hint never outweighs a stated rate.
+    clocks = [column for column in time_columns(table.columns, reading) if not stated or rank(column, reading) > 1]
     findings = list(table.findings)
-    # Further clocks are no channels either, but a column that only hints at time may be one.
-    spent = [*clocks[:1], *(column for column in clocks if rank(column, reading) > 1)]
-    columns = [c for c in table.columns if c not in spent and c.name and not c.is_date and request.wants(c.name)]
+    used = spent(clocks, reading)
+    columns = [c for c in table.columns if c not in used and c.name and not c.is_date and request.wants(c.name)]
     empty = [c for c in columns if not len(c.values) or (np.isnan(c.values[0]) and np.isnan(c.values).all())]
     columns = [column for column in columns if column not in empty]
     if names := listing(column.name for column in empty if column.name not in ("Comment", "X_Value")):
         findings.append(Finding("empty", f"Columns with no values were skipped: {names}."))
-    stated = rounded(table.rate_hz) if table.rate_hz and 1e-9 < table.rate_hz <= 1e9 else None
 
     if reading.time and not any(rank(column, reading) == 4 for column in table.columns):
         if not (clocks or stated or reading.rate):

@@ -54,8 +54,10 @@ class Body:
         # With decimal commas Polars would take the point in 1.234 as decimal too.
         if width not in layout.header.widths or self._probe >= width or (layout.decimal == "," and b"." in block):
             return None
-        loaded = [place for place in self._loaded if place < width]
-        schema = {str(p): pl.String if kinds[p] in (Kind.TEXT, Kind.DATE) else pl.Float64 for p in range(width)}
+        # The last column shows whether any row is short.
+        loaded = sorted({width - 1, *(place for place in self._loaded if place < width)})
+        numeric = {place for place in self._loaded if kinds[place] is not Kind.DATE}
+        schema = {str(place): pl.Float64 if place in numeric else pl.String for place in range(width)}
         try:
             frame = pl.read_csv(
                 block,
@@ -64,26 +66,30 @@ class Body:
                 schema=schema,
                 columns=loaded if len(loaded) < width else None,
                 decimal_comma=layout.decimal == ",",
+                encoding="utf8-lossy",
             )
         except pl.exceptions.PolarsError:
             return None
         columns = dict(zip(loaded, frame.get_columns(), strict=True))
-        holes = [column.has_nulls() for column in columns.values()]
-        if all(holes) or (layout.separator == " " and any(holes)):
+        holes = {place for place, column in columns.items() if column.has_nulls()}
+        if holes >= {*self._loaded} & {*loaded} or (layout.separator == " " and holes):
             return None
-        if len(loaded) < width or holes[-1]:
-            # Polars pads short rows, and overlooks long ones when it skips columns, so the separators are counted.
+        # Polars pads short rows, and overlooks long ones when it skips columns, so the separators are counted.
+        if width - 1 in holes:
             skeleton = block.translate(None, bytes(set(range(256)) - {separator[0], 10}))
             if skeleton != (separator * (width - 1) + b"\n") * frame.height:
                 return None
-        for place in loaded:
-            if kinds[place] is Kind.DATE:
+        elif len(loaded) < width and _count(block, separator[0]) != (width - 1) * frame.height:
+            return None
+        for place in self._loaded:
+            if place >= width:
+                columns[place] = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
+            elif kinds[place] is Kind.DATE:
                 columns[place] = seconds(columns[place])
                 if columns[place].has_nulls():
                     return None
         self._line += frame.height
-        absent = self._loaded[len(loaded) :]
-        return columns | {place: pl.repeat(None, frame.height, dtype=pl.Float64, eager=True) for place in absent}
+        return columns
 
     def _messy(self, block: bytes) -> dict[int, pl.Series]:
         header, separator = self.layout.header, self.layout.separator
@@ -150,6 +156,12 @@ class Body:
         if place in self.unreadable:
             self.unreadable[place].unreadable(cells, values, line_numbers)
         return values
+
+
+def _count(block: bytes, byte: int) -> int:
+    """Several times quicker than `bytes.count`, in tiles that stay in the cache."""
+    codes = np.frombuffer(block, np.uint8)
+    return sum(int(np.count_nonzero(codes[start : start + 65536] == byte)) for start in range(0, len(codes), 65536))
 
 
 def _is_word(cell: str) -> bool:

@@ -22,6 +22,7 @@ _STAMP = (
     r"(?:(?P<H>\d{1,3}):)?(?P<M>\d\d?):(?P<S>\d\d)(?:[.,:](?P<f>\d+))? ?(?P<half>[AaPp][Mm])?"
     r" ?(?:Z|UTC|(?P<zh>[-+]\d\d):?(?P<zm>\d\d)?)?$"
 )
+_PLAIN_ROW = re.compile(r"(?:-?[0-9]++[.,]?+[0-9]*+(?:\n(?!$)|$))++")
 _IS_STAMP = re.compile(_STAMP)
 
 
@@ -40,6 +41,12 @@ def kind_of(cell: str) -> Kind:
     if _IS_STAMP.match(cell):
         return Kind.DATE
     return Kind.NUMBER if unit_in(cell) else Kind.TEXT
+
+
+def kinds_of(cells: list[str]) -> list[Kind]:
+    if _PLAIN_ROW.fullmatch("\n".join(cells)):
+        return [Kind.NUMBER] * len(cells)
+    return [kind_of(cell) for cell in cells]
 
 
 def unit_in(cell: str) -> str:

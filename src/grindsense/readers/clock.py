@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Floats, Ints
 from grindsense.core.recording import GAP_STEPS, Finding
 
 _TILE = 1 << 16
@@ -99,7 +99,7 @@ def clock_of(times: Floats, unit_s: float) -> Clock:
     return Clock(rounded(1 / step), stamps, findings)
 
 
-def _spread_bursts(stamps: Floats, later_starts: Floats) -> Floats:
+def _spread_bursts(stamps: Floats, later_starts: Ints) -> Floats:
     """Each burst's samples, spaced evenly up to the next burst. A gap between bursts stays a gap."""
     starts = np.r_[0, later_starts].astype(np.int64)
     sizes = np.diff(starts, append=len(stamps))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-from grindsense.readers.cells import Kind, kind_of
+from grindsense.readers.cells import Kind, kind_of, kinds_of
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ def separator_of(sample: Sequence[str]) -> str:
     def weight(separator: str) -> float:
         # A comma in a line whose numbers are already set apart is a decimal mark.
         lines = [line for line in sample if separator != "," or not re.search(r"\d *[\t;|][\t;| ]*[-+]?\d", line)]
-        rows = [[kind_of(cell) for cell in split(line, separator)] for line in lines]
+        rows = [kinds_of(split(line, separator)) for line in lines]
         return max(weigh_widths(rows).values(), default=0.0)
 
     # A single column has no separator; any that its cells lack will do.

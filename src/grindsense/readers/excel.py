@@ -40,7 +40,7 @@ def _table(cells: pl.DataFrame, sheet: str, request: Request) -> Table | None:
         elif name and kind is not Kind.TEXT and request.needs(name, unit):
             values = numbers(column[lines], decimal, unit, lambda row: f"{owner}, row {lines[row] + 1}")
             findings += Tally().unreadable(column[lines], values, lines + 1).of_cells(name)
-            columns.append(Column(name, values.to_numpy(), unit))
+            columns.append(Column(name, values.to_numpy(writable=True), unit))
     findings += text_findings(name for name in header.text_names if request.wants(name))
     rate_hz = stated_rate([" ".join(row) for row in rows[: header.body]])
     return Table(columns, rate_hz, label=sheet, breaks=breaks, findings=tuple(findings), names=header.names)

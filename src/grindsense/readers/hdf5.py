@@ -44,5 +44,5 @@ def read_hdf5(request: Request) -> list[Table]:
 
 
 def _texts(attributes: dict[str, Any], *keys: str) -> list[str]:
-    values = next((attributes[key] for key in keys if key in attributes), [])
+    values: Any = next((attributes[key] for key in keys if key in attributes), [])
     return [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import folded
 from grindsense.core.recording import Finding
-from grindsense.readers.cells import Kind, kind_of, unit_in
+from grindsense.readers.cells import Kind, kind_of, kinds_of, unit_in
 from grindsense.readers.dialect import VALUES, weigh_widths
 from grindsense.readers.naming import distinct, is_unit, split_unit, time_rank
 
@@ -63,7 +63,7 @@ def unique(names: Sequence[str]) -> tuple[str, ...]:
 
 def find_header(row: Callable[[int], list[str]], count: int, sample: Sequence[list[str]]) -> Header | None:
     """The header of the table that `sample` is drawn from, or None if the sample holds no numbers."""
-    sampled = [[kind_of(cell) for cell in cells] for cells in sample]
+    sampled = [kinds_of(cells) for cells in sample]
     weights = weigh_widths(sampled)
     if not weights:
         return None
@@ -88,9 +88,8 @@ def find_header(row: Callable[[int], list[str]], count: int, sample: Sequence[li
     # Loggers leave out the last cells of a row when slower channels have nothing to say.
     usual = {size for size, rows_seen in seen.items() if rows and rows_seen >= 3 and size <= len(names)}
     widths = frozenset({*usual, *range(width, len(names) + 1)})
-    chosen = [place for place in rows if place >= 0]
-    body = max(chosen) + 1 if chosen else first
-    return Header(unique(names), tuple(units), tuple(kinds), widths, tuple(chosen), body)
+    body = rows[-1] + 1 if rows else first
+    return Header(unique(names), tuple(units), tuple(kinds), widths, tuple(rows), body)
 
 
 def _column_kinds(rows: list[list[Kind]]) -> list[Kind]:
@@ -115,7 +114,7 @@ def _needed_width(kinds: list[Kind], rows: list[list[Kind]]) -> int:
 def _is_data(cells: list[str], kinds: Sequence[Kind]) -> bool:
     if len(cells) != len(kinds):
         return False
-    found = [kind_of(cell) for cell in cells]
+    found = kinds_of(cells)
     if found[0] is Kind.TEXT and kinds[0] is not Kind.TEXT:
         return False
     judged = [(have, want) for have, want in zip(found, kinds, strict=True) if want in VALUES]
@@ -136,15 +135,16 @@ def is_units(cells: list[str]) -> bool:
 
 
 def _names_time(cells: list[str]) -> bool:
-    return any(time_rank(split_unit(cell)[0]) >= 2 and not is_unit(cell) for cell in cells)
+    names = [split_unit(cell)[0] for cell in cells if not is_unit(cell)]
+    return "t" in names or any(time_rank(name) == 3 for name in names)
 
 
 def _header_rows(row: Callable[[int], list[str]], first: int, needed: int, width: int) -> list[int]:
-    """The row of names, then the row of units if there is one."""
+    """The row of names, then any rows of units or types under it."""
     above: list[int] = []
     for place in range(first - 1, -1, -1):
         cells = row(place)
-        kinds = [kind_of(cell) for cell in cells]
+        kinds = kinds_of(cells)
         values = [cell for cell, kind in zip(cells, kinds, strict=True) if kind in VALUES]
         # Sensors may be named by whole numbers, but a fraction or a date belongs to a damaged row.
         damaged = len(values) >= kinds.count(Kind.TEXT) and not all(map(str.isdigit, values))
@@ -159,27 +159,30 @@ def _header_rows(row: Callable[[int], list[str]], first: int, needed: int, width
         is_setting = cells[0].endswith((":", "=")) and len(cells) > 1 and kind_of(cells[1]) is not Kind.TEXT
         return needed <= filled(cells) <= 2 * width + 8 and 2 * named >= needed and not is_setting
 
-    names = next((place for place in above if fits(place)), None)
-    if names is None:
+    nearest = next((place for place in above if fits(place)), None)
+    if nearest is None:
         return []
-    higher = next((place for place in above if place < names), None)
-    if higher is not None and names - higher <= 2 and fits(higher):
-        upper, lower = row(higher), row(names)
-        mostly_numbers = 2 * sum(map(str.isdigit, lower)) >= len(lower)
-        complete = all(upper[place] for place in range(1, needed) if lower[place])
-        if complete and (is_units(lower) or (_names_time(upper) and not _names_time(lower) and not mostly_numbers)):
-            return [higher, names] if is_units(lower) or len(upper) == len(lower) else [names]
-        if complete and mostly_numbers and len(upper) == len(lower) and not _names_time(lower):
-            return [higher]
-    lower_rows = [place for place in above if place > names and is_units(row(place))]
-    return [names, *lower_rows[-1:]]
+    stack = [nearest]
+    for place in (place for place in above if place < nearest):
+        complete = all(row(place)[1:needed]) and len(row(place)) >= filled(row(nearest))
+        if stack[-1] - place > 2 or not (fits(place) and complete):
+            break
+        stack.append(place)
+    names = next((place for place in stack if _names_time(row(place))), nearest)
+    if not _names_time(row(names)) and len(stack) > 1:
+        lowest = row(nearest)
+        is_numbers = 2 * sum(map(str.isdigit, lowest)) >= len(lowest)
+        if is_numbers:
+            return stack[1:2]
+        names = stack[1] if is_units(lowest) else nearest
+    return [names, *(p for p in reversed(above) if p > names and (p in stack or is_units(row(p))))]
 
 
 def _names_and_units(rows: list[list[str]], width: int) -> tuple[list[str], list[str]]:
     labels = rows[0] if rows else []
     width = max(width, len(labels))
     pairs = [split_unit(label) for label in labels] + [("", "")] * (width - len(labels))
-    below = ["" if cell.strip("[]() ") == "-" else cell.strip("[]() ") for cell in rows[1]] if len(rows) > 1 else []
-    below += [""] * width
+    stated = next((cells for cells in rows[1:] if is_units(cells) or any(map(is_unit, cells))), [])
+    below = ["" if cell.strip("[]() ") == "-" else cell.strip("[]() ") for cell in stated] + [""] * width
     names = [name or (f"column_{place + 1}" if unit else "") for place, (name, unit) in enumerate(pairs)]
     return names, [unit or below[place] for place, (_, unit) in enumerate(pairs)]

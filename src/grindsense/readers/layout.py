@@ -12,6 +12,7 @@ from grindsense.readers.dialect import COMMENT, is_comment, separator_of, split,
 from grindsense.readers.header import Header, filled, find_header, unique
 from grindsense.readers.naming import split_unit
 
+_NAMES_FOLLOW = re.compile(r"^(?:[#%;] ?(?:headers|columns|fields) ?[:,]|columns:)", re.IGNORECASE)
 _RATE = re.compile(
     r"(?:sampl\w*[ _]?(?:rate|freq\w*)|abtast(?:rate|frequenz)|messrate|^\W*(?:fs|rate))"
     r"[\W_]*(?:(k?)hz)?\W*?(\d+(?:[.,]\d+)?(?:e\+?\d+)?)(?![\d.]|,\d)\W*(?:(k?)(?:hz|s/s|sps)\b)?",
@@ -46,11 +47,14 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
     ):
         return _labelled_layout(lines, labels)
     separator = separator_of(picked)
+    if separator == "," and "," not in lines[0] and split_unit(lines[0])[1] and picked[-1].count(",") == 1:
+        # One name with its unit heads one column, so the comma is its decimal mark.
+        separator = "," if "." in "".join(picked[1:]) or re.search("[a-df-z]", "".join(lines[1:3])) else "\t"
     sample = [split(line, separator) for line in picked]
     limits.check(owner, "channels", max(map(len, sample), default=0), limits.CHANNELS, "Put each channel in a column.")
 
     def row(place: int) -> list[str]:
-        line = lines[place]
+        line = _NAMES_FOLLOW.sub("", lines[place])
         if is_comment(line):
             line = re.sub(COMMENT, "", line)
             cells = _labels(line, separator, len(sample[-1]))

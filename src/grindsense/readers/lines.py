@@ -15,7 +15,7 @@ from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.source import encoding_of
 from grindsense.readers.stamps import wrap_period
 from grindsense.readers.table import Column
-from grindsense.readers.timebase import rank, time_columns, unit_of
+from grindsense.readers.timebase import rank, spent, time_columns, unit_of
 
 _OWNER = "the stream"
 _PATIENCE_ROWS = 64
@@ -133,8 +133,8 @@ class LineParser:
             raise GrindsenseError(f"{_OWNER}: {doubts[0].message}")
         if unit_s is not None and reading.rate is None:
             self._clock = _Clock(columns.index(clocks[0]), unit_s, clocks[0])
-        spent = [*clocks[:1], *(column for column in clocks if rank(column, reading) > 1)]
-        self._channels = [p for p, c in enumerate(columns) if c.name and c not in spent and not c.is_date]
+        used = spent(clocks, reading)
+        self._channels = [p for p, c in enumerate(columns) if c.name and c not in used and not c.is_date]
         self.names = [columns[place].name for place in self._channels]
         self.units = [columns[place].unit for place in self._channels]
         return True

@@ -72,7 +72,7 @@ def frame_table(frame: pl.DataFrame, request: Request) -> Table:
     for cells, name, (_, unit) in zip(frame.get_columns(), names, labels, strict=True):
         values, is_date = _values(cells, unit, request)
         if values is not None:
-            columns.append(Column(name, values.cast(pl.Float64).to_numpy(), unit, is_date=is_date))
+            columns.append(Column(name, values.cast(pl.Float64).to_numpy(writable=True), unit, is_date=is_date))
         elif request.wants(name):
             text.append(name)
     return Table(columns, findings=tuple(text_findings(text)), names=names)

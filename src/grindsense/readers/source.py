@@ -6,16 +6,17 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError, suggestion
 from grindsense.readers import limits
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # Strictest first: any bytes pass for Latin-1.
@@ -73,17 +74,32 @@ def blocks(path: Path) -> Generator[bytes, None, None]:
         with path.open("rb") as file:
             unpack = _UNPACKERS.get(file.peek(3)[:3])
             size, packed_size = 0, path.stat().st_size
-            for block in _recoded(unpack(file) if unpack else file, path):
-                size += len(block)
-                limits.check(path, "bytes after unpacking", size, limits.UNPACKED_BYTES)
-                if unpack and size > 64 << 20:
-                    remedy = "If it is a recording, unpack it first."
-                    limits.check(path, "times its packed size", size / packed_size, limits.PACKING_RATIO, remedy)
-                yield block
+            with closing(_ahead(_recoded(unpack(file) if unpack else file, path))) as stream:
+                for block in stream:
+                    size += len(block)
+                    limits.check(path, "bytes after unpacking", size, limits.UNPACKED_BYTES)
+                    if unpack and size > 64 << 20:
+                        remedy = "If it is a recording, unpack it first."
+                        limits.check(path, "times its packed size", size / packed_size, limits.PACKING_RATIO, remedy)
+                    yield block
     except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, UnicodeError) as error:
         raise GrindsenseError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
     except OSError as error:
         raise GrindsenseError(f"cannot read {path}: {error.strerror or error}.") from error
+
+
+def _ahead(stream: Iterator[bytes]) -> Generator[bytes, None, None]:
+    """Read and unpack each block while the caller parses the one before. A short file starts no thread."""
+    block = next(stream, b"")
+    if len(block) >= BLOCK_BYTES:
+        with ThreadPoolExecutor(1) as pool:
+            while block:
+                coming = pool.submit(next, stream, b"")
+                yield block
+                block = coming.result()
+    elif block:
+        yield block
+        yield from stream
 
 
 def _recoded(file: IO[bytes], path: Path) -> Generator[bytes, None, None]:
@@ -95,8 +111,22 @@ def _recoded(file: IO[bytes], path: Path) -> Generator[bytes, None, None]:
     stream: IO[Any] = file
     if encoding != "utf_8" or b"\n" not in start:
         stream = io.TextIOWrapper(file, encoding, errors="replace")
-    while block := stream.read(BLOCK_BYTES):
-        rest = stream.readline(limits.LINE_BYTES + 1)
-        limits.check(path, "bytes in a line", len(rest), limits.LINE_BYTES, "Is it a text table?")
-        block += rest
-        yield (block.encode() if isinstance(block, str) else block).removeprefix(b"\xef\xbb\xbf")
+    with stream:
+        while block := _block(stream, path):
+            yield (block.encode() if isinstance(block, str) else block).removeprefix(b"\xef\xbb\xbf")
+
+
+def _block(stream: IO[AnyStr], path: Path) -> AnyStr:
+    if not isinstance(stream, io.BufferedReader):
+        return stream.read(BLOCK_BYTES) + _rest_of_line(stream, path)
+    # Where seeking is cheap, finding the line's end first saves a copy of the block.
+    start, end = stream.tell(), stream.seek(0, io.SEEK_END)
+    stop = stream.seek(min(start + BLOCK_BYTES, end)) + len(_rest_of_line(stream, path))
+    stream.seek(start)
+    return stream.read(stop - start)
+
+
+def _rest_of_line(stream: IO[AnyStr], path: Path) -> AnyStr:
+    rest = stream.readline(limits.LINE_BYTES + 1)
+    limits.check(path, "bytes in a line", len(rest), limits.LINE_BYTES, "Is it a text table?")
+    return rest

@@ -42,7 +42,7 @@ def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
         for _ in layout.preamble:
             start = first.index(b"\n", start) + 1
         first = first[start:]
-        arrays = _gather(body, itertools.chain([first], () if request.preview else stream))
+        arrays = _gather(body, itertools.chain([first], () if request.preview else stream), path.stat().st_size)
     if not body.rows:
         raise _no_table(request)
 
@@ -83,17 +83,24 @@ def _no_table(request: Request) -> GrindsenseError:
     )
 
 
-def _gather(body: Body, stream: Iterable[bytes]) -> list[Floats]:
-    # A bytearray grows in place, so no second copy of a channel is ever held.
-    buffers = [bytearray() for _ in body.places]
+def _gather(body: Body, stream: Iterable[bytes], file_bytes: int) -> list[Floats]:
+    stores: list[Floats] = [np.empty(0) for _ in body.places]
     for block in stream:
+        start = body.rows
         whole, torn = _without_torn_end(block)
-        for buffer, values in zip(buffers, body.parse(whole), strict=True):
-            buffer += values.data.cast("B") if len(values) else b""
+        columns = body.parse(whole)
         if torn:
             body.drop(torn.decode(errors="replace"))
-        limits.check(body.owner, "samples", body.rows * len(buffers), limits.SAMPLES, "Ask for fewer channels.")
-    return [np.frombuffer(buffer, dtype=np.float64) for buffer in buffers]
+        limits.check(body.owner, "samples", body.rows * len(stores), limits.SAMPLES, "Ask for fewer channels.")
+        for place, values in enumerate(columns):
+            if body.rows > len(stores[place]):
+                # Room for the whole file is reserved at once; what is never written takes no memory.
+                expected = len(values) * file_bytes * 1.05 / len(block)
+                room = np.empty(int(min(max(expected, 2 * start, body.rows), limits.SAMPLES // len(stores))))
+                room[:start] = stores[place][:start]
+                stores[place] = room
+            stores[place][start : body.rows] = values
+    return [store[: body.rows] for store in stores]
 
 
 def _without_torn_end(block: bytes) -> tuple[bytes, bytes]:

@@ -37,6 +37,11 @@ def time_columns(columns: Sequence[Column], reading: Reading) -> list[Column]:
     return [column for _, column in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
 
+def spent(clocks: Sequence[Column], reading: Reading) -> list[Column]:
+    """The clock, and the further ones that are no channels either. A bare "t" beside a clock may be a channel."""
+    return [*clocks[:1], *(c for c in clocks[1:] if rank(c, reading) > 1 or _labelled_unit(c))]
+
+
 def _movement(values: Floats) -> tuple[int, int, int]:
     """How many steps rise, how many fall, and how many there are, near the start or else all over."""
     for part in (values[:4096], values[:: len(values) // 4096 + 1]):

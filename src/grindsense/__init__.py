@@ -1,1 +1,68 @@
 """Tool force, wheel wear, belt state and operator activity from cheap sensor logs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from grindsense.api.demo import demo
+    from grindsense.api.reading import feature_table, inspect, read, read_all
+    from grindsense.api.training import adapt, train
+    from grindsense.core.errors import GrindsenseError
+    from grindsense.features.estimator import WindowFeatures
+    from grindsense.models.gp.estimator import GaussianProcess
+    from grindsense.models.random_kernel_classifier import RandomKernelClassifier
+    from grindsense.monitor.monitor import Monitor, load
+    from grindsense.monitor.timeline import time_spent, timeline
+    from grindsense.simulate.robot import plan as robot_plan
+
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that `grindsense --help` loads no numerical library.
+_HOMES = {
+    "GaussianProcess": "models.gp.estimator",
+    "GrindsenseError": "core.errors",
+    "Monitor": "monitor.monitor",
+    "RandomKernelClassifier": "models.random_kernel_classifier",
+    "WindowFeatures": "features.estimator",
+    "adapt": "api.training",
+    "demo": "api.demo",
+    "feature_table": "api.reading",
+    "inspect": "api.reading",
+    "load": "monitor.monitor",
+    "read": "api.reading",
+    "read_all": "api.reading",
+    "robot_plan": "simulate.robot:plan",
+    "time_spent": "monitor.timeline",
+    "timeline": "monitor.timeline",
+    "train": "api.training",
+}
+
+__all__ = [
+    "GaussianProcess",
+    "GrindsenseError",
+    "Monitor",
+    "RandomKernelClassifier",
+    "WindowFeatures",
+    "adapt",
+    "demo",
+    "feature_table",
+    "inspect",
+    "load",
+    "read",
+    "read_all",
+    "robot_plan",
+    "time_spent",
+    "timeline",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'grindsense' has no attribute {name!r}")
+    module, _, called = _HOMES[name].partition(":")
+    return getattr(import_module(f"grindsense.{module}"), called or name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,23 +1,64 @@
 """How every numba kernel is compiled: cached on disk, and free of the GIL so that threads run it in parallel."""
 
+import hashlib
+import logging
+import re
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_PACKAGE = Path(__file__).parents[1]
+
 
 def compiled(function: F) -> F:
-    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    return _cached(function, fastmath=False)
 
 
 def vectorised(function: F) -> F:
     """Like `compiled`, but sums may be reordered, so that loops use SIMD. NaN and infinity keep their meaning."""
-    flags = {"reassoc", "contract", "arcp", "nsz"}
-    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=flags))
+    return _cached(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
 def inlined(function: F) -> F:
     """A small piece of a kernel."""
     return cast(F, numba.njit(function, inline="always", error_model="numpy"))
+
+
+def _cached(function: F, fastmath: object) -> F:
+    kernel = numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+    # numba watches only the kernel's own file, and would run stale code after an update to a file that it calls.
+    if hasattr(kernel, "_cache"):
+        kernel._cache._cache_file._source_stamp = source_digest(function.__module__)
+    return cast(F, kernel)
+
+
+@cache
+def source_digest(module: str) -> str:
+    """A digest of one of our modules and of all of ours that it imports."""
+    path = _PACKAGE.joinpath(*module.split(".")[1:])
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
+    imported = re.findall(r"^from (grindsense\.[\w.]+) import", source, re.MULTILINE)
+    return hashlib.sha256("".join([source, *map(source_digest, imported)]).encode()).hexdigest()
+
+
+@cache
+def _say_why() -> None:
+    logging.getLogger("grindsense").info("note: compiling for this processor. Later runs do not wait for this.")
+
+
+class _FirstCompilation(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("grindsense"):
+            _say_why()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())

@@ -22,6 +22,7 @@ from grindsense.readers.source import existing, is_file, neighbours, refusing
 _RESERVED = re.compile(r"file|file_.+|reference|start_s|end_s|dressed")
 _FILES = re.compile(r"file|file_.+|reference")
 _WORKBOOKS = (".xlsx", ".xlsm")
+_LARGEST_GUESSED = 2_000_000
 
 
 def read_index(source: Any, sheet: str | None = None) -> Index:
@@ -41,6 +42,28 @@ def read_index(source: Any, sheet: str | None = None) -> Index:
         _refuse_misnamed_files(index)
         return index
     return _with_files_found(index)
+
+
+def is_index(path: Path) -> bool:
+    """Whether a file lists recordings, by a cell "file" in its first rows. Only a small file can."""
+    if existing(path).stat().st_size > _LARGEST_GUESSED or path.suffix.lower() not in (
+        ".csv",
+        ".tsv",
+        ".txt",
+        *_WORKBOOKS,
+    ):
+        return False
+    try:
+        grid = sheet_grid(path, None) if path.suffix.lower() in _WORKBOOKS else text_grid(path)
+    except GrindsenseError:
+        return False
+    rows = [cells for _, cells in grid.rows[:200] if any(cells)]
+    top = _header_row(rows)
+    if top is None or "file" not in (names := [folded(cell.lstrip("#%")) for cell in rows[top]]):
+        return False
+    # A logger's preamble may have a line "File: ...", but no column of file names under it.
+    place = names.index("file")
+    return all(len(cells) > place and re.search(r"\.[A-Za-z]\w*$", cells[place]) for cells in rows[top + 1 : top + 3])
 
 
 def _key(name: str) -> str:

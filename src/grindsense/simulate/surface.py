@@ -15,6 +15,7 @@ from grindsense.simulate.signals import angle, at_least, band, digitise, generat
 RATE_HZ = 1000
 DYNAMOMETER_RATE_HZ = 5000
 SERIES = (10, 20, 40, 70, 80, 100)
+WEAR_UM, _GAUGE_UM, _MEASURED_EVERY = 50.0, 0.3, 3
 LIFE_PASSES = 100
 LENGTH_MM = 53.0
 DEPTH_MM = 0.5
@@ -171,7 +172,10 @@ def write_study(folder: Path, *, seed: int = 0, series: Sequence[int] = SERIES, 
         files = {"file": f"drives/{name}.csv", "file_dynamometer": f"dynamometer/{name}.parquet"}
         made.drives.write(folder / files["file"])
         made.dynamometer.write(folder / files["file_dynamometer"])
-        return {**files, "series": job[0], "pass": job[1], "volume": VOLUME_MM2 * job[1], "dressed": job[1] == 1}
+        gauge = np.random.default_rng([seed, *job]).normal(0, _GAUGE_UM)
+        wear = round(WEAR_UM * made.dullness + gauge, 1) if job[1] % _MEASURED_EVERY == 1 else None
+        labels = {"volume": VOLUME_MM2 * job[1], "wear": wear, "dressed": job[1] == 1}
+        return {**files, "series": job[0], "pass": job[1], **labels}
 
     jobs = [(wheel, number) for wheel, passes in enumerate(series, 1) for number in range(1, passes + 1)]
     return write_index(folder / "index.csv", each(write, jobs, "Simulating"))

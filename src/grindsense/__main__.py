@@ -1,0 +1,7 @@
+"""`python -m grindsense`."""
+
+import sys
+
+from grindsense.cli.main import main
+
+sys.exit(main())

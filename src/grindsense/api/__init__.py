@@ -1,0 +1,1 @@
+"""The verbs of the Python API, which `grindsense` itself exports."""

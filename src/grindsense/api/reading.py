@@ -1,0 +1,88 @@
+"""Looking at recordings: reading, inspecting and describing them."""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import expand
+from grindsense.core.parallel import each
+from grindsense.core.recording import Reading, Recording
+from grindsense.readers import read as files
+from grindsense.readers.index import is_index, read_index
+from grindsense.readers.memory import from_table
+from grindsense.readers.summary import summarise
+from grindsense.recipe.study import Study, checked, reading_from
+
+
+def read(source: Any, **reading: Any) -> Recording:
+    """The recording in a file, a frame, a dict of arrays or an array of samples x channels.
+
+    `rate`, `time`, `time_unit`, `columns` and `sheet` say what the source does not.
+    """
+    if isinstance(source, str | PathLike):
+        return files.read(Path(source), reading_from(reading))
+    return source if isinstance(source, Recording) else from_table(source, reading_from(reading))
+
+
+def read_all(source: Any, **reading: Any) -> list[Recording]:
+    """Like `read`, for a file that may hold several recordings: after a reboot, or on several sheets."""
+    if isinstance(source, str | PathLike):
+        return files.read_all(Path(source), reading_from(reading))
+    return [read(source, **reading)]
+
+
+def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: Any) -> dict[str, Any]:
+    """The channels, units, rates and findings of a recording, or of every file that an index names.
+
+    With `plot`, they also go to a page at that path, with the signals.
+    """
+    if not (isinstance(source, str | PathLike) and is_index(Path(source))):
+        recordings = read_all(source, **reading)
+    else:
+        index, own = read_index(Path(source)), reading_from(reading)
+        columns = [name for name in index.table.columns if name in (*index.file_columns, "reference")]
+        paths = {index.path(row, column): column for row in range(len(index.table)) for column in columns}
+        jobs = [(path, own if column == "file" else Reading()) for path, column in paths.items() if path]
+        if plot is None:
+            parts = each(lambda job: summarise(files.read_all(*job))["recordings"], jobs, "Reading")
+            return {"recordings": [recording for part in parts for recording in part]}
+        recordings = [one for part in each(lambda job: files.read_all(*job), jobs, "Reading") for one in part]
+    summary = summarise(recordings)
+    if plot is not None:
+        from grindsense.report.inspection import write_inspection
+
+        write_inspection(recordings, summary, Path(plot))
+    return summary
+
+
+def feature_table(
+    source: Any,
+    *,
+    window: float = 0.1,
+    hop: float | None = None,
+    inputs: str | Sequence[str] = (),
+    bank: str = "force",
+    **reading: Any,
+) -> pl.DataFrame:
+    """`start_s`, `end_s` and a column for each feature, with a row for each window. Bad data gives empty cells.
+
+    `bank` is "force" (the force paper's), "auto" (leaner), "activity" (the hand-tool paper's) or "cheap".
+    """
+    from grindsense.study.feature_table import BANKS, describe_recording
+
+    expand([bank], BANKS, owner="grindsense", kind="bank")
+    study = checked(Study, {"task": "force", "target": "-", "window": window, "hop": hop, "inputs": inputs})
+    recordings = read_all(source, **reading)
+    tables = list(map(partial(describe_recording, study, bank.lower()), recordings))
+    if not any(len(table) for table in tables):
+        raise GrindsenseError(f"{recordings[0].name} has no gap-free stretch of {window:g} s. Use a shorter --window.")
+    if len(tables) == 1:
+        return tables[0]
+    return pl.concat(
+        (table.select(pl.lit(n).alias("recording"), pl.all()) for n, table in enumerate(tables, 1)), how="diagonal"
+    )

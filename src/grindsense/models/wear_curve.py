@@ -1,0 +1,47 @@
+"""Fitting wear to the work done."""
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.runtime.curve import Curve
+
+_STEPS = 40
+_MOST_POWER = 4.0
+
+
+def fit_curve(x: Floats, y: Floats) -> Curve:
+    """Least squares for rows of [age, settings...], by damped Gauss-Newton steps.
+
+    A weak prior pulls the power towards 1 and the settings' effects towards 0, for studies of few tools.
+    """
+    life = float(x[:, 0].max()) or 1.0
+    age, centre, width = np.maximum(x[:, 0], 0) / life, x[:, 1:].mean(axis=0), x[:, 1:].std(axis=0)
+    width = np.where(width > 1e-9 * np.abs(centre), width, np.inf)
+    settings, size = (x[:, 1:] - centre) / width, float(y.std()) or 1.0
+    z, log_age = (y - y.mean()) / size, np.log(np.where(age > 0, age, 1))
+    prior = np.r_[1e-9, 1e-9, np.full(1 + settings.shape[1], 0.1)]
+
+    def misfit(p: Floats) -> tuple[float, Floats, Floats]:
+        power = np.exp(p[2])
+        shape = np.exp(np.clip(settings @ p[3:], -30, 30)) * age**power
+        rise = p[1] * shape
+        error = z - p[0] - rise
+        slopes = np.column_stack([np.ones(len(z)), shape, rise * power * log_age, rise[:, None] * settings])
+        return float(error @ error + prior @ p**2), error, slopes
+
+    p = np.zeros(len(prior))
+    p[:2] = np.linalg.lstsq(np.column_stack([np.ones(len(z)), age]), z)[0]
+    (loss, error, slopes), damping = misfit(p), 1e-3
+    for _ in range(_STEPS):
+        curvature = slopes.T @ slopes + np.diag(prior)
+        trial = p + np.linalg.solve(curvature + damping * np.diag(np.diag(curvature)), slopes.T @ error - prior * p)
+        trial[2] = np.clip(trial[2], -np.log(_MOST_POWER), np.log(_MOST_POWER))
+        if (tried := misfit(trial))[0] < loss:
+            p, (loss, error, slopes), damping = trial, tried, damping / 3
+        else:
+            damping *= 10
+    effects = p[3:] / width
+    # The centring moves into the gain, so an effect is bounded to keep that finite.
+    effects = np.clip(effects, -200 / (np.abs(centre) + 1e-300), 200 / (np.abs(centre) + 1e-300))
+    gain = float(p[1] * size * np.exp(-effects @ centre))
+    return Curve(start=float(y.mean() + p[0] * size), gain=gain, life=life, power=float(np.exp(p[2])), effects=effects)

@@ -1,0 +1,150 @@
+"""What an index knows about a row beside its signals: process settings, and the tool's age."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.core.errors import GrindsenseError, listing, no_such
+from grindsense.core.frozen import Frozen
+from grindsense.core.index import Index
+from grindsense.core.names import find, folded
+from grindsense.monitor.rows import AGE, LIFE, NOTHING, Rows
+
+AGE_COLUMN, STEP_COLUMN = "tool:age", "tool:age_per_pass"
+
+
+class Setting(Frozen):
+    """A number, or one of some `levels`, each of which becomes a column of zeros and ones."""
+
+    name: str
+    levels: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"setting:{self.name}={level}" for level in self.levels] or [f"setting:{self.name}"]
+
+    def values(self, index: Index) -> Floats:
+        labels = index.labels(required(index, self.name))
+        if None in labels:
+            raise GrindsenseError(f'{index.name}, line {index.line(labels.index(None))}: fill in "{self.name}".')
+        if not self.levels:
+            return index.numbers(self.name)[:, None]
+        for label in dict.fromkeys(labels):
+            if find(str(label), self.levels) is None:
+                raise GrindsenseError(
+                    f'{index.name}: the model knows no {self.name} "{label}", only {listing(self.levels)}. '
+                    "Correct it, or train with it."
+                )
+        return np.equal.outer([folded(str(label)) for label in labels], [folded(v) for v in self.levels]).astype(float)
+
+
+class Clock(Frozen):
+    """How a tool's age follows from the `order` column, or from counting passes.
+
+    Where `order` starts near zero for every tool, it `is_age`, and a first pass after `fresh_until` is not a fresh
+    tool's. Otherwise age counts from a life's first pass.
+    """
+
+    step: float = 1.0
+    is_age: bool = False
+    fresh_until: float = 0.0
+
+    def start(self, order: float | None, is_fresh: bool) -> tuple[float, int]:
+        """The age at the first pass that is seen of a life, and what is known of that life."""
+        if self.is_age and order is not None:
+            return order, LIFE if order <= self.fresh_until else AGE
+        return (self.step, LIFE) if is_fresh else (np.nan, NOTHING)
+
+
+class Context(Frozen):
+    """Without `has_lives`, training had no tools to follow, and each row stands alone."""
+
+    has_lives: bool = False
+    group: str | None = None
+    order: str | None = None
+    settings: tuple[Setting, ...] = ()
+    clock: Clock | None = None
+
+    @property
+    def setting_columns(self) -> list[str]:
+        return [column for setting in self.settings for column in setting.columns]
+
+    @property
+    def columns(self) -> list[str]:
+        return self.setting_columns + ([AGE_COLUMN, STEP_COLUMN] if self.clock else [])
+
+    def with_settings(self, rows: Rows, index: Index, origin: Ints) -> Rows:
+        """`origin` is each row's row in the index."""
+        return rows.with_columns(self.setting_columns, self.setting_values(index)[origin]) if self.settings else rows
+
+    def setting_values(self, index: Index) -> Floats:
+        return np.hstack([np.empty((len(index.table), 0)), *(setting.values(index) for setting in self.settings)])
+
+    def order_of(self, index: Index) -> Floats:
+        order = index.numbers(required(index, str(self.order)))
+        if np.isnan(order).any():
+            raise GrindsenseError(
+                f'{index.name}, line {index.line(int(np.isnan(order).argmax()))}: fill in "{self.order}".'
+            )
+        return order
+
+    def with_ages(self, rows: Rows, order: Floats | None, dressed: Bools) -> Rows:
+        """For rows that are sorted into lives, each starting at a `fresh` row."""
+        assert self.clock is not None
+        ages, known = np.empty((len(rows), 2)), np.empty(len(rows), int)
+        for start, stop in sequences(rows.fresh):
+            passes = np.arange(stop - start)
+            since = self.clock.step * passes if order is None else order[start:stop] - order[start]
+            first, known[start:stop] = self.clock.start(None if order is None else order[start], bool(dressed[start]))
+            ages[start:stop, 0] = first + since
+            ages[start:stop, 1] = np.where(since > 0, since / np.maximum(passes, 1), self.clock.step)
+        return replace(rows.with_columns([AGE_COLUMN, STEP_COLUMN], ages), known=known)
+
+    def given(self, index: Index, values: Mapping[str, object]) -> Index:
+        """The index with `--set COL=VALUE` in it. The order and `dressed` are those of its first row."""
+        known = [*filter(None, [self.group, self.order]), *(setting.name for setting in self.settings), "dressed"]
+        table = index.table
+        for key, value in values.items():
+            name = find(key, known)
+            if name is None:
+                raise no_such("the model", "column to set named", key, known)
+            cells: list[object] = [str(value)] * len(table)
+            if name == "dressed":
+                cells[1:] = ["false"] * (len(table) - 1)
+            elif name == self.order:
+                first = Index("--set", index.folder, pl.DataFrame({name: cells[:1]})).numbers(name)[0]
+                cells = list(first + (self.clock.step if self.clock else 1) * np.arange(len(table)))
+            table = table.with_columns(pl.Series(find(name, table.columns) or name, cells))
+        return replace(index, table=table)
+
+
+def required(index: Index, column: str) -> str:
+    if find(column, index.table.columns) is None:
+        raise GrindsenseError(f'{index.name}: the model needs "{column}". Give that column, or --set {column}=VALUE.')
+    return column
+
+
+def sequences(fresh: Bools) -> Ints:
+    """The `[start, stop)` of each run or life."""
+    starts = np.flatnonzero(fresh | (np.arange(len(fresh)) == 0))
+    return np.column_stack([starts, np.append(starts[1:], len(fresh))[: len(starts)]])
+
+
+def into_lives(groups: Sequence[object], order: Floats | None, dressed: Bools) -> tuple[Ints, Bools]:
+    """The rows' sequence along each tool's lives, and which rows in that sequence start a life.
+
+    Where a group's `order` starts again after dressing, the index's own row order tells the lives apart.
+    """
+    group = np.unique(np.array([str(name) for name in groups]), return_inverse=True)[1]
+    sequence = np.argsort(group, kind="stable")
+    starts_group = np.diff(group[sequence], prepend=-1) != 0
+    if order is not None:
+        for start, stop in sequences(starts_group):
+            rows = sequence[start:stop]
+            repeats = len(np.unique(order[rows])) < len(rows)
+            life = np.cumsum(dressed[rows]) if repeats and dressed[rows].sum() > 1 else np.zeros(len(rows))
+            sequence[start:stop] = rows[np.lexsort((order[rows], life))]
+    return sequence, starts_group | dressed[sequence]

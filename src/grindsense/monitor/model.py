@@ -1,0 +1,105 @@
+"""Everything that a model file holds."""
+
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from grindsense.core.arrays import Bools
+from grindsense.core.frozen import Array, Frozen
+from grindsense.core.recording import Reading
+from grindsense.features.history import split_view
+from grindsense.monitor.context import AGE_COLUMN, STEP_COLUMN, Context
+from grindsense.monitor.head import Head, Member
+from grindsense.monitor.passes import Passes
+from grindsense.monitor.rows import Rows
+from grindsense.monitor.table import Table
+from grindsense.monitor.windows import Windows
+from grindsense.recipe.study import Study
+
+Front = Windows | Passes | Table
+
+
+class Familiar(Frozen):
+    """A row is unfamiliar when more than `tolerated` of these columns are outside their bounds."""
+
+    columns: tuple[str, ...]
+    low: Array
+    high: Array
+    tolerated: int = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.low.shape == self.high.shape == (len(self.columns),):
+            raise ValueError("each column needs its bounds")
+        return self
+
+    def rejects(self, rows: Rows) -> Bools:
+        x = rows.columns(self.columns)
+        outside: Bools = ((x < self.low) | (x > self.high)).sum(axis=1) > self.tolerated
+        return outside
+
+
+class Memory(Frozen):
+    """A bounded sample of the training rows, for `adapt`. `x` is relative to `centre`, so that float32 holds it."""
+
+    columns: tuple[str, ...]
+    centre: Array
+    x: Array
+    y: Array
+    known: Array
+    per: Array
+    windows: Array | None = None
+
+
+class Files(Frozen):
+    """How the training files were read, by index column.
+
+    A remembered rate serves files that have no clock. It overrides a file's own only if it did so in training.
+    """
+
+    readings: dict[str, Reading] = Field(default_factory=dict)
+    rate_overrides: bool = False
+
+
+class Model(Frozen):
+    """`idle` scores over 0.5 where the tool does no work. `router` recognises which of the heads is to answer."""
+
+    study: Study
+    files: Files
+    front: Annotated[Front, Field(discriminator="kind")]
+    context: Context
+    heads: tuple[Head, ...] = Field(min_length=1)
+    router: Head | None = None
+    idle: Member | None = None
+    familiar: Familiar
+    memory: Memory | None = None
+
+    @property
+    def members(self) -> list[Member]:
+        heads = (*self.heads, self.router) if self.router else self.heads
+        return [member for head in heads for member in head.parts] + ([self.idle] if self.idle else [])
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Every column that is read: features, their views, settings and the tool's age."""
+        read = [name for member in self.members for name in member.columns] + list(self.familiar.columns)
+        return list(dict.fromkeys(read + ([AGE_COLUMN, STEP_COLUMN] if self.context.clock else [])))
+
+    @cached_property
+    def features(self) -> list[str]:
+        """The features that the front end has to compute, and no others."""
+        given = set(self.context.columns)
+        return [name for name in dict.fromkeys(split_view(name)[0] for name in self.columns) if name not in given]
+
+    @property
+    def reads_windows(self) -> bool:
+        return any(member.channels for member in self.members)
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(head.target for head in self.heads))
+
+    def is_idle(self, rows: Rows) -> Bools:
+        return np.zeros(len(rows), bool) if self.idle is None else self.idle.predict(rows)[:, 0] > 0.5

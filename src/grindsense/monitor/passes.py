@@ -1,0 +1,174 @@
+"""The front end of wear: a pass in, one described row out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from grindsense.align.grid import Samples
+from grindsense.core.arrays import Floats
+from grindsense.core.frozen import Frozen
+from grindsense.cut.passes import PassFinder
+from grindsense.cut.phases import FEWEST, Phases, find_phases, moving_span
+from grindsense.dsp.filters import low_pass, remove_drift
+from grindsense.features.catalogue import channels_of, feature_name
+from grindsense.features.extractor import Extractor
+from grindsense.monitor.conditioning import Conditioner, Signal
+from grindsense.monitor.rows import Rows
+from grindsense.monitor.sensors import Sensor
+from grindsense.monitor.windows import MOST_MENDED
+
+PHASES = ("entry", "steady", "exit")
+WHOLE = "whole"
+MOST_CORRUPT = 0.005
+_LOW_PASS_ORDER = 5
+
+
+def phase_feature(channel: str, phase: str, stat: str) -> str:
+    return feature_name(channel, f"{phase}.{stat}")
+
+
+def spread(values: Floats) -> Floats:
+    """The width of the middle 90% of each channel, from at most 2,000 of its samples."""
+    ranked = np.sort(values[:, :: values.shape[1] // 2000 + 1], axis=1)
+    tail = ranked.shape[1] // 20
+    width: Floats = ranked[:, -1 - tail] - ranked[:, tail]
+    return width
+
+
+@dataclass(frozen=True, eq=False)
+class CleanPass:
+    values: Floats
+    phases: Phases
+
+
+class PassFile(Frozen):
+    """How one file of a pass is cleaned and cut.
+
+    The `forces` lose their drift, if `drifts`, and are low-passed. Time in which `position` stands still is removed.
+    Phases are found on `load`. A channel whose spread is under its `least_spread` has collapsed.
+    """
+
+    signal: Signal
+    load: str
+    slope: float | None = None
+    position: str | None = None
+    min_speed: float | None = None
+    forces: tuple[str, ...] = ()
+    drifts: bool = False
+    low_pass_hz: float | None = None
+    least_spread: tuple[float, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        named = {self.load, self.position or self.load, *self.forces}
+        if not named <= set(self.signal.channels) or len(self.least_spread) != len(self.signal.sensors):
+            raise ValueError("a pass is cut by channels that are not there")
+        return self
+
+    def clean(self, samples: Samples) -> CleanPass | str:
+        """The pass ready to be described, or why it is bad data."""
+        sensors, channels, rate_hz = self.signal.sensors, self.signal.channels, self.signal.rate_hz
+        if len(samples.times) * rate_hz / samples.rate_hz < 3 * FEWEST + 1:
+            return f"it has only {len(samples.times)} samples"
+        conditioner = Conditioner(self.signal, samples.rate_hz)
+        pieces = conditioner.push(samples.values, samples.times), conditioner.finish()
+        values = np.hstack([piece[0] for piece in pieces])
+        if pieces[0][2].any() and (fault := _unsound(samples.values, sensors)):
+            return fault
+        if (collapsed := spread(values[: len(sensors)]) < self.least_spread).any():
+            return f'"{sensors[int(collapsed.argmax())].name}" hardly moves, unlike in the other passes'
+        if forces := [channels.index(name) for name in self.forces]:
+            if self.drifts:
+                values[forces] = remove_drift(values[forces], rate_hz)
+            if self.low_pass_hz:
+                values[forces] = low_pass(values[forces], rate_hz, self.low_pass_hz, _LOW_PASS_ORDER)
+        if self.position is not None:
+            values = values[:, slice(*moving_span(values[channels.index(self.position)], rate_hz, self.min_speed))]
+        return CleanPass(values, find_phases(values[channels.index(self.load)], rate_hz, self.slope))
+
+    def describe(self, clean: CleanPass, features: Sequence[str]) -> dict[str, float]:
+        """Those of the `features` that come from this file."""
+        by_phase: dict[str, dict[str, str]] = {}
+        for feature in features:
+            channel, _, tail = feature.rpartition(":")
+            phase, _, stat = tail.partition(".")
+            by_phase.setdefault(phase, {})[feature] = feature_name(channel, stat)
+        described: dict[str, float] = {}
+        for phase, plain in by_phase.items():
+            start, stop = (0, clean.values.shape[1]) if phase == WHOLE else getattr(clean.phases, phase)
+            extractor = Extractor(self.signal.channels, list(plain.values()), stop - start, self.signal.rate_hz)
+            described.update(zip(plain, extractor(clean.values, np.array([start]))[0].tolist(), strict=True))
+        return described
+
+
+def _unsound(values: Floats, sensors: Sequence[Sensor]) -> str | None:
+    for row, sensor in zip(values, sensors, strict=True):
+        corrupt, missing = ((row < sensor.low) | (row > sensor.high)).mean(), np.isnan(row).mean()
+        if corrupt > MOST_CORRUPT:
+            return f'{corrupt:.1%} of "{sensor.name}" is far outside the range of the other passes'
+        if missing > MOST_MENDED:
+            return f'{missing:.0%} of "{sensor.name}" is missing'
+    return None
+
+
+class Passes(Frozen):
+    """A pass has one or more files. `levels` are those of the first file's load, idle and working.
+
+    A recording of over twice `longest_s`, the longest pass in training, is taken to hold several.
+    """
+
+    kind: Literal["passes"] = "passes"
+    files: tuple[PassFile, ...] = Field(min_length=1)
+    levels: tuple[float, float] | None = None
+    longest_s: float
+
+    @property
+    def sensors(self) -> tuple[Sensor, ...]:
+        return tuple(sensor for file in self.files for sensor in file.signal.sensors)
+
+    @property
+    def channels(self) -> list[str]:
+        return [name for file in self.files for name in file.signal.channels]
+
+    def load_of(self, values: Floats) -> Floats:
+        """The load channel, from the raw sensors of the first file."""
+        signal = self.files[0].signal
+        channels = dict(zip((sensor.name for sensor in signal.sensors), values, strict=False))
+        for derived in signal.derived:
+            channels[derived.name] = derived.combine(np.stack([channels[name] for name in derived.of]))
+        return channels[self.files[0].load]
+
+    def split(self, parts: Sequence[Samples]) -> list[list[Samples]]:
+        """The passes of a long recording. Its files are taken to start together."""
+        if self.levels is None:
+            return [list(parts)]
+        first = parts[0]
+        finder = PassFinder(first.rate_hz, *self.levels)
+        spans = finder.push(self.load_of(first.values)) + finder.finish()
+        edges = np.append(first.times, np.inf)
+        return [[between(part, edges[start], edges[stop]) for part in parts] for start, stop in spans] or [list(parts)]
+
+    def describe(self, parts: Sequence[Samples], features: Sequence[str]) -> tuple[Rows, list[CleanPass] | str]:
+        """One row, and the cleaned files or why the pass is bad data."""
+        times = parts[0].times if len(parts[0].times) else np.full(1, np.nan)
+        row = Rows.of(features, np.zeros((1, len(features))), times[:1], times[-1:] + 1 / parts[0].rate_hz)
+        described: dict[str, float] = {}
+        cleaned, channels = [], set(self.channels)
+        for file, samples in zip(self.files, parts, strict=True):
+            clean = file.clean(samples)
+            if isinstance(clean, str):
+                return replace(row, bad=np.ones(1, bool)), clean
+            own = set(file.signal.channels)
+            described |= file.describe(clean, [name for name in features if channels_of(name, channels)[0] in own])
+            cleaned.append(clean)
+        row.x[0] = [described[name] for name in features]
+        return row, cleaned
+
+
+def between(samples: Samples, start_s: float, end_s: float) -> Samples:
+    # A microsecond of slack keeps a sample that is on the edge but for rounding.
+    start, stop = np.searchsorted(samples.times, [start_s - 1e-6, end_s - 1e-6])
+    return Samples(samples.values[:, start:stop], samples.times[start:stop], samples.rate_hz)

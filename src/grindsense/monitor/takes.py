@@ -1,0 +1,112 @@
+"""The recordings that an index names, read once each however many stretches are labelled in them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from grindsense.align.grid import Samples, on_one_clock
+from grindsense.core.errors import GrindsenseError, no_such
+from grindsense.core.index import Index
+from grindsense.core.names import find
+from grindsense.core.recording import Reading, Recording
+from grindsense.monitor.model import Files
+from grindsense.monitor.passes import between
+from grindsense.monitor.sensors import Sensor
+from grindsense.readers.read import channel_names, read_all
+
+
+@dataclass(frozen=True)
+class Stretch:
+    row: int
+    start_s: float = -np.inf
+    end_s: float = np.inf
+
+    def of(self, samples: Samples, owner: str) -> Samples:
+        part = between(samples, self.start_s, self.end_s)
+        if len(samples.times) and not len(part.times):
+            raise GrindsenseError(
+                f"{owner} has no samples from {self.start_s:g} to {self.end_s:g} s: it lasts {samples.times[-1]:g} s. "
+                "Correct start_s and end_s, which count from the recording's first sample."
+            )
+        return part
+
+
+@dataclass(frozen=True)
+class Take:
+    """One recording's files, by index column, and the index rows that refer to it. `name` is the index's spelling."""
+
+    name: str
+    paths: Mapping[str, Path]
+    stretches: tuple[Stretch, ...]
+
+    def part_name(self, part: int, parts: int) -> str:
+        """A logger that restarts leaves several recordings in one file."""
+        return self.name if parts == 1 else f"{self.name}#{part + 1}"
+
+
+def takes_of(index: Index, columns: Sequence[str]) -> list[Take]:
+    edges = [
+        np.nan_to_num(index.numbers(name), nan=open_end)
+        if name in index.table.columns
+        else [open_end] * len(index.table)
+        for name, open_end in (("start_s", -np.inf), ("end_s", np.inf))
+    ]
+    names = index.table["file"].cast(str).to_list()
+    found: dict[tuple[Path | None, ...], list[Stretch]] = {}
+    for row, (start_s, end_s) in enumerate(zip(*edges, strict=True)):
+        paths = tuple(index.path(row, column) for column in columns)
+        if None in paths:
+            raise GrindsenseError(f'{index.name}, line {index.line(row)}: fill in "{columns[paths.index(None)]}".')
+        if start_s >= end_s:
+            raise GrindsenseError(f"{index.name}, line {index.line(row)}: end_s must be after start_s.")
+        found.setdefault(paths, []).append(Stretch(row, start_s, end_s))
+    return [
+        Take(names[own[0].row], {column: path for column, path in zip(columns, paths, strict=True) if path}, tuple(own))
+        for paths, own in found.items()
+    ]
+
+
+def read_take(take: Take, files: Files, sensors: Sequence[Sensor]) -> list[dict[str, Recording]]:
+    """The sensors' channels, by index column. A take with one file is searched for all of them."""
+    by_column = {}
+    for column, path in take.paths.items():
+        wanted = [s.called or s.name for s in sensors if s.file == column or s.file not in take.paths]
+        reading = files.readings.get(column, Reading())
+        by_column[column] = _read(path, reading, wanted, rate_overrides=files.rate_overrides)
+        for name in wanted:
+            if find(name, by_column[column][0].names) is None:
+                raise no_such(path, "channel", name, channel_names(path, reading))
+    return paired(by_column)
+
+
+def paired(by_column: Mapping[str, list[Recording]]) -> list[dict[str, Recording]]:
+    if len({len(recordings) for recordings in by_column.values()}) > 1:
+        counts = "; ".join(f"{recordings[0].name} holds {len(recordings)}" for recordings in by_column.values())
+        raise GrindsenseError(f"these files do not hold equally many recordings: {counts}. Save each on its own.")
+    return [dict(zip(by_column, parts, strict=True)) for parts in zip(*by_column.values(), strict=True)]
+
+
+def _read(path: Path, reading: Reading, wanted: Sequence[str], *, rate_overrides: bool) -> list[Recording]:
+    if reading.rate is None or rate_overrides:
+        return read_all(path, reading, wanted)
+    return [with_clock(recording, reading.rate) for recording in read_all(path, reading.but(rate=None), wanted)]
+
+
+def with_clock(recording: Recording, rate_hz: float | None) -> Recording:
+    """Give this rate to the channels that have no clock of their own."""
+    channels = tuple(
+        replace(channel, rate_hz=rate_hz) if channel.rate_hz is None else channel for channel in recording.channels
+    )
+    return replace(recording, channels=channels)
+
+
+def samples_of(recordings: Mapping[str, Recording], sensors: Sequence[Sensor]) -> Samples:
+    """The sensors on one clock, if their units and rates are those that the model knows."""
+    channels = []
+    for sensor in sensors:
+        recording = recordings.get(sensor.file, recordings["file"])
+        channels.append(recording[sensor.called or sensor.name])
+        sensor.check(recording.name, channels[-1].unit, channels[-1].rate_hz)
+    return on_one_clock(channels, owner=recording.name)

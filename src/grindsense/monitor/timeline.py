@@ -1,0 +1,33 @@
+"""Class estimates as stretches of time."""
+
+import polars as pl
+
+_WITHOUT_CLASS = ("idle", "bad-data")
+
+
+def timeline(estimates: pl.DataFrame) -> pl.DataFrame:
+    """One row for each stretch with one estimate. Where windows overlap, the change falls midway between them."""
+    label = pl.when(pl.col("status").is_in(_WITHOUT_CLASS)).then("status").otherwise("estimate")
+    start, end = pl.col("start_s"), pl.col("end_s")
+    follows = (pl.col("file") == pl.col("file").shift()) & (start > start.shift())
+    # Stamps jitter, so windows that touch may seem to lie a little apart.
+    touches = (follows & (start - end.shift() < (end - start) / 2)).fill_null(False)
+    middle = (start + end.shift()) / 2
+    return (
+        estimates.drop_nulls("start_s")
+        .with_columns(
+            estimate=label,
+            stretch=(~touches | (label != label.shift())).fill_null(True).cum_sum(),
+            start_s=pl.when(touches).then(middle).otherwise(start),
+            end_s=pl.when(touches.shift(-1)).then(middle.shift(-1)).otherwise(end),
+        )
+        .group_by("stretch", maintain_order=True)
+        .agg(pl.first("file"), start.first(), end.last(), pl.first("estimate"), pl.mean("confidence"))
+        .select("file", "start_s", "end_s", "estimate", (end - start).round(9).alias("seconds"), "confidence")
+    )
+
+
+def time_spent(stretches: pl.DataFrame) -> pl.DataFrame:
+    """The seconds and the share of each class in each file of a timeline."""
+    totals = stretches.group_by("file", "estimate", maintain_order=True).agg(pl.sum("seconds").round(9))
+    return totals.with_columns(share=pl.col("seconds") / pl.sum("seconds").over("file"))

@@ -1,0 +1,37 @@
+"""Following a tool's wear from pass to pass."""
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.core.frozen import Frozen
+from grindsense.core.jit import compiled
+
+
+class Tracking(Frozen):
+    """The track moves with the wear curve, then by a share of its distance to the pass's own estimate.
+
+    The share is `up` or `down`, by the direction. A distance counts for at most `most`, so that one odd pass
+    cannot throw the track.
+    """
+
+    up: float
+    down: float
+    most: float
+
+    def follow(self, estimates: Floats, curve: Floats, fresh: Bools, skip: Bools, state: Floats) -> Floats:
+        """`state` holds the track's distance from the curve, NaN at first, and is updated."""
+        offsets = _follow(estimates - curve, fresh, skip, self.up, self.down, self.most, state)
+        return curve + offsets
+
+
+@compiled
+def _follow(offsets: Floats, fresh: Bools, skip: Bools, up: float, down: float, most: float, state: Floats) -> Floats:
+    for row in range(len(offsets)):
+        if fresh[row]:
+            state[0] = np.nan
+        if skip[row] or np.isnan(offsets[row]):
+            continue
+        distance = min(max(offsets[row] - state[0], -most), most)
+        state[0] = offsets[row] if np.isnan(state[0]) else state[0] + distance * (up if distance > 0 else down)
+        offsets[row] = state[0]
+    return offsets

@@ -1,0 +1,96 @@
+"""Whole models, each learned from one set of training rows and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Ints
+from grindsense.core.errors import GrindsenseError
+from grindsense.models.trees.forests import fit_extra_trees
+from grindsense.monitor.head import Member
+from grindsense.monitor.model import Familiar, Model
+from grindsense.monitor.table import Table
+from grindsense.recipe.presets import ROUTER_LEARNERS, Preset
+from grindsense.study.algorithms import tree_member
+from grindsense.study.choice import Choice
+from grindsense.study.examples import Examples
+from grindsense.study.portfolio import search_portfolio
+from grindsense.study.problem import Problem
+from grindsense.study.published_search import SEARCHES
+from grindsense.study.views import levels_of
+
+_FAMILIAR_MARGIN = 0.5
+_QUIETEST = 0.1
+_FEWEST_EXAMPLES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model, the rows that it was learned from, and the choice for each problem."""
+
+    model: Model
+    available: Bools
+    choices: tuple[Choice, ...]
+
+
+def fit_models(
+    examples: Examples, preset: Preset, problems: Sequence[Problem], trainings: Sequence[Bools], fold: Ints
+) -> list[Fit]:
+    searched = []
+    for problem in problems:
+        if min(np.isfinite(problem.y[available]).sum() for available in trainings) < _FEWEST_EXAMPLES:
+            where = f' where {examples.study.per} is "{problem.when}"' if problem.when else ""
+            raise GrindsenseError(f'there are too few labelled examples of "{problem.target}"{where}. Add some.')
+        own = replace(preset, search="portfolio", learners=ROUTER_LEARNERS) if is_router(examples, problem) else preset
+        searched.append((SEARCHES | {"portfolio": search_portfolio})[own.search](problem, own, trainings, fold))
+    return [
+        Fit(_model(examples, problems, choices, available), available, choices)
+        for available, choices in zip(trainings, zip(*searched, strict=True), strict=True)
+    ]
+
+
+def is_router(examples: Examples, problem: Problem) -> bool:
+    return examples.study.per is not None and bool(problem.classes)
+
+
+def _model(examples: Examples, problems: Sequence[Problem], choices: Sequence[Choice], available: Bools) -> Model:
+    heads = [choice.head for choice in choices]
+    router = heads.pop(0) if is_router(examples, problems[0]) else None
+    sound = np.flatnonzero(available & ~examples.rows.bad)
+    features = [name for name in examples.rows.names if name not in examples.context.columns]
+    levels = levels_of(examples.front, features)
+    model = Model(
+        study=examples.study.but(index=None, pretrain=None),
+        files=examples.files,
+        front=examples.front,
+        context=examples.context,
+        heads=tuple(heads),
+        router=router,
+        idle=_idle_gate(examples, sound, levels),
+        familiar=familiar_range(examples, sound, []),
+    )
+    if isinstance(examples.front, Table):
+        levels = model.features
+    return model.but(familiar=familiar_range(examples, sound, levels + examples.context.setting_columns))
+
+
+def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | None:
+    """Training finds idle time by looking ahead, or from the reference. These few trees know it from one window."""
+    idle = examples.facts.idle[rows]
+    if min(idle.sum(), (~idle).sum()) < max(5, 0.01 * len(rows)):
+        return None
+    x, seed = examples.rows.columns(columns)[rows], examples.study.seed
+    trees, _ = fit_extra_trees(x, idle[:, None].astype(float), trees=8, features=1.0, leaf=2, most_leaves=16, seed=seed)
+    return tree_member("idle", columns, trees)
+
+
+def familiar_range(examples: Examples, rows: Ints, columns: list[str]) -> Familiar:
+    """The training range, widened by half. A channel may also not be far quieter than it ever was."""
+    x = examples.rows.columns(columns)[rows]
+    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+    margin = _FAMILIAR_MARGIN * (high - low) + 1e-9 * np.abs(high)
+    is_table = isinstance(examples.front, Table)
+    is_spread = np.array([not is_table and name.endswith((":sd", ".sd")) for name in columns], bool)
+    low = np.where(is_spread, np.maximum(_QUIETEST * low, low - margin), low - margin)
+    return Familiar(columns=tuple(columns), low=low, high=high + margin, tolerated=len(columns) // 20 * is_table)

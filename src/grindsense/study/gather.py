@@ -1,0 +1,204 @@
+"""From a study and its index to examples."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.arrays import Floats, Ints
+from grindsense.core.errors import GrindsenseError, listing, no_such
+from grindsense.core.index import Index
+from grindsense.core.names import expand, find
+from grindsense.monitor.batch import in_context
+from grindsense.monitor.context import Clock, Context, Setting, into_lives, sequences
+from grindsense.monitor.model import Files, Front
+from grindsense.monitor.passes import Passes
+from grindsense.monitor.table import Table
+from grindsense.recipe.presets import Preset
+from grindsense.recipe.study import Study
+from grindsense.study.collect import collect
+from grindsense.study.examples import Described, Examples
+from grindsense.study.inputs import choose_sensors
+from grindsense.study.notes import Note
+from grindsense.study.pass_examples import describe_passes, pass_front
+from grindsense.study.table_examples import describe_table, table_front
+from grindsense.study.window_examples import describe_windows
+from grindsense.study.window_front import window_front
+
+MOST_CLASSES = 200
+
+
+def gather(
+    study: Study,
+    preset: Preset,
+    index: Index,
+    *,
+    borrowed: Index | None = None,
+    front: Front | None = None,
+    context: Context | None = None,
+    known_classes: Sequence[str] = (),
+    known_per: Sequence[str] = (),
+) -> Examples:
+    """`borrowed` is the pre-training index. A model that is being adapted gives its `front`, `context` and classes."""
+    study = _spelled(study, index)
+    own_rows = len(index.table)
+    groups, notes = _groups(study, index)
+    if borrowed is not None:
+        index = _joined(study, index, borrowed)
+    classes: tuple[str, ...] = ()
+    y = np.empty((len(index.table), 0))
+    if study.classifies:
+        classes, numbers = _classes(index, study.target[0], known_classes or study.classes, closed=not known_classes)
+        y = np.where(numbers < 0, np.nan, numbers)[:, None]
+    elif study.task == "wear" or index.is_table:
+        y = np.column_stack([index.numbers(target) for target in study.target])
+
+    described, files = _describe(study, preset, index, y, front, notes)
+    context = context or _context(study, index)
+    rows, sequence = in_context(context, described.rows, index, described.facts.origin, starts_fresh=True)
+    facts = described.facts[sequence]
+    present = np.unique(facts.origin[facts.origin < own_rows])
+    names = natural_order({groups[row] for row in present})
+    number = {name: at for at, name in enumerate(names)}
+    group = np.array([number.get(name, -1) for name in groups] + [-1] * (len(index.table) - own_rows))
+    per_classes, per = _classes(index, study.per, known_per, closed=False) if study.per else ((), np.zeros(len(y), int))
+    return Examples(
+        study, files, context, described, rows, facts, sequence, group[facts.origin], names,
+        classes, per[facts.origin], per_classes, (*notes, *described.notes),
+    )  # fmt: skip
+
+
+def _describe(
+    study: Study, preset: Preset, index: Index, y: Floats, front: Front | None, notes: list[Note]
+) -> tuple[Described, Files]:
+    if front is not None and isinstance(front, Table) != index.is_table:
+        kind = "a feature table" if isinstance(front, Table) else 'an index with a "file" column'
+        raise GrindsenseError(f"{index.name} is not {kind}, which the model was trained on.")
+    if index.is_table:
+        if not isinstance(front, Table):
+            front, found = table_front(study, index, y)
+            notes += found
+        return describe_table(study, front, index, y), Files()
+    trials, files, found = collect(study, index)
+    notes += found
+    if front is None:
+        sensors, derived, found = choose_sensors(study, index, trials)
+        notes += found
+        is_wear = study.task == "wear"
+        front = (
+            pass_front(study, preset, sensors, derived, trials)
+            if is_wear
+            else window_front(study, preset, sensors, derived)
+        )
+    assert not isinstance(front, Table)
+    if isinstance(front, Passes):
+        return describe_passes(study, preset, front, trials, y), files
+    return describe_windows(study, preset, front, trials, y), files
+
+
+def _spelled(study: Study, index: Index) -> Study:
+    """The study with its column names as the index spells them."""
+    columns = index.table.columns
+    names: dict[str, object] = {
+        key: index.column(name) for key in ("group", "order", "per") if (name := getattr(study, key))
+    }
+    names["settings"] = expand(study.settings, columns, owner=index.name, kind="column")
+    if study.task != "force" or index.is_table:
+        names["target"] = expand(study.target, columns, owner=index.name, kind="column")
+    study = study.but(**names)
+    if study.classifies and len(study.target) > 1:
+        raise GrindsenseError(f"{study.task} takes one target, not {listing(study.target)}. Train a model for each.")
+    if clash := set(study.target) & {study.order, *study.settings}:
+        raise GrindsenseError(f'"{clash.pop()}" is the target, so it cannot also be the order or a setting.')
+    return study
+
+
+def _groups(study: Study, index: Index) -> tuple[list[str], list[Note]]:
+    if study.group:
+        labels = index.labels(study.group)
+        if None in labels:
+            raise GrindsenseError(f'{index.name}, line {index.line(labels.index(None))}: fill in "{study.group}".')
+        return [str(label) for label in labels], []
+    if study.task == "wear" and "dressed" in index.table.columns:
+        return [f"life {number}" for number in np.cumsum(index.flags("dressed"))], []
+    unit = "row" if index.is_table else "file"
+    message = (
+        f"No --group was given, so each {unit} was held out on its own. If {unit}s share a tool or a person, "
+        "the score is better than a new one would get."
+    )
+    names = [f"line {index.line(row)}" for row in range(len(index.table))] if index.is_table else index.labels("file")
+    return [str(name) for name in names], [Note("caution", "groups", "", message)]
+
+
+def _joined(study: Study, index: Index, borrowed: Index) -> Index:
+    """One index of both. The borrowed rows get groups of their own, and paths that hold from the first's folder."""
+    if borrowed.is_table != index.is_table:
+        raise GrindsenseError(f"{borrowed.name} and {index.name} must both list files, or both be feature tables.")
+    table = borrowed.table.rename({name: find(name, index.table.columns) or name for name in borrowed.table.columns})
+    for name in (
+        *(study.target if study.task != "force" else ()),
+        *study.settings,
+        *filter(None, [study.order, study.per]),
+    ):
+        borrowed.column(name)
+    for column in {*borrowed.file_columns, "reference"} & set(table.columns):
+        paths = [borrowed.path(row, column) for row in range(len(table))]
+        table = table.with_columns(pl.Series(column, [path and str(path.resolve()) for path in paths]))
+    if study.group:
+        own = pl.col(study.group).cast(str) if study.group in table.columns else pl.lit("")
+        table = table.with_columns(("pre-training " + own).alias(study.group))
+    lines = [one.line(row) for one in (index, borrowed) for row in range(len(one.table))]
+    both = pl.concat([index.table, table], how="diagonal_relaxed")
+    return replace(index, name=f"{index.name} or {borrowed.name}", table=both, lines=tuple(lines))
+
+
+def _classes(index: Index, column: str, first: Sequence[str], *, closed: bool) -> tuple[tuple[str, ...], Ints]:
+    """The classes, starting with `first`, and each row's number among them, or -1. If `closed`, `first` has them all."""
+    labels = index.labels(column)
+    found = natural_order({label for label in labels if label is not None})
+    if len(found) > MOST_CLASSES:
+        raise GrindsenseError(f'"{column}" has {len(found)} values, too many for classes. For a number, train wear.')
+    others = [label for label in found if find(label, first) is None]
+    if first and closed and others:
+        raise no_such("--classes", "class", others[0], first)
+    classes = (*first, *others)
+    number = {label: classes.index(find(label, classes) or label) for label in found}
+    return classes, np.array([-1 if label is None else number[label] for label in labels])
+
+
+def _context(study: Study, index: Index) -> Context:
+    settings = tuple(
+        Setting(
+            name=name, levels=() if index.table[name].dtype.is_numeric() else _classes(index, name, (), closed=False)[0]
+        )
+        for name in study.settings
+    )
+    is_wear = study.task == "wear"
+    follows = is_wear or (index.is_table and study.order is not None)
+    context = Context(
+        has_lives=follows and (study.group is not None or "dressed" in index.table.columns),
+        group=study.group if follows else None,
+        order=study.order if follows else None,
+        settings=settings,
+    )
+    if not is_wear or not (context.has_lives or context.order):
+        return context
+    if context.order is None or study.split:
+        return context.but(clock=Clock())
+    order = context.order_of(index)
+    dressed = index.flags("dressed") if "dressed" in index.table.columns else np.zeros(len(order), bool)
+    sequence, fresh = into_lives(index.labels(study.group) if study.group else [""] * len(order), order, dressed)
+    order, lives = order[sequence], sequences(fresh)
+    steps = np.diff(order)[~fresh[1:]]
+    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
+    first, last = order[lives[:, 0]], order[lives[:, 1] - 1]
+    is_age = bool(first.min() >= 0 and np.median(first) <= 0.3 * np.median(last))
+    fresh_until = float(max(np.median(first) + step, min(first.max(), 0.3 * np.median(last))))
+    return context.but(clock=Clock(step=step, is_age=is_age, fresh_until=fresh_until))
+
+
+def natural_order(names: set[str]) -> tuple[str, ...]:
+    """Sorted so that `t2` comes before `t10`."""
+    return tuple(sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name)))

@@ -1,0 +1,79 @@
+"""Each fold's model on the groups that it never saw, and the two figures that stand beside its score."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.arrays import Floats
+from grindsense.core.parallel import each
+from grindsense.monitor.estimator import Estimator
+from grindsense.study.calibrate import smoothed
+from grindsense.study.choice import Choice
+from grindsense.study.examples import Examples
+from grindsense.study.experiment import Run, carry_out, pooled
+from grindsense.study.fit import Fit
+from grindsense.study.problem import Problem
+
+_RANDOM_PARTS = 5
+
+
+def held_out_estimates(examples: Examples, fits: Sequence[Fit]) -> pl.DataFrame:
+    """`predict`'s columns and `truth`, along each recording or life.
+
+    The other columns serve the scores: `row` of the examples, `group`, `scored`, the no-sensor `baseline`, and each
+    class's probability.
+    """
+    frames = each(partial(_estimate, examples), fits, "Validating")
+    return pl.concat(frames).sort("row", maintain_order=True)
+
+
+def _estimate(examples: Examples, fit: Fit) -> pl.DataFrame:
+    held = np.flatnonzero(examples.own & ~fit.available)
+    frame = Estimator(fit.model, probabilities=True).push(examples.rows[held])
+    targets = range(len(examples.targets))
+    row = np.repeat(held, len(targets))
+    numbers = {
+        "truth": examples.facts.y[held].ravel(),
+        "baseline": np.column_stack([_baseline(examples, fit, target)[held] for target in targets]).ravel(),
+    }
+    known = pl.DataFrame(numbers, nan_to_null=True)
+    if examples.classes:
+        known = known.select(pl.Series(name, examples.classes).gather(known[name].cast(int)) for name in numbers)
+    return frame.with_columns(
+        *known,
+        file=pl.Series(examples.facts.file[row].tolist(), dtype=pl.String),
+        row=row,
+        group=pl.Series(examples.groups).gather(examples.group[row]),
+        scored=np.column_stack([examples.scored(target)[held] for target in targets]).ravel(),
+    ).select("file", pl.exclude("file"))
+
+
+def _baseline(examples: Examples, fit: Fit, target: int) -> Floats:
+    """The commonest class, the median force, or the wear from the tool's age and settings alone."""
+    y = examples.facts.y[fit.available & examples.scored(target), target]
+    if examples.classes:
+        return np.full(len(examples.rows), float(np.bincount(y.astype(int), minlength=1).argmax()))
+    if examples.study.task == "force":
+        return np.full(len(examples.rows), np.median(y))
+    head = fit.model.heads[target]
+    if head.curve is None:
+        return np.full(len(examples.rows), y.mean())
+    clock = fit.model.but(
+        heads=(head.but(members=(head.curve,), blends=(head.blends[-1].but(weights=(1.0,), tracking=None),)),)
+    )
+    estimates = Estimator(clock).push(examples.rows)["estimate"].fill_null(float(y.mean()))
+    return estimates.to_numpy()
+
+
+def random_split_estimates(problem: Problem, choice: Choice, parts: int) -> Floats:
+    """The usual, flattering way: rows are dealt out at random, so a test row's neighbours are trained on.
+
+    It gives numbers or class numbers for `parts` fifths of the rows, from the learners that were chosen on them all.
+    """
+    part = np.random.default_rng(problem.seed).permutation(len(problem.y)) % _RANDOM_PARTS
+    tests = [problem.judged & (part == number) for number in range(parts)]
+    runs = [Run(problem, choice, problem.own & ~test, test) for test in tests if test.any()]
+    scores, judged = pooled(problem, each(carry_out, runs, "Splitting at random"))
+    return np.where(judged, smoothed(problem, scores).argmax(axis=1) if problem.classes else scores[:, 0], np.nan)

@@ -1,0 +1,87 @@
+"""Which sensors a column comes from, and the sets of sensors that `--compare` names."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import expand
+from grindsense.features.catalogue import channels_of, feature_name
+from grindsense.features.history import split_view
+from grindsense.monitor.model import Front
+from grindsense.monitor.passes import Passes
+from grindsense.monitor.table import Table, table_feature
+from grindsense.recipe.derived import triads
+
+MOST_SETS = 64
+
+
+def sensors_of_columns(front: Front, columns: Sequence[str]) -> list[set[str]]:
+    """A setting or the tool's age comes from no sensor."""
+    features = [split_view(name)[0] for name in columns]
+    if isinstance(front, Table):
+        named = {table_feature(name): {name} for name in front.channels}
+        return [named.get(feature, set()) for feature in features]
+    behind = {sensor.name: {sensor.name} for sensor in front.sensors}
+    for signal in [file.signal for file in front.files] if isinstance(front, Passes) else [front.signal]:
+        for derived in signal.derived:
+            behind[derived.name] = {sensor for name in derived.of for sensor in behind[name]}
+
+    def sources(feature: str) -> set[str]:
+        try:
+            return {sensor for channel in channels_of(feature, behind) for sensor in behind[channel]}
+        except GrindsenseError:
+            return set()
+
+    found = {feature: sources(feature) for feature in set(features)}
+    return [found[feature] for feature in features]
+
+
+def sensors_of_channels(front: Front) -> list[set[str]]:
+    return sensors_of_columns(front, [feature_name(name, "mean") for name in front.channels])
+
+
+def sensor_sets(front: Front, asked: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """`axes`, `sensors`, `files`, or `NAME=a+b*`. All the inputs are always among the sets."""
+    names = [sensor.name for sensor in front.sensors]
+    found = triads(names)
+    sets: dict[str, Sequence[str]] = {}
+    for word in asked:
+        if word.lower() == "axes":
+            if not found:
+                raise GrindsenseError("no inputs are named like accX, accY, accZ. Use --compare sensors, or NAME=a+b.")
+            for sensor, axes in found.items():
+                sets |= _combinations(
+                    {letter: [axis] for letter, axis in zip("XYZ", axes, strict=True)}, f"{sensor} ", ""
+                )
+        elif word.lower() == "sensors":
+            lone = {name: [name] for name in names if not any(name in axes for axes in found.values())}
+            sets |= _combinations({**found, **lone}, "", " + ")
+        elif word.lower() == "files":
+            files = dict.fromkeys(sensor.file for sensor in front.sensors)
+            sets |= _combinations(
+                {file: [s.name for s in front.sensors if s.file == file] for file in files}, "", " + "
+            )
+        else:
+            name, _, patterns = word.rpartition("=")
+            sets[name.strip() or word] = expand(
+                map(str.strip, patterns.split("+")), names, owner="the model", kind="input"
+            )
+    if len(sets) > MOST_SETS:
+        raise GrindsenseError(
+            f"--compare makes {len(sets)} sets, and the limit is {MOST_SETS}. Name fewer, as NAME=a+b."
+        )
+    if not any(len(own) == len(names) for own in sets.values()):
+        sets["all"] = names
+    return {name: tuple(own) for name, own in sets.items()}
+
+
+def _combinations(parts: dict[str, Sequence[str]], prefix: str, glue: str) -> dict[str, Sequence[str]]:
+    """Every combination of up to four parts. Of more, each alone and all but each."""
+    sizes = range(1, len(parts) + 1) if len(parts) <= 4 else (1, len(parts) - 1)
+    return {
+        prefix + glue.join(own) if len(own) <= 4 else f"all but {(parts.keys() - own).pop()}": [
+            name for part in own for name in parts[part]
+        ]
+        for size in sizes
+        for own in combinations(parts, size)
+    }

@@ -1,0 +1,80 @@
+"""Examples from a ready feature table."""
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.index import Index
+from grindsense.core.names import expand
+from grindsense.monitor.sensors import LARGEST, Sensor
+from grindsense.monitor.table import Table, table_feature
+from grindsense.recipe.study import Study
+from grindsense.study.examples import Described, Facts
+from grindsense.study.inputs import is_copy, is_flat
+from grindsense.study.notes import Note
+
+_PLAUSIBLE_RANGES = 1000
+
+
+def table_front(study: Study, index: Index, y: Floats) -> tuple[Table, list[Note]]:
+    roles = {*study.target, study.group, study.order, study.per, *study.settings, "dressed", "start_s", "end_s"}
+    named = expand(study.inputs, index.table.columns, owner=index.name, kind="column")
+    kept: dict[bytes, Sensor] = {}
+    notes = []
+    for name in (name for name in named or index.table.columns if name not in roles):
+        if name not in study.inputs and not _is_numeric(index, name):
+            notes.append(Note("left out", "text", name, "it does not hold numbers."))
+            continue
+        values = index.numbers(name)
+        reason = _fault(values, name, study, y)
+        if reason is None and (twin := kept.get(values.tobytes())):
+            reason = "duplicate", f'it repeats "{twin.name}".'
+        if reason:
+            notes.append(Note("left out", reason[0], name or "the unnamed column", reason[1]))
+            continue
+        low, typical, high = np.quantile(values[np.abs(values) < LARGEST], [0.02, 0.5, 0.98], method="nearest")
+        reach = _PLAUSIBLE_RANGES * max(high - low, abs(typical)) if high > low else LARGEST
+        kept[values.tobytes()] = Sensor(name=name, low=low - reach, high=high + reach, typical=typical)
+    if not kept:
+        raise GrindsenseError(
+            f'{index.name} has no "file" column and no numeric column to learn from. Add one, or name them with --inputs.'
+        )
+    return Table(sensors=tuple(kept.values())), notes
+
+
+def _is_numeric(index: Index, name: str) -> bool:
+    """A column of numbers with a typing error in it is still one, so that the error gets reported."""
+    cells = index.table[name].drop_nulls()
+    return not cells.dtype.is_temporal() and 2 * cells.cast(float, strict=False).null_count() <= len(cells)
+
+
+def _fault(values: Floats, name: str, study: Study, y: Floats) -> tuple[str, str] | None:
+    if is_flat(values[np.abs(values) < LARGEST]):
+        return "dead", "it is constant."
+    for target, labels in zip(study.target, y.T, strict=True):
+        if _gives_away(values, labels, study.classifies):
+            return "label", f'it is the target "{target}" in another form.'
+    steps = np.diff(values)
+    if name not in study.inputs and (steps == 1).mean() > 0.8 and (values == np.round(values)).all():
+        return "counter", "it only numbers the rows."
+    return None
+
+
+def _gives_away(values: Floats, labels: Floats, classifies: bool) -> bool:
+    both = np.isfinite(values) & np.isfinite(labels)
+    values, labels = values[both], labels[both]
+    if classifies:
+        distinct = [len(np.unique(one, axis=0)) for one in (values, labels, np.column_stack([values, labels]))]
+        return len(set(distinct)) == 1 and len(values) >= 4 * distinct[0] > 4
+    ranks = [np.unique(one, return_inverse=True)[1].astype(float) for one in (values, labels)]
+    return is_copy(values, labels, 1e-6) or (len(values) > 30 and is_copy(ranks[0], ranks[1], 1e-9))
+
+
+def describe_table(study: Study, front: Table, index: Index, y: Floats) -> Described:
+    rows = front.describe(index, [table_feature(name) for name in front.channels])
+    notes = [
+        Note("left out", "bad-data", f"line {index.line(row)}", "most of its cells are empty, or many are corrupt.")
+        for row in np.flatnonzero(rows.bad).tolist()
+    ]
+    facts = Facts.of(np.arange(len(rows)), index.name, y)
+    return Described(front, rows, facts, study.target, ("",) * len(study.target), notes)

@@ -1,0 +1,125 @@
+"""A whole training run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Ints
+from grindsense.core.errors import GrindsenseError, listing, optional
+from grindsense.core.index import Index
+from grindsense.monitor.monitor import Monitor
+from grindsense.monitor.windows import Windows
+from grindsense.readers.index import read_index
+from grindsense.recipe.presets import Preset, preset_of
+from grindsense.recipe.study import Study
+from grindsense.study.cautions import cautions
+from grindsense.study.compare import compare_sensors
+from grindsense.study.curves import curves
+from grindsense.study.examples import Examples
+from grindsense.study.fit import fit_models
+from grindsense.study.folds import fold_of_rows, learnable_share
+from grindsense.study.gather import gather
+from grindsense.study.held_out import held_out_estimates
+from grindsense.study.memory import memory_of
+from grindsense.study.metrics import add_scores, json_safe, overview
+from grindsense.study.notes import Note
+from grindsense.study.problem import Problem, problems_of
+from grindsense.study.result import Result
+from grindsense.study.sensor_sets import sensor_sets
+
+_ONLY_FOR = {
+    "force": ("per",),
+    "wear": ("limit", "split", "position", "min_speed", "phase_by", "phase_slope"),
+    "force, state and activity": ("window", "hop"),
+    "state and activity": ("classes", "smooth", "epochs"),
+}
+
+
+def run_study(study: Study, index: Index | None = None, borrowed: Index | None = None) -> Result:
+    """`index` and `borrowed` stand in for the files that the study names."""
+    preset = preset_of(study)
+    _check_keys(study, preset)
+    index = index or _index(study.index, study)
+    borrowed = borrowed or (_index(study.pretrain, study) if study.pretrain else None)
+    examples = gather(study, preset, index, borrowed=borrowed)
+    _check_examples(examples)
+    problems = problems_of(examples, preset)
+    several_files = len({sensor.file for sensor in examples.front.sensors}) > 1
+    asked = study.compare or ("files",) * (preset.search == "leaderboard" and several_files)
+    sets = sensor_sets(examples.front, asked) if asked else {}
+    kind = np.nan_to_num(examples.facts.y[:, 0], nan=-1).astype(int) if examples.classes else examples.per
+    fold = fold_of_rows(examples.group, kind, preset.folds)
+    trainings = [(fold >= 0) & (fold != held) for held in range(fold.max() + 1)]
+    notes = [*examples.notes, *cautions(examples, index)]
+    if obstacle := study.validated and _obstacle(problems, trainings, fold):
+        notes.append(Note("caution", "groups", "", obstacle))
+    if obstacle or not study.validated:
+        trainings = []
+
+    fits = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
+    only_windows = all(member.channels for member in fits[-1].model.heads[0].members) and preset.search == "single"
+    model = fits[-1].model.but(memory=memory_of(examples, problems, with_windows=only_windows))
+    if study.limit is not None and not model.heads[0].curve:
+        raise GrindsenseError("--limit needs the age of each tool. Give --group, and --order unless rows are in order.")
+    metrics = overview(examples, fits[-1], notes)
+    held_out = held_out_estimates(examples, fits[:-1]) if trainings else None
+    if held_out is not None:
+        add_scores(metrics, examples, preset, problems, fits, held_out)
+        for target, scores in metrics["targets"].items():
+            own = {number: problem for number, problem in enumerate(problems) if problem.target == target}
+            if sets:
+                scores["comparison"] = compare_sensors(examples, preset, own, fits[:-1], fold, sets)
+            if study.curves:
+                scores["curves"] = curves(examples, own[min(own)], min(own), fits[:-1])
+    return Result(_resolved(examples), Monitor(model), json_safe(metrics), examples, held_out)
+
+
+def _index(path: str | None, study: Study) -> Index:
+    if path is None:
+        raise GrindsenseError('the study names no index. Add index = "index.csv".')
+    index = read_index(Path(path))
+    return read_index(Path(path), study.sheet) if study.sheet and index.is_table else index
+
+
+def _check_keys(study: Study, preset: Preset) -> None:
+    for tasks, keys in _ONLY_FOR.items():
+        for key in keys:
+            if study.task not in tasks and getattr(study, key) not in (None, False, ()):
+                raise GrindsenseError(f"--{key.replace('_', '-')} is for {tasks}, not {study.task}. Leave it out.")
+    if (study.compare or study.curves) and not study.validated:
+        raise GrindsenseError("--compare and --curves are scores on held-out groups. Leave out --no-validate.")
+    if study.curves and study.per:
+        raise GrindsenseError("--curves studies one model, and --per makes several. Leave one of them out.")
+    if preset.search == "single":
+        optional("torch", extra="deep", purpose=f"--method paper for {study.task}")
+
+
+def _check_examples(examples: Examples) -> None:
+    for number, target in enumerate(examples.targets):
+        values = np.unique(examples.facts.y[examples.scored(number), number])
+        if len(values) < 2:
+            left_out = "".join(f" {note}" for note in examples.notes if note.level == "left out")[:300]
+            found = listing(examples.classes[int(at)] if examples.classes else at for at in values) or "no value"
+            raise GrindsenseError(f'the usable examples have only {found} for "{target}". Label some others.{left_out}')
+
+
+def _obstacle(problems: Sequence[Problem], trainings: Sequence[Bools], fold: Ints) -> str | None:
+    """Why groups cannot be held out, if they cannot."""
+    for problem in problems:
+        splits = [(training, (fold >= 0) & ~training) for training in trainings]
+        if min(np.isfinite(problem.y[training]).sum() for training in trainings) < 4:
+            where = f' for "{problem.when}"' if problem.when else ""
+            return f"Holding out a group leaves too little to learn from{where}, so there is no score. Add groups."
+        if learnable_share(problem, splits) < 0.5:
+            return "Holding out a group takes its class away too, so there is no score. Record each class again."
+    return None
+
+
+def _resolved(examples: Examples) -> Study:
+    """The study with what the defaults came to."""
+    study, front = examples.study, examples.front
+    found: dict[str, object] = {"inputs": [sensor.name for sensor in front.sensors], "folds": preset_of(study).folds}
+    if isinstance(front, Windows):
+        found |= {"window": front.size / front.signal.rate_hz, "hop": front.hop / front.signal.rate_hz}
+    return study.but(**found)

@@ -1,0 +1,102 @@
+"""Reference forces on the logger's clock, and their value for each window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grindsense.align.grid import on_one_clock, values_at
+from grindsense.align.sync import Alignment, synchronise
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import expand, find
+from grindsense.core.recording import Channel, Recording
+from grindsense.cut.contact import contact_spans
+from grindsense.dsp.filters import low_pass
+from grindsense.monitor.windows import MOST_MENDED
+from grindsense.recipe.derived import Derived
+
+_LOW_PASS_ORDER = 4
+_TILE_VALUES = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """`values` [targets, samples] at the logger's `times`. `sources` are the channels that they were made from."""
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    values: Floats
+    times: Floats
+    rate_hz: float
+    contact_s: Floats
+    sources: tuple[str, ...]
+    alignment: Alignment | None = None
+
+    def medians(self, start_s: Floats, window_s: float) -> Floats:
+        """[windows, targets], NaN where the reference does not cover a window."""
+        size = max(round(window_s * self.rate_hz), 1)
+        starts = np.searchsorted(self.times, start_s - 0.5 / self.rate_hz)
+        medians = np.empty((len(starts), len(self.names)))
+        step = _TILE_VALUES // size + 1
+        for first in range(0, len(starts), step):
+            own = slice(first, first + step)
+            samples = np.minimum(starts[own, None] + np.arange(size), len(self.times) - 1)
+            lag = self.times[samples] - start_s[own, None] - np.arange(size) / self.rate_hz
+            elsewhere = np.abs(lag) > max(window_s / 2, 5 / self.rate_hz)
+            ranked = np.sort(np.where(elsewhere, np.nan, self.values[:, samples]), axis=2)
+            count = np.isfinite(ranked).sum(axis=2, keepdims=True)
+            middle = sum(np.take_along_axis(ranked, at, 2) for at in (np.maximum(count - 1, 0) // 2, count // 2)) / 2
+            medians[own] = np.where(count >= (1 - MOST_MENDED) * size, middle, np.nan)[..., 0].T
+        return medians
+
+
+def truth_of(
+    logger: Recording,
+    reference: Recording | None,
+    targets: Sequence[str],
+    derived: Sequence[Derived],
+    *,
+    align: bool,
+    low_pass_hz: float | None,
+) -> Truth | GrindsenseError:
+    """The truth, or the refusal if the reference does not match the logger."""
+    holder = reference or logger
+    names = expand(targets, holder.names + [own.name for own in derived], owner=holder.name, kind="channel")
+    sources: list[str] = []
+    wanted = [_channel(name, holder, derived, sources) for name in names]
+    measured = on_one_clock(wanted, owner=holder.name)
+    times, values, rate_hz, alignment = measured.times, measured.values, measured.rate_hz, None
+    if reference is not None:
+        inputs = on_one_clock(logger.channels, owner=logger.name)
+        if align:
+            everything = on_one_clock([*wanted, *reference.channels], owner=reference.name)
+            try:
+                alignment = synchronise(inputs, everything, owner=f"{logger.name} and {reference.name}")
+            except GrindsenseError as refusal:
+                return refusal
+        times, rate_hz = inputs.times, inputs.rate_hz
+        there = alignment.to_reference(times) if alignment else times
+        values = np.stack([values_at(channel, there, rate_hz) for channel in wanted])
+    contact_s = times[contact_spans(values, rate_hz, margin_s=0) - [0, 1]]
+    if low_pass_hz:
+        values = low_pass(values, rate_hz, low_pass_hz, _LOW_PASS_ORDER)
+    units = tuple(channel.unit for channel in wanted)
+    return Truth(tuple(names), units, values, times, rate_hz, contact_s, (*sources, *names), alignment)
+
+
+def _channel(name: str, holder: Recording, derived: Sequence[Derived], sources: list[str]) -> Channel:
+    """A channel of the recording, or one derived from them and from the derived channels before it."""
+    names = [own.name for own in derived]
+    if (found := find(name, names)) is None:
+        sources.append(name)
+        return holder[name]
+    earlier = derived[: names.index(found)]
+    recipe = derived[len(earlier)].resolved(holder.names + names[: len(earlier)], holder.name)
+    if recipe.kind == "shaft_speed":
+        raise GrindsenseError(f"{name} is a shaft speed, which cannot be a target. Use a sum or a magnitude.")
+    parts = [_channel(part, holder, earlier, sources) for part in recipe.of]
+    samples = on_one_clock(parts, owner=holder.name)
+    sources.append(name)
+    combined = recipe.combine(samples.values)
+    return replace(parts[0], name=name, values=combined, rate_hz=samples.rate_hz, stamps=samples.times)

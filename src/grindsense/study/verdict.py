@@ -1,0 +1,90 @@
+"""A run's metrics in plain sentences."""
+
+from typing import Any
+
+_ADDS_NOTHING = 0.95
+
+
+def verdict(metrics: dict[str, Any]) -> list[str]:
+    """The scores first, then the cautions. The report and the command line both lead with these."""
+    lines = ["The data is simulated, so these figures are no evidence of accuracy on real tools."] * metrics[
+        "simulated"
+    ]
+    if not metrics["validated"]:
+        lines.append("The model is fitted, but has no score on held-out groups.")
+    for name, scores in metrics["targets"].items():
+        if "error" in scores:
+            lines += (
+                _class_lines(name, scores, metrics) if "classes" in scores else _number_lines(name, scores, metrics)
+            )
+        if "life" in scores:
+            lines.append(_life_line(scores["life"]))
+        if "comparison" in scores:
+            lines.append(f"The smallest set of sensors within noise of the best is {scores['comparison']['smallest']}.")
+        if "adaptation" in scores:
+            lines.append(_adaptation_line(name, scores["adaptation"], metrics["error_is"]))
+    if "error" in (recognition := metrics.get("recognition", {})):
+        lines.append(
+            f"The {metrics['per']} is recognised rightly in {1 - recognition['error']:.1%} of working windows."
+        )
+    return lines + [note["message"] for note in metrics["notes"] if note["level"] == "caution"]
+
+
+def amount(value: float, unit: str = "") -> str:
+    digits = f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    return f"{digits} {unit}".strip()
+
+
+def _held_out(metrics: dict[str, Any]) -> str:
+    return f"Held out by {metrics['group']} ({metrics['groups']} groups)"
+
+
+def _number_lines(name: str, scores: dict[str, Any], metrics: dict[str, Any]) -> list[str]:
+    kind, unit = metrics["error_is"], scores["unit"]
+    error, baseline = scores["error"], scores["baseline"]["error"]
+    without = "the tool's age and settings alone" if metrics["has_clock"] else "a constant guess"
+    lines = [
+        f"{_held_out(metrics)}, {name} is off by {amount(error, unit)} ({kind.upper()}), against "
+        f"{amount(baseline, unit)} for {without}. The 90% interval held {scores['coverage']:.0%} of the measurements."
+    ]
+    if error >= _ADDS_NOTHING * baseline:
+        lines.append(f"The sensors add nothing to {without} for {name}.")
+    if "random_split" in scores:
+        lines.append(
+            f"A random split, which flatters, would have shown {amount(scores['random_split']['error'], unit)}."
+        )
+    return lines
+
+
+def _class_lines(name: str, scores: dict[str, Any], metrics: dict[str, Any]) -> list[str]:
+    baseline = scores["baseline"]["error"]
+    lines = [
+        f"{_held_out(metrics)}, {name} is right for {scores['accuracy']:.1%} of {scores['examples']:,} examples, "
+        f"against {1 - baseline:.1%} for always naming the commonest class."
+    ]
+    if scores["error"] >= _ADDS_NOTHING * baseline:
+        lines.append("The sensors add nothing to that guess.")
+    if "random_split" in scores:
+        lines.append(f"A random split, which flatters, would have shown {1 - scores['random_split']['error']:.1%}.")
+    return lines
+
+
+def _life_line(life: dict[str, Any]) -> str:
+    if not life["lives"]:
+        return f"No held-out life reached the limit of {life['limit']:g}, so the warnings could not be judged."
+    parts = []
+    for key, name in (("warning", "the first warning"), ("dress_now", '"dress now"')):
+        early = (
+            "" if life[key]["wasted"] is None else f" and otherwise left {life[key]['wasted']:.0%} of the life unused"
+        )
+        parts.append(f"{name} came late in {life[key]['late']}{early}")
+    return f"Of {life['lives']} held-out lives that reached {life['limit']:g}, {'; '.join(parts)}."
+
+
+def _adaptation_line(name: str, adaptation: dict[str, Any], kind: str) -> str:
+    before, after = (
+        f"{adaptation[key]:.1%}" if kind == "error" else amount(adaptation[key]) for key in ("before", "after")
+    )
+    if not adaptation["changed"]:
+        return f"The new recordings gave no evidence of a better model for {name}, so it is unchanged (error {before})."
+    return f"On held-out parts of the new recordings, the error for {name} went from {before} to {after}."

@@ -52,9 +52,9 @@ def demo(task: str = "force", output: str | PathLike[str] | None = None, *, seed
     folder = Path(output or f"demo-{task}")
     data, (simulator, defaults) = folder / "data", _STUDIES[task]
     study_file = data / "study.toml"
-    if not study_file.is_file() or not study_file.read_text("utf-8").startswith(_MARK):
-        if (folder / "model.grind").exists() or (data.is_dir() and any(data.iterdir())):
-            raise GrindsenseError(f"{folder} holds files that the demo did not write. Choose another folder with -o.")
+    is_ours = study_file.is_file() and study_file.read_bytes().startswith(_MARK.encode())
+    if not is_ours and ((folder / "model.grind").exists() or (data.is_dir() and any(data.iterdir()))):
+        raise GrindsenseError(f"{folder} holds files that the demo did not write. Choose another folder with -o.")
     paths = {"index": str(data / "index.csv")} | {
         key: str(data / defaults[key]) for key in defaults.keys() & {"pretrain"}
     }

@@ -55,9 +55,9 @@ def adapt(
 
     `index` and `recordings` are as in `train`, with the column names that the model was trained with.
     """
-    if not isinstance(model, Monitor) and output is not None:
-        if Path(model).resolve() in (Path(output).resolve(), Path(output, "model.grind").resolve()):
-            raise GrindsenseError(f"{output} holds the model that is being adapted. Choose another folder with -o.")
+    written = () if output is None else (Path(output).resolve(), Path(output, "model.grind").resolve())
+    if not isinstance(model, Monitor) and Path(model).resolve() in written:
+        raise GrindsenseError(f"{output} holds the model that is being adapted. Choose another folder with -o.")
     monitor = model if isinstance(model, Monitor) else load(model)
     _check_output(output)
     flags = reading_from(reading, monitor.model.files.readings.get("file"))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from grindsense import __version__
-from grindsense.cli import look, run, train
+from grindsense.cli import export, live, look, run, train
 from grindsense.core.errors import GrindsenseError
 
 app = App(
@@ -18,9 +18,7 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
 )
-for number, verb in enumerate(
-    (train.demo, look.inspect, look.features, train.train, run.predict, train.adapt, run.robot_plan)
-):
+for number, verb in enumerate((*train.VERBS, *run.VERBS, *look.VERBS, *live.VERBS, *export.VERBS)):
     app.command(verb, sort_key=number)
 
 

@@ -101,3 +101,6 @@ def robot_plan(
     poses = grindsense.robot_plan(activity, passes=passes, rate_hz=rate, seed=seed, **limits)
     write_table(poses, output)
     print(f"{output}: {len(poses):,} poses, {len(poses) / rate:.0f} s")
+
+
+VERBS = (predict, robot_plan)

@@ -110,17 +110,23 @@ def adapt(model: Path, index: Path, /, *, output: Output, reading: ReadingFlags 
     _tell(grindsense.adapt(model, index, output=output, **given(reading)), output)
 
 
-def demo(task: str = "force", /, *, output: OptionalOutput = None, seed: int = 0) -> None:
+def demo(task: str = "force", /, *, output: OptionalOutput = None, seed: int = 0, live: bool = False) -> None:
     """Simulate a study, train on it, and write the report.
 
     Args:
         task: force (the default), wear, state or activity.
         output: The folder. Default: demo-TASK.
         seed: Another seed gives other simulated tools.
+        live: Then run the model on a simulated tool, with the dashboard.
     """
     output = output or Path(f"demo-{task.lower()}")
-    _tell(grindsense.demo(task, output, seed=seed), output)
+    result = grindsense.demo(task, output, seed=seed)
+    _tell(result, output)
     print(f"Study to copy: {output / 'data' / 'study.toml'}")
+    if live:
+        from grindsense.cli.live import watch_simulator
+
+        watch_simulator(result.monitor, seed)
 
 
 def _tell(result: "Result", folder: Path) -> None:
@@ -130,3 +136,6 @@ def _tell(result: "Result", folder: Path) -> None:
     if len(left_out) > _MOST_NOTES:
         print(f"note: the report lists {len(left_out) - _MOST_NOTES} more that are left out.", file=sys.stderr)
     print(*result.verdict, f"Model: {folder / 'model.grind'}", f"Report: {folder / 'report.html'}", sep="\n")
+
+
+VERBS = (demo, train, adapt)

@@ -10,7 +10,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.parallel import each
 from grindsense.monitor.head import Head, Member
-from grindsense.recipe.presets import Learner
+from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net
 from grindsense.study.algorithms import fit_member
 from grindsense.study.blend import LOSSES

@@ -13,7 +13,7 @@ from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.models.wear_curve import fit_curve
 from grindsense.monitor.head import Member
-from grindsense.recipe.presets import Learner
+from grindsense.recipe.preset import Learner
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.trees import Trees
 from grindsense.selection.scale import standardise

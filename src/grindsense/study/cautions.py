@@ -26,9 +26,9 @@ def _confounds(examples: Examples, index: Index) -> list[Note]:
     sources[examples.study.group or "group"] = examples.group[scored]
     for column in index.table.columns:
         cells = index.table[column]
-        if column not in (*examples.targets, *index.file_columns) and not cells.dtype.is_float():
-            if cells.n_unique() >= len(examples.classes):
-                sources.setdefault(column, np.array(index.labels(column), str)[origin])
+        may_name_tools = not cells.dtype.is_float() and cells.n_unique() >= len(examples.classes)
+        if may_name_tools and column not in (*examples.targets, *index.file_columns):
+            sources.setdefault(column, np.array(index.labels(column), str)[origin])
     what = "wear" if examples.study.task == "state" else "the activity"
     for number, (name, values) in enumerate(sources.items()):
         counts = np.bincount(

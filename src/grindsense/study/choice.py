@@ -9,7 +9,7 @@ from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.monitor.head import Blend, Head, Member
 from grindsense.monitor.rows import LIFE
-from grindsense.recipe.presets import Learner
+from grindsense.recipe.preset import Learner
 from grindsense.study.algorithms import fit_member
 from grindsense.study.calibrate import class_blend, number_blend, pace_margin, smoothed
 from grindsense.study.problem import Problem

@@ -9,7 +9,7 @@ import numpy as np
 
 from grindsense.core.arrays import Ints
 from grindsense.core.parallel import each
-from grindsense.recipe.presets import Preset
+from grindsense.recipe.preset import Preset
 from grindsense.study.choice import error_of
 from grindsense.study.examples import Examples
 from grindsense.study.experiment import Outcome, Run, carry_out, errors_by_group, log_loss, outcome_of, pooled

@@ -9,7 +9,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.parallel import each
 from grindsense.monitor.head import Blend
-from grindsense.recipe.presets import Learner
+from grindsense.recipe.preset import Learner
 from grindsense.study.choice import Choice, error_of
 from grindsense.study.examples import Examples
 from grindsense.study.experiment import Outcome, Run, carry_out, errors_by_group, pooled

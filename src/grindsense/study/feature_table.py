@@ -9,7 +9,7 @@ from grindsense.core.names import expand
 from grindsense.core.recording import Recording
 from grindsense.monitor.sensors import LARGEST, Sensor
 from grindsense.monitor.windows import WindowCutter
-from grindsense.recipe.presets import Preset
+from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.study.window_front import window_features, window_front
 

@@ -11,7 +11,8 @@ from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.monitor.head import Member
 from grindsense.monitor.model import Familiar, Model
 from grindsense.monitor.table import Table
-from grindsense.recipe.presets import ROUTER_LEARNERS, Preset
+from grindsense.recipe.preset import Preset
+from grindsense.recipe.presets import ROUTER_LEARNERS
 from grindsense.study.algorithms import tree_member
 from grindsense.study.choice import Choice
 from grindsense.study.examples import Examples

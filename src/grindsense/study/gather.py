@@ -16,7 +16,7 @@ from grindsense.monitor.context import Clock, Context, Setting, into_lives, sequ
 from grindsense.monitor.model import Files, Front
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.table import Table
-from grindsense.recipe.presets import Preset
+from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.study.collect import collect
 from grindsense.study.examples import Described, Examples

@@ -38,19 +38,19 @@ def choose_sensors(
     for name in dict.fromkeys([*named, *(name for name in places if name in needed)]):
         if name in made:
             continue
+        if "reference" not in index.table.columns and find(name, of_target) is not None:
+            if name in needed:
+                raise GrindsenseError(f'"{name}" is part of the target, so no input can be derived from it.')
+            continue
+        # A channel that is asked for by name may share that name with a column of the index, but not with the target.
+        labels = index.table.columns if name not in study.inputs else () if truth else study.target
+        if name not in needed and find(name, labels) is not None:
+            notes.append(Note("left out", "label", name, "it is a column of the index."))
+            continue
         column, called = places[name]
         own = [trial.recordings[column][called] for trial in trials]
-        is_target = "reference" not in index.table.columns and find(name, of_target) is not None
-        is_label = find(name, study.target if name in study.inputs else index.table.columns) is not None
-        if is_target and name in needed:
-            raise GrindsenseError(f'"{name}" is part of the target, so no input can be derived from it.')
-        if is_target:
-            continue
-        reason = (
-            ("label", "it is a column of the index.") if is_label and (not truth or name not in study.inputs) else None
-        )
-        if name not in needed and (reason := reason or _fault(own, channels, trials, study)):
-            notes.append(Note("left out", reason[0], name, reason[1]))
+        if name not in needed and (fault := _fault(own, channels, trials, study)):
+            notes.append(Note("left out", fault[0], name, fault[1]))
         else:
             channels[name] = own
     if not channels:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from grindsense.recipe.presets import Preset
+from grindsense.recipe.preset import Preset
 from grindsense.study.examples import Examples
 from grindsense.study.fit import Fit, is_router
 from grindsense.study.held_out import random_split_estimates

@@ -22,7 +22,7 @@ from grindsense.monitor.rows import Rows
 from grindsense.monitor.sensors import Guard, Sensor
 from grindsense.monitor.takes import samples_of
 from grindsense.recipe.derived import Derived
-from grindsense.recipe.presets import Preset
+from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.study.collect import Trial
 from grindsense.study.examples import Described, Facts

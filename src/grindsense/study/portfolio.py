@@ -9,7 +9,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.parallel import each
 from grindsense.monitor.head import Member
-from grindsense.recipe.presets import Learner, Preset
+from grindsense.recipe.preset import Learner, Preset
 from grindsense.study.algorithms import fit_member
 from grindsense.study.choice import Choice, plan_blends
 from grindsense.study.folds import inner_splits, learnable

@@ -9,7 +9,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.features.history import History, split_view
 from grindsense.monitor.context import Context
 from grindsense.monitor.rows import Rows
-from grindsense.recipe.presets import Learner, Preset
+from grindsense.recipe.preset import Learner, Preset
 from grindsense.study.examples import Examples
 from grindsense.study.views import needs_of, views_of
 

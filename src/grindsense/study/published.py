@@ -11,7 +11,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.monitor.head import Member
-from grindsense.recipe.presets import Learner
+from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net
 from grindsense.runtime.scaling import Scaling
 from grindsense.selection.scale import quantile_range, standardise

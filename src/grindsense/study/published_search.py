@@ -9,7 +9,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.parallel import each
 from grindsense.monitor.head import Band, Blend, Member
-from grindsense.recipe.presets import Learner, Preset
+from grindsense.recipe.preset import Learner, Preset
 from grindsense.selection.scale import standardise
 from grindsense.study.algorithms import fit_member
 from grindsense.study.calibrate import covering

@@ -11,7 +11,8 @@ from grindsense.core.index import Index
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.windows import Windows
 from grindsense.readers.index import read_index
-from grindsense.recipe.presets import Preset, preset_of
+from grindsense.recipe.preset import Preset
+from grindsense.recipe.presets import preset_of
 from grindsense.recipe.study import Study
 from grindsense.study.cautions import cautions
 from grindsense.study.compare import compare_sensors

@@ -16,7 +16,7 @@ from grindsense.monitor.sensors import Guard
 from grindsense.monitor.takes import samples_of
 from grindsense.monitor.windows import WindowCutter, Windows
 from grindsense.recipe.derived import triads
-from grindsense.recipe.presets import Preset
+from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.study.collect import Trial
 from grindsense.study.examples import Described, Facts

@@ -11,7 +11,7 @@ from grindsense.monitor.conditioning import Signal
 from grindsense.monitor.sensors import Sensor
 from grindsense.monitor.windows import MOST_WINDOW_SAMPLES, Windows
 from grindsense.recipe.derived import Derived, triads
-from grindsense.recipe.presets import Preset
+from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 
 LEVEL_STATS = ("mean", "sd")

@@ -1,0 +1,3 @@
+"""The verb that puts a model on the tool."""
+
+VERBS = ()

@@ -1,0 +1,51 @@
+"""The parts of a pipeline that a task and a method settle."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An `algorithm` of `study.algorithms` on a `view` of `study.views`. If it `borrows`, it sees pre-training data."""
+
+    algorithm: str
+    view: str = "plain"
+    options: dict[str, Any] = field(default_factory=dict)
+    label: str = ""
+    borrows: bool = False
+
+    @property
+    def name(self) -> str:
+        name = self.label or self.algorithm.replace("_", " ") + ("" if self.view == "plain" else f" on {self.view}")
+        return name + (", pre-trained" if self.borrows else "")
+
+
+@dataclass(frozen=True)
+class Preset:
+    """`search` is how a model is chosen; "portfolio" blends the `learners`, and "single" takes the first that applies.
+
+    `bank` names the statistics. `copies` bounds how often a small data set is cut again at other offsets, with each
+    three-axis sensor turned by about `turn_deg`. Class scores are averaged over `smooth` windows.
+    """
+
+    search: Literal["portfolio", "single", "gp", "leaderboard"] = "portfolio"
+    learners: tuple[Learner, ...] = ()
+    bank: str = "auto"
+    window_s: float = 0.1
+    hop_share: float = 1.0
+    folds: int = 5
+    random_folds: int = 5
+    repeats: int = 3
+    smooth: int = 1
+    copies: int = 1
+    turn_deg: float = 0.0
+    across_axes: bool = False
+    shaft_speed: bool = False
+    clip_outliers: bool = False
+    rolling_mean_s: float = 0.0
+    low_pass_hz: float | None = None
+    trains_on_idle: bool = False
+
+    @property
+    def reads_windows(self) -> bool:
+        return any(learner.view == "windows" for learner in self.learners)

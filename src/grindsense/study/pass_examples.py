@@ -27,6 +27,7 @@ from grindsense.recipe.study import Study
 from grindsense.study.collect import Trial
 from grindsense.study.examples import Described, Facts
 from grindsense.study.notes import Note
+from grindsense.study.reuse import cached_pass
 
 _VOTERS = 15
 _COLLAPSED = 0.01
@@ -141,12 +142,12 @@ def _describe(
         parts = [stretch.of(whole, trial.name) for whole in wholes]
         passes = front.split(parts) if study.split else [parts]
         for number, files in enumerate(passes, 1):
-            row, cleaned = front.describe(files, features)
+            row, fault, clear = cached_pass(front, files, features)
             subject = trial.name if len(passes) == 1 else f"pass {number} of {trial.name}"
             notes = []
-            if isinstance(cleaned, str):
-                notes = [Note("left out", "bad-data", subject, f"{cleaned}.")]
-            elif not all(one.phases.clear for one in cleaned):
+            if fault:
+                notes = [Note("left out", "bad-data", subject, f"{fault}.")]
+            elif not clear:
                 notes = [
                     Note("finding", "phases", subject, "It has no clear entry or exit, so a fixed share stands in.")
                 ]

@@ -136,7 +136,7 @@ class Passes(Frozen):
     def load_of(self, values: Floats) -> Floats:
         """The load channel, from the raw sensors of the first file."""
         signal = self.files[0].signal
-        channels = dict(zip((sensor.name for sensor in signal.sensors), values, strict=False))
+        channels: dict[str, Floats] = dict(zip((sensor.name for sensor in signal.sensors), values, strict=False))
         for derived in signal.derived:
             channels[derived.name] = derived.combine(np.stack([channels[name] for name in derived.of]))
         return channels[self.files[0].load]

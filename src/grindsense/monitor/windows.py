@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Floats, Ints
 from grindsense.core.frozen import Frozen
 from grindsense.core.recording import GAP_STEPS
 from grindsense.features.extractor import Extractor
@@ -46,6 +46,7 @@ class WindowCutter:
     def __init__(self, front: Windows, features: Sequence[str], source_hz: float, *, raw: bool = False) -> None:
         self._front, self._features, self._source_hz, self._raw = front, tuple(features), source_hz, raw
         self._extractor = Extractor(front.channels, features, front.size, front.signal.rate_hz)
+        self._last_time: float
         self._restart()
 
     def push(self, values: Floats, times: Floats) -> Rows:
@@ -88,7 +89,7 @@ class WindowCutter:
         starts = np.arange(self._next_start, len(times) - size + 1, hop)
         x = self._extractor(values, starts) if len(starts) else np.empty((0, len(self._features)))
         start_s = times[starts]
-        bad = ~np.isfinite(x).all(axis=1)
+        bad = np.asarray(~np.isfinite(x).all(axis=1))
         if len(starts) and mended.any():
             bad |= sliding_window_view(mended, size)[starts].mean(axis=1) > MOST_MENDED
         rows = Rows.of(self._features, x, start_s, start_s + size / self._front.signal.rate_hz)
@@ -102,7 +103,7 @@ class WindowCutter:
         self._next_start -= used
         return rows
 
-    def _raw_windows(self, values: Floats, starts: np.ndarray) -> Floats:
+    def _raw_windows(self, values: Floats, starts: Ints) -> Floats:
         if not len(starts):
             return np.empty((0, len(values), self._front.size), np.float32)
         every = sliding_window_view(values.astype(np.float32), self._front.size, axis=1)

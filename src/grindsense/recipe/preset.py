@@ -24,8 +24,8 @@ class Learner:
 class Preset:
     """`search` is how a model is chosen; "portfolio" blends the `learners`, and "single" takes the first that applies.
 
-    `bank` names the statistics. `copies` bounds how often a small data set is cut again at other offsets, with each
-    three-axis sensor turned by about `turn_deg`. Class scores are averaged over `smooth` windows.
+    `bank` names the statistics. Up to `copies` cuts at different offsets bring a small study to `enough_rows`, each
+    with its three-axis sensors turned by about `turn_deg`. Class scores are averaged over `smooth` windows.
     """
 
     search: Literal["portfolio", "single", "gp", "leaderboard"] = "portfolio"
@@ -38,6 +38,7 @@ class Preset:
     repeats: int = 3
     smooth: int = 1
     copies: int = 1
+    enough_rows: int = 0
     turn_deg: float = 0.0
     across_axes: bool = False
     shaft_speed: bool = False

@@ -6,40 +6,49 @@ from grindsense.recipe.budget import for_budget
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.recipe.study import Study
 
-_CLASS_LEARNERS = (
-    Learner("extra_trees", options={"features": 0.1}),
-    Learner("svm"),
-    Learner("ridge"),
-    Learner("random_kernels", "windows"),
-)
+_TREES = Learner("extra_trees", options={"features": 0.2})
+_CLASS_LEARNERS = (_TREES, Learner("svm"), Learner("ridge"), Learner("random_kernels", "windows"))
+_BOOSTING = {"rounds": 200, "rate": 0.07, "random_splits": True}
 
-ROUTER_LEARNERS = _CLASS_LEARNERS[:1]
+ROUTER_LEARNERS = (Learner("extra_trees", options={"features": 0.1, "trees": 50}),)
 """What recognises the disc, or whatever else `per` names."""
 
 _PRESETS = {
     ("force", "auto"): Preset(
         learners=(
-            Learner("extra_trees", "history"),
-            Learner("extra_trees", "tared"),
-            Learner("boosting", "history"),
-            Learner("kernel_ridge", "tared levels"),
+            Learner("extra_trees", "level history", {"features": 0.6, "trees": 50}),
+            Learner("extra_trees", "tared", {"leaf": 3, "trees": 50}),
+            Learner("boosting", "history", _BOOSTING | {"depth": 5}),
+            Learner("ridge", "history"),
         ),
-        copies=3,
+        copies=4,
+        enough_rows=16_000,
         shaft_speed=True,
         trains_on_idle=True,
     ),
     ("wear", "auto"): Preset(
         learners=(
-            Learner("curve", "clock"),
-            Learner("extra_trees"),
-            Learner("extra_trees", "life"),
-            Learner("curve_and_trees", "life"),
+            Learner("curve", "clock", label="wear curve"),
+            Learner("extra_trees", options={"leaf": 2, "trees": 50}),
+            Learner("ridge"),
+            Learner("extra_trees", "age", {"leaf": 2, "trees": 50}),
+            Learner("extra_trees", "recent passes", {"leaf": 2, "trees": 50}),
+            Learner("boosting", "recent passes", _BOOSTING | {"depth": 3}),
+            Learner("ridge", "recent passes"),
+            Learner("ridge", "fresh tool"),
+            Learner("curve_and_trees", "fresh tool", {"leaf": 2, "trees": 50}),
         ),
         bank="wear",
     ),
-    ("state", "auto"): Preset(learners=_CLASS_LEARNERS, smooth=12, copies=2, across_axes=True),
+    ("state", "auto"): Preset(
+        learners=(*_CLASS_LEARNERS, Learner("svm", "offset-free"), Learner("ridge", "offset-free")),
+        smooth=12,
+        copies=2,
+        enough_rows=2000,
+        across_axes=True,
+    ),
     ("activity", "auto"): Preset(
-        learners=_CLASS_LEARNERS, window_s=10, smooth=3, copies=4, turn_deg=15, across_axes=True
+        learners=_CLASS_LEARNERS, window_s=10, smooth=3, copies=4, enough_rows=5000, turn_deg=10, across_axes=True
     ),
     ("force", "paper"): Preset("gp", bank="force", folds=32, repeats=1, shaft_speed=True, low_pass_hz=100),
     ("wear", "paper"): Preset("leaderboard", bank="wear", repeats=1, low_pass_hz=2000),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.runtime.scaling import Scaling
+from grindsense.runtime.scaling import Scaling, compressed
 
 ROUNDING = 1e-12
 """A column that varies by less than this share of its size is constant."""
@@ -23,6 +23,19 @@ def standardise(x: Floats, clip_margin: float | None = None) -> Scaling:
         high = centre + deviations.max(axis=0, initial=0)
         low, high = low - clip_margin * (high - low), high + clip_margin * (high - low)
     return Scaling(centre=centre, scale=_or_one(sd, centre), low=low, high=high)
+
+
+def standardise_compressed(x: Floats, clip_margin: float) -> Scaling:
+    """Like `standardise`, but a column that is never negative and has a long upper tail is compressed first.
+
+    Energies span orders of magnitude, and without this a few loud windows would set every distance.
+    """
+    sample = np.nan_to_num(x[:: len(x) // 500 + 1], posinf=0, neginf=0)
+    mean, sd = sample.mean(axis=0), sample.std(axis=0)
+    z = (sample - mean) / np.where(sd > 0, sd, 1)
+    long_tailed = (sample.min(axis=0) >= 0) & ((z * z * z).mean(axis=0) > 1)
+    knee = long_tailed * 0.1 * np.maximum(np.median(sample, axis=0), 1e-3 * mean)
+    return standardise(compressed(x, knee), clip_margin).but(knee=knee if knee.any() else None)
 
 
 def quantile_range(x: Floats, lower: float = 0.001, upper: float = 0.999) -> Scaling:

@@ -54,7 +54,8 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
         raise GrindsenseError(f"{index.name} gives no labelled example. Fill in {listing(examples.targets)}.")
 
     problems = problems_of(examples, preset)
-    heads, evidence = [], {}
+    heads = []
+    evidence: dict[str, object] = {}
     for problem, head in zip(problems, [*filter(None, [model.router]), *model.heads], strict=True):
         early, late = (
             np.r_[half, np.zeros(len(model.memory.y), bool)] for half in halves(problem, examples.facts.origin)

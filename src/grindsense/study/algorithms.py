@@ -16,12 +16,14 @@ from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.trees import Trees
-from grindsense.selection.scale import standardise
+from grindsense.selection.scale import standardise_compressed
 from grindsense.study import published
 from grindsense.study.problem import Problem
 
 Algorithm = Callable[[Problem, Ints, Learner], Member]
-_CLIP_MARGIN = 0.1
+_CLIP_MARGIN = 0.25
+_MOST_SVM_ROWS = 3000
+_FEW_WINDOWS = 1000
 
 
 def fit_member(problem: Problem, learner: Learner, available: Bools) -> Member:
@@ -73,7 +75,7 @@ def _on_standardised(fit: Callable[..., Any]) -> Algorithm:
 
     def algorithm(problem: Problem, rows: Ints, learner: Learner) -> Member:
         x = problem.x(rows, learner.view)
-        scaling = standardise(x, _CLIP_MARGIN)
+        scaling = standardise_compressed(x, _CLIP_MARGIN)
         model = fit(scaling.apply(x), problem, rows, weights=problem.weights(rows), **learner.options)
         return Member(name=learner.name, columns=tuple(problem.views[learner.view]), scaling=scaling, model=model)
 
@@ -94,13 +96,17 @@ def kernel_ridge(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any
 def svm(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any:
     from grindsense.models.svm import fit_svc
 
-    return fit_svc(x, problem.y[rows].astype(int), len(problem.classes), seed=problem.seed, **options)
+    labels = problem.y[rows].astype(int)
+    return fit_svc(x, labels, len(problem.classes), most_rows=_MOST_SVM_ROWS, seed=problem.seed, **options)
 
 
 def random_kernels(problem: Problem, rows: Ints, learner: Learner) -> Member:
     assert problem.rows.windows is not None
+    # The convolutions do not depend on where a window starts, so copies add only cost unless windows are few.
+    if problem.own[rows].sum() >= _FEW_WINDOWS:
+        rows = rows[problem.own[rows] | (problem.group[rows] < 0)]
     convolutions, linear = fit_random_kernels(
-        problem.rows.windows[np.ix_(rows, problem.channels)],
+        problem.rows.windows[np.ix_(rows, np.array(problem.channels))],
         problem.outputs(rows),
         weights=problem.weights(rows),
         groups=problem.group[rows],

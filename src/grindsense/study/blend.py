@@ -1,8 +1,10 @@
 """Weights for a blend of learners, from their estimates on held-out groups."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.monitor.head import softmax
@@ -36,7 +38,7 @@ def blend_weights(scores: Floats, y: Floats, group: Ints, loss: Loss, seed: int)
     every = len(y) // _MOST_ROWS + 1
     scores, y, group = scores[:, ::every], y[::every], np.unique(group[::every], return_inverse=True)[1]
     rng = np.random.default_rng(seed)
-    losses: dict[tuple[int, ...], Floats] = {}
+    losses: dict[tuple[int, ...], NDArray[Any]] = {}
 
     def by_group(counts: Ints) -> Floats:
         if (key := tuple(counts.tolist())) not in losses:
@@ -50,7 +52,7 @@ def blend_weights(scores: Floats, y: Floats, group: Ints, loss: Loss, seed: int)
             counts = counts + steps[np.argmin([emphasis @ by_group(counts + step) for step in steps])]
         weights += counts
     weights[weights < min(_LEAST_WEIGHT * weights.sum(), weights.max())] = 0
-    return weights / weights.sum()
+    return weights / float(weights.sum())
 
 
 def sharpness(scores: Floats, labels: Ints) -> float:

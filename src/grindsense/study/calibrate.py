@@ -41,7 +41,7 @@ def number_blend(
     """The blend and its held-out estimates. With the held-out wear `curve`, tracking is tried."""
     y, group, loss = problem.y[judged], problem.group[judged], LOSSES[problem.loss]
     weights = blend_weights(np.stack([own[judged] for own in held_out]), y, group, loss, problem.seed)
-    estimates = sum(weight * own[:, 0] for weight, own in zip(weights, held_out, strict=True) if weight)
+    estimates = np.sum([weight * own[:, 0] for weight, own in zip(weights, held_out, strict=True) if weight], axis=0)
     tracking = None
     if curve is not None:
         raw, least = estimates, loss(estimates[judged, None], y).mean()

@@ -96,7 +96,7 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
         blends.append(blend.but(needs=level, weights=tuple(weights)))
     if not blends:
         raise GrindsenseError(f'there are too few labelled examples of "{problem.target}" to learn from. Add some.')
-    used = np.flatnonzero(np.any([blend.weights for blend in blends], axis=0))
+    used = np.flatnonzero(np.any([blend.weights for blend in blends], axis=0)).tolist()
     narrowed = tuple(blend.but(weights=[blend.weights[at] for at in used]) for blend in blends)
     return Plan(tuple(learners[at] for at in used), narrowed, leaderboard, leading)
 

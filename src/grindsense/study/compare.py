@@ -35,9 +35,10 @@ def compare_sensors(
     A set is within noise of the best if its excess error is at most one standard error: that of the paired
     differences over groups, or the spread over seeds if that is larger.
     """
-    rows, by_group = [], []
+    rows: list[dict[str, Any]] = []
+    by_group = []
     for name, sensors in sets.items():
-        repeats, leaders = [], {}
+        repeats = []
         for repeat in range(preset.repeats):
             parts = []
             for number, problem in problems.items():

@@ -155,7 +155,10 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
 
 
 def _classes(index: Index, column: str, first: Sequence[str], *, closed: bool) -> tuple[tuple[str, ...], Ints]:
-    """The classes, starting with `first`, and each row's number among them, or -1. If `closed`, `first` has them all."""
+    """The classes, starting with `first`, and each row's number among them, or -1.
+
+    If `closed`, `first` is to name them all.
+    """
     labels = index.labels(column)
     found = natural_order({label for label in labels if label is not None})
     if len(found) > MOST_CLASSES:

@@ -111,7 +111,7 @@ def _sensor(name: str, column: str, called: str, own: list[Channel]) -> Sensor:
         if len(ranked := np.sort(sample[np.abs(sample) < LARGEST])):
             cores.append(ranked[[len(ranked) // 200, len(ranked) // 2, -1 - len(ranked) // 200]])
             ranges.append(np.fmax.reduce(channel.values) - np.fmin.reduce(channel.values))
-    lows, middles, highs = np.sort(np.array(cores or [[0.0] * 3]), axis=0).T
+    lows, middles, highs = np.sort(np.array(cores or [np.zeros(3)]), axis=0).T
     outer = -(-(len(lows) - 1) // 10)
     low, high = float(lows[outer]), float(highs[-1 - outer])
     width = max(high - low, float(np.sort(ranges or [0])[(len(lows) - 1) // 2]), abs(low), abs(high))

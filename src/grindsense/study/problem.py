@@ -18,10 +18,10 @@ _ROUTER_WINDOWS = 12
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`rows` holds every view's columns. `y` is NaN where a row is not to be learned from, and `judged` marks the rows
-    on which models are compared and calibrated. `own` leaves out copies and bad data. Pre-training rows have the group -1.
+    """`rows` holds every view's columns, and `y` is NaN where a row is not to be learned from.
 
-    `channels` are those of the raw windows that may be used. `cache` is shared by the fits of one problem.
+    Models are compared and calibrated on the `judged` rows. `own` leaves out copies and bad data. Pre-training rows
+    have the group -1. `channels` are those of the raw windows that may be used. Fits share the `cache`.
     """
 
     target: str
@@ -55,7 +55,7 @@ class Problem:
         return np.flatnonzero(allowed & np.isfinite(self.y) & (self.rows.known >= self.needs(learner)))
 
     def x(self, rows: Ints, view: str) -> Floats:
-        return self.rows.x[np.ix_(rows, [self.rows.position[name] for name in self.views[view]])]
+        return self.rows.x[np.ix_(rows, np.array([self.rows.position[name] for name in self.views[view]], int))]
 
     def outputs(self, rows: Ints) -> Floats:
         """[rows, 1] of numbers, or a one for each row's class."""
@@ -88,6 +88,8 @@ def problems_of(examples: Examples, preset: Preset) -> list[Problem]:
     study, facts = examples.study, examples.facts
     rows, views = viewed_rows(examples, preset)
     usable = ~rows.bad & (facts.kept | preset.trains_on_idle)
+    cases: dict[str | None, Bools] = {name: examples.per == at for at, name in enumerate(examples.per_classes)}
+    cases = cases or {None: np.ones(len(rows), bool)}
     problems = [
         Problem(
             target=target,
@@ -110,7 +112,7 @@ def problems_of(examples: Examples, preset: Preset) -> list[Problem]:
             when=when,
         )
         for number, target in enumerate(examples.targets)
-        for when, here in [(name, examples.per == at) for at, name in enumerate(examples.per_classes)] or [(None, True)]
+        for when, here in cases.items()
     ]
     if study.per is None:
         return problems

@@ -37,7 +37,7 @@ def table_front(study: Study, index: Index, y: Floats) -> tuple[Table, list[Note
         kept[values.tobytes()] = Sensor(name=name, low=low - reach, high=high + reach, typical=typical)
     if not kept:
         raise GrindsenseError(
-            f'{index.name} has no "file" column and no numeric column to learn from. Add one, or name them with --inputs.'
+            f'{index.name} has no "file" column and no numeric column to learn from. Add one of the two.'
         )
     return Table(sensors=tuple(kept.values())), notes
 

@@ -78,7 +78,7 @@ def truth_of(
         times, rate_hz = inputs.times, inputs.rate_hz
         there = alignment.to_reference(times) if alignment else times
         values = np.stack([values_at(channel, there, rate_hz) for channel in wanted])
-    contact_s = times[contact_spans(values, rate_hz, margin_s=0) - [0, 1]]
+    contact_s = times[contact_spans(values, rate_hz, margin_s=0) - np.arange(2)]
     if low_pass_hz:
         values = low_pass(values, rate_hz, low_pass_hz, _LOW_PASS_ORDER)
     units = tuple(channel.unit for channel in wanted)

@@ -10,32 +10,43 @@ from grindsense.monitor.table import Table
 from grindsense.monitor.windows import Windows
 
 _LEVELS = ("mean", "sd", "steady.mean", "steady.sd", "whole.mean", "whole.sd")
-_RECENT = (
-    *(f"change{rows}" for rows in (1, 2, 4, 8, 16)),
-    *(f"{view}{rows}" for view in ("mean", "over_min", "over_max") for rows in (4, 16, 64)),
-)
+_BASIC = ("mean", "sd", "min", "max", "median", "slope", "peak_to_peak")
+# A sensor's offset adds to these, and changes the second kind in a way that taring cannot undo.
+_WITH_OFFSET = ("mean", "median", "min", "max", "p5", "p25", "p75", "p95")
+_SPOILED_BY_OFFSET = ("rms", "zero_crossing_rate")
+
+_RUNNING = tuple(f"{view}{rows}" for view in ("mean", "min", "max") for rows in (4, 16, 64))
+_RELATIVE = (*(f"change{rows}" for rows in (1, 2, 4, 8, 16)), *(f"over_{view}" for view in _RUNNING))
 
 
 def levels_of(front: Front, features: Sequence[str]) -> list[str]:
     """Each channel's mean and sd, or all of a table's columns."""
-    return [name for name in features if isinstance(front, Table) or name.rpartition(":")[2] in _LEVELS]
+    return list(features) if isinstance(front, Table) else _having(features, _LEVELS)
 
 
 def views_of(front: Front, context: Context, features: Sequence[str]) -> dict[str, list[str]]:
     """A view that this kind of data cannot give is empty."""
-    settings, levels = context.setting_columns, levels_of(front, features)
-    plain = [*features, *settings]
-    recent = _viewed(levels, _RECENT) if isinstance(front, Windows) else []
-    tared = _viewed(levels, ["tare3"]) if recent else []
+    settings = context.setting_columns
     clock = [AGE_COLUMN, *(_viewed(settings, ["so_far"]) if context.has_lives else settings)] if context.clock else []
-    life = _viewed(features, ["tare3"]) if clock and context.has_lives else []
-    return {
-        "plain": plain,
-        "history": plain + recent,
-        "tared": plain + recent + tared if tared else [],
-        "tared levels": tared + [name for name in levels if name.endswith("sd")] + settings if tared else plain,
+    has_past = bool(clock) and context.has_lives
+    views = {
+        "plain": [*features, *settings],
         "clock": clock,
-        "life": list(dict.fromkeys(plain + life + clock)) if clock else [],
+        "age": [*features, *clock] if clock else [],
+        "recent passes": [*features, *_viewed(features, ["mean12"]), *clock] if has_past else [],
+        "fresh tool": [*_viewed(features, ["tare3"]), *clock] if has_past else [],
+    }
+    if not isinstance(front, Windows):
+        return views | {"history": views["plain"], "offset-free": [], "level history": [], "tared": []}
+    means = _having(features, ["mean"])
+    relative, running = _viewed(means, _RELATIVE), _viewed(means, _RUNNING)
+    offset = set(_having(features, _WITH_OFFSET + _SPOILED_BY_OFFSET))
+    free = [name for name in views["plain"] if name not in offset]
+    return views | {
+        "history": views["plain"] + running + relative,
+        "level history": _having(features, _BASIC) + settings + running + relative,
+        "offset-free": free,
+        "tared": free + _viewed(_having(features, _WITH_OFFSET), ["tare3"]) + relative,
     }
 
 
@@ -50,3 +61,7 @@ def needs_of(columns: Sequence[str], context: Context) -> int:
 
 def _viewed(features: Sequence[str], views: Sequence[str]) -> list[str]:
     return [f"{feature}|{view}" for feature in features for view in views]
+
+
+def _having(features: Sequence[str], stats: Sequence[str]) -> list[str]:
+    return [name for name in features if name.rpartition(":")[2] in stats]

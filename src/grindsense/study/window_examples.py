@@ -25,7 +25,6 @@ from grindsense.study.reuse import CachedCutter
 from grindsense.study.window_front import window_features
 
 _MOST_VALUES = 1_000_000_000
-_ENOUGH_ROWS = 6000
 _CONTACT_MARGIN_S = 1.0
 
 
@@ -36,7 +35,7 @@ def describe_windows(study: Study, preset: Preset, front: Windows, trials: Seque
     count = int(sum(lengths) * front.signal.rate_hz / front.hop) + 1
     if count * (len(features) + preset.reads_windows * len(front.channels) * front.size // 2) > _MOST_VALUES:
         raise GrindsenseError(f"{count:,} windows would take over 8 GB. Use a longer --hop, or fewer --inputs.")
-    copies = min(max(_ENOUGH_ROWS // count, 1), preset.copies, front.hop)
+    copies = min(max(preset.enough_rows // count, 2 if preset.turn_deg else 1), preset.copies, front.hop)
     done = each(partial(_describe, study, preset, front, features, copies, y), trials, "Describing")
     pieces = sorted((piece for own in done for piece in own), key=lambda piece: piece[0])
     notes = []
@@ -96,7 +95,7 @@ def _describe(
             contact_s, near = trial.truth.contact_s, _CONTACT_MARGIN_S
             facts = replace(facts, idle=_share(rows, contact_s, 0) < 0.5, kept=_share(rows, contact_s, near) >= 0.5)
         elif study.task == "state" and len(rows):
-            working_s = samples.times[working_spans(sound, samples.rate_hz) - [0, 1]] + [0, 1 / samples.rate_hz]
+            working_s = samples.times[working_spans(sound, samples.rate_hz) - np.arange(2)] + [0, 1 / samples.rate_hz]
             share = _share(rows, working_s, 0)
             facts = replace(facts, idle=share < 0.5, kept=share > 0.9)
         pieces.append((stretch.row, trial.name, samples, rows, facts))

@@ -40,11 +40,14 @@ def remove_drift(values: Floats, rate_hz: float) -> Floats:
 
 def spectrum(values: Floats, rate_hz: float) -> tuple[Floats, Floats]:
     """Frequencies, and Welch's estimate along the last axis, scaled so that a sine reads as its amplitude."""
-    from scipy.signal import welch
-
     n = values.shape[-1]
-    hz, power = welch(filled(values), rate_hz, nperseg=min(n, max(256, min(n // 4, 2048))), scaling="spectrum")
-    return hz, np.sqrt(2 * power)
+    size = min(n, max(256, min(n // 4, 2048)))
+    segments = np.lib.stride_tricks.sliding_window_view(filled(values), size, axis=-1)[..., :: size - size // 2, :]
+    hann = np.hanning(size + 1)[:-1] if size > 1 else np.ones(1)
+    power = np.abs(np.fft.rfft((segments - segments.mean(axis=-1, keepdims=True)) * hann)) ** 2
+    # Every line but those at 0 Hz and at half of the rate has a mirror image.
+    power[..., 1 : (size + 1) // 2] *= 2
+    return np.fft.rfftfreq(size, 1 / rate_hz), np.sqrt(2 * power.mean(axis=-2)) / hann.sum()
 
 
 class _Past:

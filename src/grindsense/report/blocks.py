@@ -1,0 +1,125 @@
+"""What a page is made of. Every string here is plain text: `page` escapes it for HTML and for plotly."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+Trace = dict[str, Any]
+MOST_TILES = 16
+NO_VALUE = "–"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Points `[start, stop)` of a plot's traces, which can be shown alone, with `shift` taken off their x."""
+
+    label: str
+    start: int
+    stop: int
+    shift: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """A plotly figure as plain dicts, which may hold arrays. A trace with a name is in the key."""
+
+    traces: Sequence[Trace]
+    layout: dict[str, Any]
+    caption: str = ""
+    pieces: Sequence[Piece] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """The reader picks one of the `pages`, and sees its plots side by side. `reading` says what they show."""
+
+    kind: ClassVar[str] = "chart"
+    title: str
+    reading: str
+    pages: dict[str, Sequence[Plot]]
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`shade` from -1 to 1 colours it. `more` is folded away under the text."""
+
+    text: str
+    shade: float = 0.0
+    more: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The first `words` columns hold words, and the others numbers."""
+
+    kind: ClassVar[str] = "table"
+    title: str
+    reading: str
+    head: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    foot: Sequence[Sequence[str]] = ()
+    words: int = 1
+    wide: bool = False
+
+
+Block = Chart | Table
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A headline number."""
+
+    label: str
+    value: str
+    remark: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Lead:
+    """The top of a page. `figures` has a row for each of its headings."""
+
+    title: str
+    facts: Sequence[str]
+    lines: Sequence[str]
+    cautions: Sequence[str] = ()
+    banner: str = ""
+    figures: dict[str, Sequence[Figure]] = field(default_factory=dict)
+
+
+def chart(title: str, reading: str, plot: Plot, *, wide: bool = False) -> Chart:
+    return Chart(title, reading, {"": [plot]}, wide)
+
+
+def number(value: float | None, unit: str = "") -> str:
+    """Three significant digits, or whole units from a thousand on."""
+    if value is None:
+        return NO_VALUE
+    digits = f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 or not value else f"{value:#.3g}".removesuffix(".")
+    return f"{digits} {unit}".strip()
+
+
+def percent(share: float | None) -> str:
+    return NO_VALUE if share is None else f"{share:.1%}"
+
+
+def decimal(value: float | None) -> str:
+    return NO_VALUE if value is None else f"{value:.2f}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
+def sentence(parts: Iterable[str]) -> str:
+    return " ".join(part for part in parts if part)

@@ -1,0 +1,45 @@
+"""Notes on the data, grouped so that a fault that a thousand files share takes one row."""
+
+import re
+from collections.abc import Iterable
+
+from grindsense.core.errors import listing
+from grindsense.report.blocks import Cell, Table, counted
+from grindsense.study.notes import Note
+
+_NAMED = 8
+
+
+def left_out(notes: Iterable[Note]) -> Table:
+    """Reasons that differ only in their numbers are one reason."""
+    groups: dict[tuple[str, str], list[Note]] = {}
+    for note in notes:
+        if note.level == "left out":
+            groups.setdefault((note.kind, re.sub(r'"[^"]*"|[\d.]+', "", note.message)), []).append(note)
+    rows: list[list[str | Cell]] = [
+        [listing((note.subject for note in own), _NAMED), kind, _message(own)] for (kind, _), own in groups.items()
+    ]
+    reading = "These had no part in the model." if rows else "Nothing was left out."
+    return Table("What was left out, and why", reading, ["What", "Kind", "Why"], rows, words=3, wide=True)
+
+
+def findings(notes: Iterable[Note]) -> Table:
+    groups: dict[tuple[str, str], list[Note]] = {}
+    for note in notes:
+        if note.level == "finding":
+            groups.setdefault((note.kind, note.channel or ""), []).append(note)
+    rows: list[list[str | Cell]] = []
+    for (kind, channel), own in sorted(groups.items(), key=lambda pair: -len(pair[1])):
+        files = {note.subject for note in own}
+        rows.append([kind, channel, own[0].subject if len(files) == 1 else counted(len(files), "file"), _message(own)])
+    reading = "By kind and channel, the commonest first." if rows else "Nothing was found wrong with the signals."
+    return Table("Findings", reading, ["Kind", "Channel", "Where", "What"], rows, words=4, wide=True)
+
+
+def _message(notes: list[Note]) -> Cell:
+    first = notes[0].message
+    is_shared = all(note.message == first for note in notes)
+    if len(notes) == 1:
+        return Cell(first)
+    more = [note.subject if is_shared else f"{note.subject}: {note.message}" for note in notes]
+    return Cell(first if is_shared else f"For example, {first}", more=more)

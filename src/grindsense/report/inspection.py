@@ -1,0 +1,131 @@
+"""The page of `inspect --plot`: what is in some recordings, and what is wrong with them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from grindsense.core.errors import listing
+from grindsense.core.recording import Recording
+from grindsense.report.blocks import Chart, Figure, Lead, Plot, Section, Table, counted, number, with_unit
+from grindsense.report.findings import findings
+from grindsense.report.page import write_page
+from grindsense.report.plots import envelope, signal, stacked
+from grindsense.study.notes import Note
+
+# The page's points are shared out among all channels, so that its size does not grow with the recordings.
+_PAGE_POINTS, _FEWEST_POINTS, _MOST_POINTS = 1_500_000, 200, 200_000
+_MOST_PANELS = 16
+
+
+def write_inspection(recordings: Sequence[Recording], summary: dict[str, Any], path: Path) -> None:
+    """`summary` is `readers.summary.summarise` of the recordings."""
+    found: list[dict[str, Any]] = summary["recordings"]
+    names = _short_names([one["name"] for one in found])
+    notes = [
+        Note("finding", finding["kind"], name, finding["message"], finding["channel"])
+        for name, one in zip(names, found, strict=True)
+        for finding in one["findings"]
+    ]
+    channels = _channels(found)
+    sections = [
+        Section("Findings", [findings(notes)] if notes else []),
+        Section("Signals", _signals(recordings, names)),
+        Section("Channels", [channels]),
+        Section("Recordings", [_recordings(found, names)] if len(found) > 1 else []),
+    ]
+    write_page(_lead(found, names, notes, len(channels.rows)), sections, path)
+
+
+def _short_names(names: list[str]) -> list[str]:
+    """Without the folders that they all share, and numbered where they repeat."""
+    paths = [PurePath(name).parts for name in names]
+    folders = zip(*(parts[:-1] for parts in paths), strict=False)
+    shared = sum(np.cumprod([len(set(level)) == 1 for level in folders], dtype=int))
+    short = ["/".join(parts[shared:]) for parts in paths]
+    counts = Counter(short)
+    return [f"{name} ({at})" if counts[name] > 1 else name for at, name in enumerate(short, 1)]
+
+
+def _lead(found: list[dict[str, Any]], names: list[str], notes: list[Note], channels: int) -> Lead:
+    lines = ["Nothing was found wrong with the signals."]
+    if notes:
+        kinds = listing(f"{kind} ({count:,})" for kind, count in Counter(note.kind for note in notes).most_common())
+        where = f" in {len({note.subject for note in notes}):,} of {len(found):,} recordings" * (len(found) > 1)
+        lines = [f"There {'is' if len(notes) == 1 else 'are'} {counted(len(notes), 'finding')}{where}: {kinds}."]
+    rates = [channel["rate_hz"] for one in found for channel in one["channels"]]
+    clockless = ["Some channels have no clock, and are drawn by sample. Give --rate or --time."] * (None in rates)
+    durations = [one["duration_s"] for one in found if one["duration_s"] is not None]
+    figures = [
+        Figure("Duration", number(sum(durations) if durations else None, "s"), "in all" * (len(found) > 1)),
+        Figure("Channels", f"{channels:,}"),
+        Figure("Rate", _span([rate for rate in rates if rate], "Hz")),
+        Figure("Findings", f"{len(notes):,}"),
+    ]
+    samples = sum(channel["samples"] for one in found for channel in one["channels"])
+    title = names[0] if len(found) == 1 else counted(len(found), "recording")
+    return Lead(f"Inspection: {title}", [counted(samples, "value")], lines, clockless, figures={"": figures})
+
+
+def _signals(recordings: Sequence[Recording], names: list[str]) -> list[Chart]:
+    count = sum(len(recording.channels) for recording in recordings)
+    most = int(np.clip(_PAGE_POINTS // max(count, 1), _FEWEST_POINTS, _MOST_POINTS))
+    pages: dict[str, Sequence[Plot]] = {}
+    for name, recording in zip(names, recordings, strict=True):
+        for is_timed in (True, False):
+            panels = []
+            for channel in recording.channels:
+                if (channel.rate_hz is not None) == is_timed:
+                    times = channel.times if is_timed else np.arange(len(channel.values), dtype=float)
+                    points = envelope(times, channel.values, channel.rate_hz or 1, most)
+                    panels.append((with_unit(channel.name, channel.unit), signal(*points)))
+            for first in range(0, len(panels), _MOST_PANELS):
+                own = panels[first : first + _MOST_PANELS]
+                part = f": {own[0][0]} to {own[-1][0]}" * (len(own) < len(recording.channels))
+                pages[name + part] = [stacked(own, "Time (s)" if is_timed else "Sample")]
+    reading = "Drag to zoom."
+    if any(len(channel.values) > most for recording in recordings for channel in recording.channels):
+        reading += f" Long channels are thinned to {most:,} points, which keep every peak."
+    return [Chart("Every channel", reading, pages, wide=True)] if pages else []
+
+
+def _channels(found: list[dict[str, Any]]) -> Table:
+    alike: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for one in found:
+        for channel in one["channels"]:
+            alike.setdefault((channel["name"], channel["unit"]), []).append(channel)
+    rows = [
+        [
+            name,
+            unit,
+            f"{len(own):,}",
+            _span([channel["rate_hz"] for channel in own if channel["rate_hz"]]),
+            f"{sum(channel['samples'] for channel in own):,}",
+            number(own[0]["first"]),
+        ]
+        for (name, unit), own in alike.items()
+    ]
+    head = ["Channel", "Unit", "Recordings", "Rate (Hz)", "Samples", "First value"]
+    return Table("What was read", "A channel that changes its unit has a row for each.", head, rows, words=2, wide=True)
+
+
+def _recordings(found: list[dict[str, Any]], names: list[str]) -> Table:
+    rows = [
+        [
+            name,
+            listing(dict.fromkeys(finding["kind"] for finding in one["findings"])),
+            str(len(one["channels"])),
+            _span([channel["rate_hz"] for channel in one["channels"] if channel["rate_hz"]]),
+            number(one["duration_s"]),
+        ]
+        for name, one in zip(names, found, strict=True)
+    ]
+    head = ["Recording", "Findings", "Channels", "Rate (Hz)", "Duration (s)"]
+    return Table("Each recording", "In the order in which they were given.", head, rows, words=2, wide=True)
+
+
+def _span(values: list[float], unit: str = "") -> str:
+    low, high = min(values, default=None), max(values, default=None)
+    return number(high, unit) if number(low) == number(high) else f"{number(low)} to {number(high, unit)}"

@@ -1,0 +1,46 @@
+"""The load spectrum: how long the tool spends at each load, and over it."""
+
+import numpy as np
+
+from grindsense.monitor.windows import Windows
+from grindsense.report.blocks import Block, Plot, chart, number
+from grindsense.report.plots import BLUE, INK, LOG, axes, line, steps
+from grindsense.report.target import Target
+
+_BINS, _POINTS = 30, 200
+
+
+def load_spectrum(target: Target) -> list[Block]:
+    """Each scored window in which the tool works stands for one hop of time."""
+    if target.result.metrics["task"] != "force":
+        return []
+    examples, front = target.examples, target.examples.front
+    loads = {"Measured": examples.facts.y[examples.scored(target.column) & ~examples.facts.idle, target.column]}
+    if target.is_scored:
+        working = target.scored.filter(~examples.facts.idle[target.scored["row"].to_numpy()])
+        loads = {"Measured": working["truth"].to_numpy(), "Estimated": working["estimate"].to_numpy()}
+    if not len(loads["Measured"]):
+        return []
+    weight, amount = (front.hop / front.signal.rate_hz, "Time (s)") if isinstance(front, Windows) else (1, "Rows")
+    edges = np.histogram_bin_edges(np.concatenate(list(loads.values())), _BINS)
+    at_load, over_load = [], []
+    for (name, values), colour in zip(loads.items(), (INK, BLUE), strict=False):
+        at_load.append(steps(edges, np.histogram(values, edges)[0] * weight, name, colour))
+        ranks = np.unique(np.geomspace(1, len(values), _POINTS).round().astype(int))
+        over_load.append(line(100 * ranks / len(values), np.sort(values)[-ranks], name, colour))
+
+    def levels(share: float) -> str:
+        return " and ".join(f"{number(np.quantile(v, share), target.unit)} {name.lower()}" for name, v in loads.items())
+
+    return [
+        chart(
+            target.title("Time at load"),
+            f"While the tool works, the median load is {levels(0.5)}.",
+            Plot(at_load, axes(target.axis, amount)),
+        ),
+        chart(
+            target.title("Exceedance"),
+            f"For 1% of that time, the load is over {levels(0.99)}.",
+            Plot(over_load, axes("Share of time over the load (%)", target.axis, xaxis=LOG)),
+        ),
+    ]

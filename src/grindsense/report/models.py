@@ -1,0 +1,60 @@
+"""What was tried and what was chosen, how a network learned, and what a budget cost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from grindsense.report.blocks import NO_VALUE, Block, Cell, Plot, Table, chart, number, percent
+from grindsense.report.plots import BLUE, GREY, axes, line
+from grindsense.report.target import Target, targets_of
+from grindsense.study.result import Result
+
+_MOST_FOLDS = 12
+
+
+def leaderboard(target: Target) -> list[Block]:
+    models, per = target.scores["models"], target.result.metrics["per"]
+    rows: list[list[str | Cell]] = []
+    for model in models:
+        for name in model["leaderboard"] | model["blend"]:
+            weight = model["blend"].get(name)
+            share = Cell(percent(weight), 0.5 * weight) if weight else NO_VALUE
+            rows.append([*[model["when"] or ""] * bool(per), name, target.error(model["leaderboard"].get(name)), share])
+    reading = "The share is each one's weight in the final model."
+    if any(model["leaderboard"] for model in models):
+        reading += " These errors did the choosing, so they are a little kinder than the held-out score."
+    head = [*[per] * bool(per), "Model", target.measure, "Share"]
+    return [Table(target.title("Model leaderboard"), reading, head, rows, words=len(head) - 2, wide=len(rows) > 12)]
+
+
+def learning_curves(target: Target) -> list[Block]:
+    folds = target.scores.get("learning_curves", [])[:_MOST_FOLDS]
+    if not folds:
+        return []
+    charts: list[Block] = []
+    for key, axis, scale in (("loss", "Cross-entropy", 1), ("accuracy", "Accuracy (%)", 100)):
+        traces, ends = [], []
+        for prefix, name, colour in (("", "Training", GREY), ("watch_", "Held out", BLUE)):
+            if curves := [scale * np.array(fold[prefix + key], float) for fold in folds if fold[prefix + key]]:
+                traces += [line(np.arange(1, len(own) + 1), own, name, colour) for own in curves]
+                ends.append(f"{number(np.mean([own[-1] for own in curves]))} {'held out' if prefix else 'in training'}")
+        reading = f"A line for each fold. On average it ends at {' and '.join(ends)}."
+        charts.append(chart(f"Learning curves: {key}", reading, Plot(traces, axes("Epoch", axis))))
+    return charts
+
+
+def budget(result: Result) -> Sequence[Block]:
+    if "budget" not in result.metrics:
+        return []
+    found = result.metrics["budget"]
+    limit, flash, ram = (number(found[f"{key}_bytes"] / 1024, "kB") for key in ("limit", "flash", "ram"))
+    reading = f"The model needs {flash} of flash, of {limit} allowed, and {ram} of RAM."
+    rows, targets = [], targets_of(result)
+    for target in targets:
+        within, free = ((found.get(key) or {}).get(target.name) for key in ("error", "unconstrained_error"))
+        if within is not None and free is not None:
+            ratio = f"{within / free:.2f} ×" if free else NO_VALUE
+            rows.append([target.name, target.error(within), target.error(free), ratio])
+    reading += "" if rows else " Without held-out scores, the cost in accuracy is not known."
+    head = ["Target", f"{targets[0].measure} within the budget", f"{targets[0].measure} with no budget", "Ratio"]
+    return [Table("What the budget cost", reading, head, rows, wide=True)]

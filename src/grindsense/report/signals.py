@@ -1,0 +1,108 @@
+"""What each class looks like, and how pre-training data differs from the study's own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.monitor.passes import between
+from grindsense.monitor.table import Table as TableFront
+from grindsense.monitor.table import table_feature
+from grindsense.monitor.windows import Windows
+from grindsense.report.blocks import MOST_TILES, Block, Chart, Plot, with_unit
+from grindsense.report.plots import (
+    BLUE,
+    RED,
+    TILE_PX,
+    axes,
+    envelope,
+    padded_range,
+    shortened,
+    signal,
+    spread_out,
+    steps,
+)
+from grindsense.report.target import Target
+
+_MOST_POINTS, _MOST_CHANNELS = 1200, 16
+_MOST_RECORDINGS, _MOST_VALUES, _BINS = 40, 1000, 40
+
+
+def class_signals(target: Target) -> list[Block]:
+    examples, front = target.examples, target.examples.front
+    if not examples.classes or not isinstance(front, Windows):
+        return []
+    windows, scored = {}, examples.scored()
+    for number, name in enumerate(examples.classes):
+        origins = examples.facts.origin[(rows := np.flatnonzero(scored & (examples.facts.y[:, 0] == number)))]
+        if len(rows) and len(windows) < MOST_TILES:
+            rows = rows[origins == origins[0]]
+            row = rows[len(rows) // 2]
+            samples = examples.described.signals[int(origins[0])][0]
+            windows[name] = between(samples, examples.rows.start_s[row], examples.rows.end_s[row])
+    names = [sensor.name for sensor in front.sensors]
+    pages: dict[str, Sequence[Plot]] = {}
+    for channel in target.by_importance(names)[:_MOST_CHANNELS]:
+        at = names.index(channel)
+        lines = {
+            name: envelope(own.times - own.times[:1], own.values[at], own.rate_hz, _MOST_POINTS)
+            for name, own in windows.items()
+        }
+        scale = {"range": padded_range(np.concatenate([values for _, values in lines.values()]))}
+        layout = axes("Time (s)", with_unit(shortened(channel, 18), front.sensors[at].unit), TILE_PX, yaxis=scale)
+        pages[channel] = [Plot([signal(*points)], layout, name) for name, points in lines.items()]
+    reading = "The middle window of each class's first recording, on one scale."
+    reading += " The channels that matter most come first." * target.is_scored
+    return [Chart("Example signals per class", reading, pages, wide=True)]
+
+
+def distributions(target: Target) -> list[Block]:
+    """The overlap of two histograms is Σ min(p, q): 1 if they are alike, 0 if they are apart."""
+    examples = target.examples
+    borrowed = (examples.group < 0) & ~examples.rows.bad
+    if target.column or not borrowed.any():
+        return []
+    sensors = {sensor.name: sensor for sensor in examples.front.sensors}
+    channels = target.by_importance(list(sensors))[:MOST_TILES]
+    subsets = {"All classes": np.ones(len(borrowed), bool)}
+    subsets |= {f"Only {name}": examples.facts.y[:, 0] == at for at, name in enumerate(examples.classes[:MOST_TILES])}
+    pages: dict[str, Sequence[Plot]] = {}
+    overlaps: dict[str, float] = {}
+    for label, subset in subsets.items():
+        sides = examples.own & ~examples.rows.bad & subset, borrowed & subset
+        if not all(side.any() for side in sides):
+            continue
+        values, plots = [_values(target, side) for side in sides], []
+        for name in channels:
+            both = [side[name][np.isfinite(side[name])] for side in values]
+            if all(len(side) for side in both):
+                edges = np.linspace(*padded_range(np.quantile(np.concatenate(both), [0.005, 0.995])), _BINS + 1)
+                own, other = (100 * np.histogram(side, edges)[0] / len(side) for side in both)
+                overlap = float(np.minimum(own, other).sum())
+                overlaps.setdefault(name, overlap)
+                traces = [steps(edges, own, "This study", BLUE), steps(edges, other, "Pre-training", RED)]
+                layout = axes(with_unit(shortened(name), sensors[name].unit), "Share (%)", TILE_PX - 40)
+                plots.append(Plot(traces, layout, f"{name}: {overlap:.0f}% overlap"))
+        if plots:
+            pages[label] = plots
+    if not pages:
+        return []
+    least = min(overlaps, key=overlaps.__getitem__)
+    reading = (
+        f"The values that were pre-trained on, such as a robot's, against the study's own. \"{least}\" differs most."
+    )
+    return [Chart("Pre-training data against this study's", reading, pages, wide=True)]
+
+
+def _values(target: Target, rows: Bools) -> dict[str, Floats]:
+    """By sensor, a sample of the values behind these rows."""
+    examples, front = target.examples, target.examples.front
+    names = [sensor.name for sensor in front.sensors]
+    if isinstance(front, TableFront):
+        return {name: examples.rows.x[rows, examples.rows.position[table_feature(name)]] for name in names}
+    origins = np.unique(examples.facts.origin[rows])
+    sampled = [
+        [own[spread_out(len(own), _MOST_VALUES)] for file in examples.described.signals[origin] for own in file.values]
+        for origin in origins[spread_out(len(origins), _MOST_RECORDINGS)].tolist()
+    ]
+    return {name: np.concatenate([one[at] for one in sampled]) for at, name in enumerate(names)}

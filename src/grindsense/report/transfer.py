@@ -1,0 +1,81 @@
+"""How the error depends on the data, on who was trained on, and on the model's size."""
+
+from typing import Any
+
+import numpy as np
+
+from grindsense.report.blocks import Block, Chart, Plot, Table, chart
+from grindsense.report.plots import BLUE, LOG, RED, axes, dotted_line
+from grindsense.report.target import Target
+
+_COLOURS = {"from scratch": RED, "pre-trained": BLUE}
+
+
+def curves(target: Target) -> list[Block]:
+    found = target.scores.get("curves", {})
+    makers = {"amount": _amount, "size": _size, "groups": _groups}
+    return [make(target, found[key]) for key, make in makers.items() if found.get(key)]
+
+
+def adaptation(target: Target) -> list[Block]:
+    if not (found := target.scores.get("adaptation")):
+        return []
+    reading = "Scored on parts of the new recordings that were not learned from."
+    reading += " They gave no evidence of a better model, so it is unchanged." * (not found["changed"])
+    row = [target.name, f"{found['examples']:,}", target.error(found["before"]), target.error(found["after"])]
+    head = ["Target", "Examples", f"{target.measure} before", f"{target.measure} after"]
+    return [Table(target.title("Before and after adapting"), reading, head, [row])]
+
+
+def _score(target: Target, error: float) -> float:
+    """Classes are shown by their accuracy, and numbers by their error."""
+    return 100 - target.on_axis(error) if target.examples.classes else error
+
+
+def _said(target: Target, error: float) -> str:
+    return target.error(1 - error if target.examples.classes else error)
+
+
+def _name(target: Target) -> str:
+    return "Accuracy" if target.examples.classes else target.measure
+
+
+def _axis(target: Target) -> str:
+    return "Accuracy (%)" if target.examples.classes else target.error_axis
+
+
+def _amount(target: Target, points: list[dict[str, Any]]) -> Chart:
+    traces, ends = [], []
+    for start, colour in _COLOURS.items():
+        if own := [one for one in points if one["start"] == start]:
+            scores = [_score(target, one["error"]) for one in own]
+            traces.append(dotted_line([100 * one["share"] for one in own], scores, start.capitalize(), colour))
+            least, most = (_said(target, own[end]["error"]) for end in (0, -1))
+            ends.append(f"{start.capitalize()}: {least} with {own[0]['share']:.0%} of the data, and {most} with all.")
+    plot = Plot(traces, axes("Share of this study's data (%)", _axis(target)))
+    return chart(target.title(f"{_name(target)} against the amount of data"), " ".join(ends), plot)
+
+
+def _size(target: Target, points: list[dict[str, Any]]) -> Chart:
+    trace = dotted_line([one["bytes"] / 1024 for one in points], [_score(target, one["error"]) for one in points])
+    trace |= {"hovertext": [one["model"] for one in points], "hoverinfo": "x+y+text"}
+    reading = "From {} to {}.".format(
+        *(f"{_said(target, points[at]['error'])} with {points[at]['model']}" for at in (0, -1))
+    )
+    plot = Plot([trace], axes("Size of the model's arrays (kB)", _axis(target), 326, xaxis=LOG))
+    return chart(target.title(f"{_name(target)} against model size"), reading, plot)
+
+
+def _groups(target: Target, points: list[dict[str, Any]]) -> Table:
+    errors: dict[tuple[str, bool], dict[str, float]] = {}
+    for one in points:
+        errors.setdefault((one["start"], one["included"]), {})[one["group"]] = one["error"]
+    head = [f"{start.capitalize()}, {'included' if included else 'left out'}" for start, included in errors]
+    rows = [
+        [group, *(_said(target, own[group]) if group in own else "" for own in errors.values())]
+        for group in dict.fromkeys(one["group"] for one in points)
+    ]
+    foot = [["Mean", *(_said(target, float(np.mean(list(own.values())))) for own in errors.values())]]
+    reading = f"{_name(target)} on the later part of each one's data, without and with the earlier part in training."
+    title = target.title(f"Each {target.group} left out against included")
+    return Table(title, reading, [target.group, *head], rows, foot, wide=True)

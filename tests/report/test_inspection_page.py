@@ -1,0 +1,81 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+import grindsense
+from grindsense.core.recording import Channel, Recording
+from grindsense.readers.summary import summarise
+from grindsense.report.inspection import write_inspection
+from grindsense.report.plots import envelope
+
+DRAWN = "document.querySelector('.plot').data[0]"
+
+
+def page(recordings, folder):
+    write_inspection(recordings, summarise(recordings), folder / "page.html")
+    return folder / "page.html"
+
+
+def noise(count):
+    return np.random.default_rng(count).normal(size=count)
+
+
+@given(st.integers(1, 5000), st.integers(2, 300))
+def test_an_envelope_keeps_the_peaks_within_its_points(count, most):
+    values = noise(count)
+    x, y = envelope(np.arange(count) / 100, values, 100, most)
+    assert (y.min(), y.max()) == (values.min(), values.max())
+    assert len(x) == len(y) <= most + 1
+    assert (np.diff(x) >= 0).all()
+
+
+def test_an_envelope_breaks_at_a_gap():
+    x, y = envelope(np.r_[0:500, 900:1400] / 100, noise(1000), 100, 100)
+    (gap,) = np.flatnonzero(np.isnan(y))
+    assert x[gap] < 5 < 9 <= x[gap + 1]
+
+
+def test_a_long_signal_is_thinned_to_the_view_and_zooming_brings_back_its_samples(tmp_path, visit):
+    values = noise(200_000)
+    values[123_456] = 50
+    tab = visit(page([Recording("long.csv", (Channel("a", values, 1000.0, "N"),))], tmp_path))
+    tab.wait_for_selector(".xtitle")
+    whole = tab.evaluate(f"{DRAWN}.y")
+    assert len(whole) < 3000
+    assert max(whole) == 50
+    area = tab.locator(".nsewdrag")
+    area.scroll_into_view_if_needed()
+    for _ in range(2):
+        area.drag_to(area, source_position={"x": 500, "y": 50}, target_position={"x": 550, "y": 50}, force=True)
+        tab.wait_for_selector(".reset:visible")
+    tab.wait_for_function(f"() => {DRAWN}.x.length < 1000")
+    assert np.allclose(np.diff(tab.evaluate(f"{DRAWN}.x")), 0.001)
+    tab.click(".reset")
+    assert tab.evaluate(f"{DRAWN}.y") == whole
+
+
+def test_hundreds_of_files_share_one_small_page_and_each_can_be_chosen(tmp_path, visit):
+    channels = Channel("a", noise(30_000), 1000.0), Channel("flat", np.zeros(30_000), 1000.0)
+    path = page([Recording(f"logs/{n}.csv", channels) for n in range(300)], tmp_path)
+    assert path.stat().st_size < 25e6
+    tab = visit(path, width=400)
+    assert tab.locator("#section1 tbody tr").count() == 1
+    tab.select_option("select", "299.csv")
+    tab.locator(".plot").scroll_into_view_if_needed()
+    tab.wait_for_selector(".xtitle")
+    assert tab.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_names_stay_text_and_odd_channels_draw(tmp_path, visit, hostile_labels):
+    channels = [Channel(name, noise(50), None) for name in hostile_labels]
+    channels += [Channel("empty", np.full(50, np.nan), None), Channel("huge", np.r_[1e300, np.inf, noise(48)], None)]
+    tab = visit(page([Recording("<b>file", tuple(channels))], tmp_path))
+    tab.evaluate("charts.forEach((chart) => chart.see())")
+    assert tab.locator(".annotation-text").all_text_contents() == [*hostile_labels, "empty", "huge"]
+    assert tab.locator("h1").text_content() == "Inspection: <b>file"
+    assert tab.locator(".xtitle").text_content() == "Sample"
+
+
+def test_inspect_writes_the_page(tmp_path):
+    grindsense.inspect({"a": noise(100), "b": np.ones(100)}, rate=10, plot=tmp_path / "page.html")
+    assert "never changes" in (tmp_path / "page.html").read_text("utf-8")

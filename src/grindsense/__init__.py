@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from grindsense.api.demo import demo
+    from grindsense.api.exporting import export_c
     from grindsense.api.reading import feature_table, inspect, read, read_all
     from grindsense.api.training import adapt, train
     from grindsense.core.errors import GrindsenseError
@@ -26,6 +27,7 @@ _HOMES = {
     "WindowFeatures": "features.estimator",
     "adapt": "api.training",
     "demo": "api.demo",
+    "export_c": "api.exporting",
     "feature_table": "api.reading",
     "inspect": "api.reading",
     "load": "monitor.monitor",
@@ -45,6 +47,7 @@ __all__ = [
     "WindowFeatures",
     "adapt",
     "demo",
+    "export_c",
     "feature_table",
     "inspect",
     "load",

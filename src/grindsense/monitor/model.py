@@ -53,6 +53,16 @@ class Memory(Frozen):
     windows: Array | None = None
 
 
+class Excerpt(Frozen):
+    """A little of the training data, for the exported self-test, with the settings that it was recorded at.
+
+    Each piece is [samples, sensors]: one stretch of a recording, each file of a few passes, or a few table rows.
+    """
+
+    pieces: tuple[Array, ...]
+    settings: Array
+
+
 class Files(Frozen):
     """How the training files were read, by index column.
 
@@ -75,6 +85,7 @@ class Model(Frozen):
     idle: Member | None = None
     familiar: Familiar
     memory: Memory | None = None
+    excerpt: Excerpt | None = None
 
     @property
     def members(self) -> list[Member]:

@@ -7,14 +7,18 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.parallel import each
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.monitor.head import Member
 from grindsense.monitor.model import Familiar, Model
 from grindsense.monitor.table import Table
+from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.presets import ROUTER_LEARNERS
 from grindsense.study.algorithms import tree_member
+from grindsense.study.budget import IDLE_LEAVES, IDLE_TREES, filled, router_learners
 from grindsense.study.choice import Choice
+from grindsense.study.compact import packed_member
 from grindsense.study.examples import Examples
 from grindsense.study.portfolio import search_portfolio
 from grindsense.study.problem import Problem
@@ -38,13 +42,17 @@ class Fit:
 def fit_models(
     examples: Examples, preset: Preset, problems: Sequence[Problem], trainings: Sequence[Bools], fold: Ints
 ) -> list[Fit]:
-    searched = []
+    searched, compact = [], is_compact(examples.study)
+    routers = router_learners(preset) if compact else ROUTER_LEARNERS
     for problem in problems:
         if min(np.isfinite(problem.y[available]).sum() for available in trainings) < _FEWEST_EXAMPLES:
             where = f' where {examples.study.per} is "{problem.when}"' if problem.when else ""
             raise GrindsenseError(f'there are too few labelled examples of "{problem.target}"{where}. Add some.')
-        own = replace(preset, search="portfolio", learners=ROUTER_LEARNERS) if is_router(examples, problem) else preset
+        own = replace(preset, search="portfolio", learners=routers) if is_router(examples, problem) else preset
         searched.append((SEARCHES | {"portfolio": search_portfolio})[own.search](problem, own, trainings, fold))
+        if compact:
+            jobs = [(problem, *job) for job in zip(searched[-1], trainings, strict=True)]
+            searched[-1] = each(lambda job: filled(*job), jobs, "Filling the budget")
     return [
         Fit(_model(examples, problems, choices, available), available, choices)
         for available, choices in zip(trainings, zip(*searched, strict=True), strict=True)
@@ -82,8 +90,11 @@ def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | N
     if min(idle.sum(), (~idle).sum()) < max(5, 0.01 * len(rows)):
         return None
     x, seed = examples.rows.columns(columns)[rows], examples.study.seed
-    trees, _ = fit_extra_trees(x, idle[:, None].astype(float), trees=8, features=1.0, leaf=2, most_leaves=16, seed=seed)
-    return tree_member("idle", columns, trees)
+    y = idle[:, None].astype(float)
+    trees, _ = fit_extra_trees(x, y, trees=IDLE_TREES, features=1.0, leaf=2, most_leaves=IDLE_LEAVES, seed=seed)
+    return (
+        packed_member("idle", columns, trees, x) if is_compact(examples.study) else tree_member("idle", columns, trees)
+    )
 
 
 def familiar_range(examples: Examples, rows: Ints, columns: list[str]) -> Familiar:

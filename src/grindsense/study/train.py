@@ -8,16 +8,22 @@ import numpy as np
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError, listing, optional
 from grindsense.core.index import Index
+from grindsense.monitor.footprint import check_budget
+from grindsense.monitor.layout import obstacle as export_obstacle
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.windows import Windows
 from grindsense.readers.index import read_index
+from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.presets import preset_of
 from grindsense.recipe.study import Study
+from grindsense.study.budget import allot, check_method, streamable
+from grindsense.study.budget_cost import budget_metrics
 from grindsense.study.cautions import cautions
 from grindsense.study.compare import compare_sensors
 from grindsense.study.curves import curves
 from grindsense.study.examples import Examples
+from grindsense.study.excerpt import excerpt_of
 from grindsense.study.fit import fit_models
 from grindsense.study.folds import fold_of_rows, learnable_share
 from grindsense.study.gather import gather
@@ -40,12 +46,17 @@ _ONLY_FOR = {
 def run_study(study: Study, index: Index | None = None, borrowed: Index | None = None) -> Result:
     """`index` and `borrowed` stand in for the files that the study names."""
     preset = preset_of(study)
+    check_method(study, preset)
     _check_keys(study, preset)
     index = index or _index(study.index, study)
     borrowed = borrowed or (_index(study.pretrain, study) if study.pretrain else None)
     examples = gather(study, preset, index, borrowed=borrowed)
+    if is_compact(study):
+        examples = streamable(examples, preset, index, borrowed)
     _check_examples(examples)
     problems = problems_of(examples, preset)
+    if is_compact(study):
+        preset, problems = allot(examples, preset, problems)
     several_files = len({sensor.file for sensor in examples.front.sensors}) > 1
     asked = study.compare or ("files",) * (preset.search == "leaderboard" and several_files)
     sets = sensor_sets(examples.front, asked) if asked else {}
@@ -61,6 +72,9 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     fits = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
     only_windows = all(member.channels for member in fits[-1].model.heads[0].members) and preset.search == "single"
     model = fits[-1].model.but(memory=memory_of(examples, problems, with_windows=only_windows))
+    check_budget(model, "Leave out --method paper, or raise the budget.")
+    if export_obstacle(model) is None:
+        model = model.but(excerpt=excerpt_of(examples))
     if study.limit is not None and not model.heads[0].curve:
         raise GrindsenseError("--limit needs the age of each tool. Give --group, and --order unless rows are in order.")
     metrics = overview(examples, fits[-1], notes)
@@ -73,6 +87,8 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
                 scores["comparison"] = compare_sensors(examples, preset, own, fits[:-1], fold, sets)
             if study.curves:
                 scores["curves"] = curves(examples, own[min(own)], min(own), fits[:-1])
+    if study.budget is not None:
+        metrics["budget"] = budget_metrics(model, metrics, examples, fold, index, borrowed)
     return Result(_resolved(examples), Monitor(model), json_safe(metrics), examples, held_out)
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from grindsense.monitor.footprint import kilobytes
+
 _ADDS_NOTHING = 0.95
 
 
@@ -27,6 +29,8 @@ def verdict(metrics: dict[str, Any]) -> list[str]:
         lines.append(
             f"The {metrics['per']} is recognised rightly in {1 - recognition['error']:.1%} of working windows."
         )
+    if "budget" in metrics:
+        lines.append(_budget_line(metrics["budget"], metrics))
     return lines + [note["message"] for note in metrics["notes"] if note["level"] == "caution"]
 
 
@@ -67,6 +71,18 @@ def _class_lines(name: str, scores: dict[str, Any], metrics: dict[str, Any]) -> 
     if "random_split" in scores:
         lines.append(f"A random split, which flatters, would have shown {1 - scores['random_split']['error']:.1%}.")
     return lines
+
+
+def _budget_line(budget: dict[str, Any], metrics: dict[str, Any]) -> str:
+    flash, limit, ram = (kilobytes(budget[f"{key}_bytes"]) for key in ("flash", "limit", "ram"))
+    line = f"On a Cortex-M4F it needs at most {flash} of the {limit} of flash, and {ram} of RAM."
+    for name in budget["error"]:
+        within, without = (
+            f"{error:.1%}" if metrics["error_is"] == "error" else amount(error, metrics["targets"][name]["unit"])
+            for error in (budget["error"][name], budget["unconstrained_error"][name])
+        )
+        line += f" The error for {name} is {within} within the budget, and {without} without one."
+    return line
 
 
 def _life_line(life: dict[str, Any]) -> str:

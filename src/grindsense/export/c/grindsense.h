@@ -1,0 +1,67 @@
+/* A grindsense model in C99. It uses no heap and no library but libm. The caller owns the state. */
+#ifndef GRINDSENSE_H
+#define GRINDSENSE_H
+
+#include "gs_state.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { GRINDSENSE_OK, GRINDSENSE_IDLE, GRINDSENSE_UNFAMILIAR, GRINDSENSE_BAD_DATA };
+enum { GRINDSENSE_FINE, GRINDSENSE_DRESS_SOON, GRINDSENSE_DRESS_NOW };
+
+/* What does not apply, or is not known, is NAN or -1. Intervals hold 90%. */
+typedef struct {
+    double estimate, low, high;
+    double passes_left, passes_left_low, passes_left_high;
+    int verdict;
+} grindsense_number;
+
+typedef struct {
+    int status;
+    int label; /* A place in grindsense_classes: the estimate itself, or the class that chose the numbers' model. */
+    double confidence;
+    grindsense_number targets[GRINDSENSE_TARGETS];
+} grindsense_result;
+
+/* Names in UTF-8, in the order of the arrays that they describe. Each list ends with a null pointer. */
+extern const char *const grindsense_inputs[], *const grindsense_settings[];
+extern const char *const grindsense_targets[], *const grindsense_classes[];
+
+/* Call this first, and after a gap in the samples. `settings` has GRINDSENSE_SETTINGS values, or is null if none. */
+void grindsense_reset(grindsense_state *state, const double *settings);
+
+/* New settings from now on. A setting with named levels has a value for each: 1 for the one in use, else 0. */
+void grindsense_set(grindsense_state *state, const double *settings);
+
+#if GRINDSENSE_WINDOWS
+/* One sample of every input, at GRINDSENSE_RATE_HZ, with NAN for a missing one. Gives 1 when it fills `result`. */
+int grindsense_push(grindsense_state *state, const double *sample, grindsense_result *result);
+#endif
+
+#if GRINDSENSE_PASSES
+/* A source is a logger with its own rate. A sample of it holds its own inputs alone. */
+void grindsense_start_pass(grindsense_state *state);
+void grindsense_push(grindsense_state *state, int source, const double *sample);
+void grindsense_end_pass(grindsense_state *state, grindsense_result *result);
+#endif
+
+#if GRINDSENSE_ROWS
+/* One row of a feature table, with NAN for an empty cell. */
+void grindsense_row(grindsense_state *state, const double *row, grindsense_result *result);
+#endif
+
+#if GRINDSENSE_LIVES
+/* After a reset, the tool's past is unknown. These say that its next pass is its first, or comes at this age. */
+void grindsense_dressed(grindsense_state *state);
+void grindsense_aged(grindsense_state *state, double age);
+
+/* The wear at which to dress. A reset restores the one from training. */
+void grindsense_limit(grindsense_state *state, double limit);
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,143 @@
+/* From a row of features to a result: the status, the blend of members, its interval or confidence. */
+#include "gs_model.h"
+
+double gs_ratio(double a, double b) { return b != 0 ? a / b : 0; }
+double gs_larger(double a, double b) { return b > a ? b : a; }
+double gs_smaller(double a, double b) { return b < a ? b : a; }
+
+void grindsense_set(grindsense_state *s, const double *settings) {
+    for (int i = 0; i < GRINDSENSE_SETTINGS; i++) s->x[GS_FEATURES + i] = settings ? settings[i] : NAN;
+}
+
+void grindsense_reset(grindsense_state *s, const double *settings) {
+    memset(s, 0, sizeof *s);
+    s->first_age = NAN;
+    s->known = GRINDSENSE_LIVES ? GS_NOTHING_KNOWN : GS_LIFE_KNOWN;
+    s->limit = GS_LIMIT;
+    grindsense_set(s, settings);
+#if !GRINDSENSE_ROWS
+    for (int i = 0; i < GS_CHANNELS; i++) s->sound[i] = gs_channels[i].typical;
+#endif
+}
+
+static void forget(grindsense_state *s) {
+    for (int i = 0; i < GS_HEADS; i++) s->tracks[i] = NAN;
+#if GS_HISTORY
+    for (int i = 0; i < GS_HISTORY; i++) s->pasts[i].count = 0;
+#endif
+#if GS_CLASSES
+    s->voters = 0;
+#endif
+}
+
+/* A member that was fitted before a class was added gives that class its lowest score. */
+static void blend_scores(grindsense_state *s, const gs_head *head, const gs_blend *blend) {
+    memset(s->scores, 0, sizeof s->scores);
+    for (int i = 0; i < head->member_count; i++) {
+        if (blend->weights[i] == 0) continue;
+        const double *own = gs_predict(s, head->members[i]);
+        double lowest = own[0];
+        for (int k = 0; k < GS_OUTPUTS; k++) {
+            int is_known = k < head->members[i]->outputs;
+            if (is_known) lowest = gs_smaller(lowest, own[k]);
+            s->scores[k] += blend->weights[i] * (is_known ? own[k] : lowest);
+        }
+    }
+}
+
+#if GS_CLASSES
+/* Scores are averaged over the last rows that were not idle, and go through a softmax. */
+static void classify(grindsense_state *s, int is_idle, grindsense_result *result) {
+    double *scores = s->scores, odds = 0;
+    int best = 0;
+    blend_scores(s, &gs_classifier, gs_classifier.blends);
+    if (!is_idle) {
+        memcpy(s->votes[s->voters++ % GS_SMOOTH], scores, sizeof s->scores);
+        uint32_t count = s->voters < GS_SMOOTH ? s->voters : GS_SMOOTH;
+        for (int k = 0; k < GS_OUTPUTS; k++) {
+            scores[k] = 0;
+            for (uint32_t row = s->voters - count; row < s->voters; row++) scores[k] += s->votes[row % GS_SMOOTH][k];
+            scores[k] /= count;
+        }
+    }
+    for (int k = 0; k < GS_OUTPUTS; k++)
+        if (scores[k] > scores[best]) best = k;
+    for (int k = 0; k < GS_OUTPUTS; k++) odds += GS(exp)((gs_real)(scores[k] - scores[best]));
+    result->label = best;
+    result->confidence = 1 / odds;
+}
+#endif
+
+#if GS_NUMBERS
+static double half_width(const gs_blend *blend, double estimate) {
+    const double *knots = blend->knots, *widths = blend->half_widths;
+    int i = 0;
+    while (i < blend->knot_count && knots[i] <= estimate) i++;
+    if (i == 0 || i == blend->knot_count) return widths[i ? i - 1 : 0];
+    return widths[i - 1] + (widths[i] - widths[i - 1]) * (estimate - knots[i - 1]) / (knots[i] - knots[i - 1]);
+}
+
+#if GS_CURVE
+/* The track moves with the wear curve, then by a share of its bounded distance to the pass's own estimate. */
+static double tracked(const gs_blend *blend, double estimate, double curve, int skip, double *track) {
+    double offset = estimate - curve, distance = gs_smaller(gs_larger(offset - *track, -blend->most), blend->most);
+    if (skip || isnan(offset)) return curve + offset;
+    *track = isnan(*track) ? offset : *track + distance * (distance > 0 ? blend->up : blend->down);
+    return curve + *track;
+}
+#endif
+
+static void measure(grindsense_state *s, int number, grindsense_result *result) {
+    const gs_head *head = &gs_heads[number];
+    const gs_blend *blend = head->blends;
+    grindsense_number *out = &result->targets[head->target];
+    while (s->known < blend->needs)
+        if (++blend == head->blends + head->blend_count) return;
+    blend_scores(s, head, blend);
+    out->estimate = s->scores[0];
+#if GS_CURVE
+    int is_unfamiliar = result->status == GRINDSENSE_UNFAMILIAR;
+    if (blend->tracks)
+        out->estimate = tracked(blend, out->estimate, *gs_predict(s, head->curve), is_unfamiliar, &s->tracks[number]);
+#endif
+    double half = half_width(blend, out->estimate);
+#if GS_SPREAD
+    if (blend->by_spread) half *= gs_spread(s, head->members[0]);
+#endif
+    out->low = out->estimate - half;
+    out->high = out->estimate + half;
+#if GS_CURVE
+    if (head->curve && !isnan(s->limit)) gs_life(s, head, half, out);
+#endif
+}
+#endif
+
+void gs_estimate(grindsense_state *s, int is_bad, grindsense_result *result) {
+    if (!s->rows || GS_ALONE) forget(s);
+#if GRINDSENSE_LIVES
+    s->x[GS_VALUES - 2] = s->first_age + s->rows * GS_AGE_STEP;
+    s->x[GS_VALUES - 1] = GS_AGE_STEP;
+#endif
+    s->rows += s->rows < UINT32_MAX;
+    result->status = GRINDSENSE_BAD_DATA;
+    result->label = -1;
+    result->confidence = NAN;
+    for (int i = 0; i < GRINDSENSE_TARGETS; i++)
+        result->targets[i] = (grindsense_number){NAN, NAN, NAN, NAN, NAN, NAN, -1};
+    if (is_bad) return;
+
+    gs_views(s);
+    int is_idle = gs_idle && *gs_predict(s, gs_idle) > 0.5, outside = 0;
+    for (int i = 0; i < GS_FAMILIAR; i++) {
+        double value = s->columns[gs_familiar[i].column];
+        outside += value < gs_familiar[i].low || value > gs_familiar[i].high;
+    }
+    result->status = outside > GS_TOLERATED ? GRINDSENSE_UNFAMILIAR : is_idle ? GRINDSENSE_IDLE : GRINDSENSE_OK;
+#if GS_CLASSES
+    classify(s, is_idle, result);
+#endif
+#if GS_NUMBERS
+    for (int i = 0; i < GS_HEADS; i++)
+        if (gs_heads[i].when < 0 || gs_heads[i].when == result->label) measure(s, i, result);
+#endif
+}

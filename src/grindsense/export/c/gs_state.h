@@ -1,0 +1,81 @@
+/* All that a model remembers, and its working space. It holds no pointer, so it may be saved and restored as bytes. */
+#ifndef GS_STATE_H
+#define GS_STATE_H
+
+#include <stdint.h>
+
+#include "gs_config.h"
+
+/* Loops over samples and over a model's constants run in gs_real, on values whose offset was removed in double. */
+#if GS_SINGLE
+typedef float gs_real;
+#else
+typedef double gs_real;
+#endif
+
+/* C has no empty arrays. */
+#define GS_ROOM(count) ((count) ? (count) : 1)
+
+typedef struct {
+    double first[3], start, total;
+    uint32_t count;
+} gs_past;
+
+/* Sums over a pass, of the samples less the first. Blocks are summed in gs_real, and their totals in double. */
+typedef struct {
+    double origin, total, squares, moment, steps;
+    gs_real block_total, block_squares, block_moment, block_steps, low, high, last;
+    uint32_t crossings, missing, corrupt, below;
+} gs_sums;
+
+typedef struct {
+    double x[GS_ROOM(GS_VALUES)]; /* Features, settings, and the tool's age and age per pass. */
+    double columns[GS_ROOM(GS_COLUMNS)];
+    double inputs[GS_ROOM(GS_WIDEST)];
+    gs_real z[GS_ROOM(GS_WIDEST)];
+    double scores[GS_OUTPUTS], part[GS_OUTPUTS];
+    gs_real sums[GS_OUTPUTS];
+    double tracks[GS_HEADS];
+    double first_age, limit;
+    uint32_t rows, known;
+#if GS_HISTORY
+    gs_past pasts[GS_HISTORY];
+    double recent[GS_RECENT];
+#endif
+#if GS_CLASSES
+    double votes[GS_SMOOTH][GS_OUTPUTS];
+    uint32_t voters;
+#endif
+#if GS_SPREAD
+    gs_real kernel[GS_SPREAD];
+#endif
+#if !GRINDSENSE_ROWS
+    double sound[GS_CHANNELS], now[GS_CHANNELS];
+#endif
+#if GRINDSENSE_PASSES
+    gs_sums pass[GS_CHANNELS];
+    uint32_t samples[GRINDSENSE_SOURCES];
+#endif
+#if GRINDSENSE_WINDOWS
+    double origins[GS_CHANNELS];
+    gs_real ring[GS_CHANNELS][GS_SIZE], raw[GS_SIZE], centred[GS_SIZE], scratch[GS_SIZE + 16];
+    uint32_t started, next, due;
+    uint8_t mended[GS_SIZE];
+#endif
+#if GS_SPECTRUM
+    gs_real power[GS_SIZE / 2 + 2];
+#endif
+#if GS_CLIP
+    double unclipped[GRINDSENSE_INPUTS][GS_CLIP];
+#endif
+#if GS_ROLLING
+    double unrolled[GRINDSENSE_INPUTS][GS_ROLLING];
+#endif
+#if GS_SHAFT
+    gs_real frames[GS_SHAFT_AXES][GS_SHAFT], frame[GS_SHAFT], levels[GS_SHAFT / 2 + 1], heights[GS_SHAFT / 2 + 1];
+    gs_real lines[2][GS_SHAFT / 4 + 1][2], shaft_hz;
+    uint32_t line_count, frame_next, frame_due;
+#endif
+} grindsense_state;
+
+#endif

@@ -1,0 +1,128 @@
+"""Fitted models as C constants."""
+
+from typing import Any
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.export.literals import array, literal
+from grindsense.monitor.head import Head, Member
+from grindsense.monitor.layout import Layout
+from grindsense.monitor.packing import byte_step, leaves_by_tree, split_starts
+from grindsense.runtime.curve import Curve
+from grindsense.runtime.kernel import KernelExpansion
+from grindsense.runtime.linear import Linear
+from grindsense.runtime.shapes import BASES
+from grindsense.runtime.trees import Trees
+
+NULL = "0"
+
+
+class Constants:
+    """Collects definitions. Each method adds what it needs, and gives the C that refers to it."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.definitions: list[str] = []
+        self._layout = layout
+        self._column = {name: at for at, name in enumerate(layout.model.columns)}
+
+    def array(self, kind: str, name: str, values: Any) -> str:
+        values = values.ravel() if isinstance(values, np.ndarray) else values
+        if not len(values):
+            return NULL
+        name = f"{name}_{len(self.definitions)}"
+        self.definitions.append(array(f"static const {kind} {name}", values))
+        return name
+
+    def head(self, head: Head, target: int, when: int) -> tuple[Any, ...]:
+        members = self.array("gs_member *const", "members", [self.member(member) for member in head.members])
+        blends = []
+        for blend in head.blends:
+            tracking, band = head.curve and blend.tracking, blend.band
+            gains = (tracking.up, tracking.down, tracking.most) if tracking else (0, 0, 0)
+            knots, widths = (band.knots, band.half_widths) if band else (np.empty(0), np.empty(0))
+            arrays = self._doubles(weights=np.array(blend.weights), knots=knots, half_widths=widths)
+            by_spread = blend.by_spread and isinstance(head.members[0].model, KernelExpansion)
+            blends.append((*gains, *arrays, len(knots), blend.needs, bool(tracking), by_spread))
+        arrays = [members, self.member(head.curve), self.array("gs_blend", "blends", blends)]
+        return head.pace_margin, *arrays, len(head.members), len(blends), target, when
+
+    def member(self, member: Member | None) -> str:
+        if member is None:
+            return NULL
+        model, scaling = member.model, member.scaling
+        fields: tuple[Any, ...]
+        if isinstance(model, Trees):
+            fields, outputs = self._trees(model), len(model.bias)
+        elif isinstance(model, KernelExpansion):
+            fields, outputs = self._kernel(model), model.trend.shape[1]
+        elif isinstance(model, Linear):
+            fields, outputs = (self._reals("weights", model.weights), *self._doubles(bias=model.bias)), len(model.bias)
+        else:
+            assert isinstance(model, Curve)
+            fields = model.start, model.gain, model.life, model.power, *self._doubles(effects=model.effects)
+            outputs = 1
+        scales = []
+        if scaling:
+            knee = np.zeros(len(scaling.centre)) if scaling.knee is None else scaling.knee
+            table = np.column_stack([scaling.centre, scaling.scale, scaling.low, scaling.high, knee])
+            scales = [tuple(row) for row in table.tolist()]
+        columns = self.array("uint16_t", "columns", [self._column[name] for name in member.columns])
+        parts = self._one(model.kind, fields), columns, self.array("gs_scale", "scaling", scales)
+        return self._one(
+            "member", (f"gs_add_{model.kind}", *parts, self.member(member.base), len(member.columns), outputs)
+        )
+
+    def _one(self, kind: str, fields: tuple[Any, ...]) -> str:
+        name = f"{kind}_{len(self.definitions)}"
+        self.definitions.append(f"static const gs_{kind} {name} = {literal(fields)};\n")
+        return f"&{name}"
+
+    def _doubles(self, **arrays: Floats) -> list[str]:
+        return [self.array("double", name, values.astype(np.float64)) for name, values in arrays.items()]
+
+    def _reals(self, name: str, values: Floats) -> str:
+        return self.array("gs_real", name, values.astype(np.float32 if self._layout.is_single else np.float64))
+
+    def _trees(self, trees: Trees) -> tuple[Any, ...]:
+        starts, count = split_starts(trees), len(trees.roots)
+        tree = np.repeat(np.arange(count), np.diff(starts))[:, None]
+        links = np.where(trees.children >= 0, trees.children - starts[tree], trees.children + starts[tree] + tree)
+        steps, thresholds, leaves = np.ones(count), trees.thresholds, trees.leaves
+        if "packed_trees" in self._layout.parts:
+            steps = np.array([byte_step(own) for own in leaves_by_tree(trees)])
+            thresholds = thresholds.view(np.uint32) >> 16
+            leaves = (leaves / np.repeat(steps, np.diff(starts) + 1)[:, None]).astype(int)
+        return (
+            count,
+            len(trees.columns),
+            self.array("uint16_t", "reads", trees.columns),
+            *self._doubles(centres=trees.centres, bias=trees.bias),
+            self.array("uint32_t", "starts", starts),
+            self.array("float", "steps", steps.astype(np.float32)),
+            self.array("GS_FEATURE_TYPE", "features", trees.features),
+            self.array("gs_threshold", "thresholds", thresholds),
+            self.array("GS_LINK_TYPE", "links", links),
+            self.array("gs_leaf", "leaves", leaves),
+        )
+
+    def _kernel(self, kernel: KernelExpansion) -> tuple[Any, ...]:
+        step, spread = 1.0, kernel.uncertainty if self._layout.spread_sides else None
+        if "packed_kernels" in self._layout.parts:
+            step = byte_step(kernel.centres)
+            centres = self.array("gs_centre", "centres", (kernel.centres / step).astype(int))
+        else:
+            centres = self._reals("centres", kernel.centres)
+        return (
+            kernel.power,
+            step,
+            *((spread.signal_variance, spread.noise_variance) if spread else (0, 0)),
+            f"GS_{kernel.shape.upper()}",
+            len(kernel.centres),
+            BASES.index(kernel.basis),
+            len(spread.factor) if spread else 0,
+            *self._doubles(origin=kernel.origin, lengths=kernel.lengths, trend=kernel.trend),
+            centres,
+            self._reals("coefficients", kernel.coefficients),
+            self._reals("factor", spread.factor) if spread else NULL,
+        )

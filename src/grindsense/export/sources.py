@@ -1,0 +1,169 @@
+"""The two generated parts of the runtime: gs_config.h has a model's sizes and parts, and gs_model.c its constants."""
+
+from typing import Any
+
+import numpy as np
+
+from grindsense.cut.phases import FEWEST
+from grindsense.dsp import shaft
+from grindsense.dsp.filters import OutlierClip
+from grindsense.export.literals import array, literal, string
+from grindsense.export.members import NULL, Constants
+from grindsense.features.history import split_view
+from grindsense.monitor.context import Clock
+from grindsense.monitor.layout import Layout, shaft_frame, signals_of
+from grindsense.monitor.packing import THRESHOLD_TAIL
+from grindsense.monitor.passes import MOST_CORRUPT, Passes
+from grindsense.monitor.table import Table
+from grindsense.monitor.windows import MOST_MENDED, Windows
+
+_PUBLIC_PARTS = "windows passes rows lives"
+_PARTS = (
+    "magnitude shape trend order spectrum wavelets correlation linear trees kernel curve knees powers classes numbers "
+    "packed_trees packed_kernels"
+)
+
+
+def config(layout: Layout) -> str:
+    model, front, context = layout.model, layout.model.front, layout.model.context
+    signals, clock = signals_of(front), context.clock or Clock()
+    assert model.excerpt is not None
+    public: dict[str, Any] = {part: part in layout.parts for part in _PUBLIC_PARTS.split()} | {
+        "inputs": len(layout.sensors),
+        "sources": len(signals),
+        "targets": len(model.targets),
+        "settings": len(context.setting_columns),
+        "example_settings": tuple(model.excerpt.settings.tolist()) or (0,),
+    }
+    private: dict[str, Any] = {part: part in layout.parts for part in _PARTS.split()} | {
+        "single": layout.is_single,
+        "channels": sum(len(signal.channels) for signal in signals),
+        "features": len(layout.features),
+        "values": len(layout.values),
+        "columns": len(model.columns),
+        "history": len(layout.depths),
+        "recent": sum(layout.depths.values()),
+        "familiar": len(model.familiar.columns),
+        "tolerated": model.familiar.tolerated,
+        "widest": layout.widest,
+        "outputs": layout.outputs,
+        "heads": len(model.heads),
+        "smooth": layout.heads[0].smooth,
+        "spread": layout.spread_sides,
+        "feature_type": f"uint{8 * layout.tree_bytes[0]}_t",
+        "link_type": f"int{8 * layout.tree_bytes[1]}_t",
+        "threshold_tail": THRESHOLD_TAIL,
+        "alone": layout.stands_alone,
+        "age_step": clock.step,
+        "fresh_until": clock.fresh_until if clock.is_age else clock.step,
+        "limit": np.nan if model.study.limit is None else model.study.limit,
+        "most_mended": MOST_MENDED,
+        "clip": 0,
+        "rolling": 0,
+        "shaft": 0,
+    }
+    if isinstance(front, Windows):
+        public["rate_hz"] = front.signal.rate_hz
+        private |= _window_sizes(front)
+    if isinstance(front, Passes):
+        public |= {f"rate{at}_hz": signal.rate_hz for at, signal in enumerate(signals)}
+        private |= {"most_corrupt": MOST_CORRUPT, "fewest_samples": 3 * FEWEST + 1}
+    named = {f"GRINDSENSE_{key}": value for key, value in public.items()}
+    named |= {f"GS_{key}": value for key, value in private.items()}
+    return "".join(f"#define {name.upper()} {literal(value)}\n" for name, value in named.items())
+
+
+def _window_sizes(front: Windows) -> dict[str, Any]:
+    signal, rate_hz = front.signal, front.signal.rate_hz
+    sizes: dict[str, Any] = {"size": front.size, "hop": front.hop}
+    if signal.clip_outliers:
+        sizes |= {"clip": OutlierClip.WINDOW, "clip_trim": OutlierClip.TRIM, "clip_fence": OutlierClip.FENCE}
+    if signal.rolling_mean > 1:
+        sizes["rolling"] = signal.rolling_mean
+    for derived in signal.derived:
+        if derived.kind == "shaft_speed":
+            frame = shaft_frame(rate_hz)
+            sizes |= {
+                "shaft": frame,
+                "shaft_axes": len(derived.of),
+                "shaft_hop": max(1, round(shaft.HOP_S * rate_hz)),
+                "shaft_slowest": max(2, round(min(shaft.SLOWEST_HZ, rate_hz / 10) / (rate_hz / frame))),
+                "shaft_low_hz": shaft.USUAL_HZ[0],
+                "shaft_high_hz": shaft.USUAL_HZ[1],
+            }
+    return sizes
+
+
+def constants(layout: Layout) -> str:
+    model, own = layout.model, Constants(layout)
+    classes = layout.heads[0].classes
+    names = {
+        "inputs": [sensor.name for sensor in layout.sensors],
+        "settings": [name.removeprefix("setting:") for name in model.context.setting_columns],
+        "targets": model.targets,
+        "classes": classes,
+    }
+    tables = {
+        f"char *const grindsense_{kind}": [*map(string, listed), NULL] for kind, listed in names.items()
+    } | _front(layout, own)
+    tables |= _columns(layout)
+    if not model.study.classifies:
+        tables["gs_head gs_heads"] = [
+            own.head(head, model.targets.index(head.target), -1 if head.when is None else classes.index(head.when))
+            for head in model.heads
+        ]
+    last = [f"const gs_member *const gs_idle = {own.member(model.idle)};\n"]
+    if classes:
+        last.append(f"const gs_head gs_classifier = {literal(own.head(layout.heads[0], 0, -1))};\n")
+    shared = [array(f"const {declaration}", rows) for declaration, rows in tables.items() if rows]
+    return "\n".join(['#include "gs_model.h"\n', *own.definitions, *shared, *last])
+
+
+def _front(layout: Layout, own: Constants) -> dict[str, list[Any]]:
+    front = layout.model.front
+    if isinstance(front, Table):
+        rows = [(sensor.low, sensor.high, 0, 0, NULL, 0, "GS_SENSOR") for sensor in layout.sensors]
+        return {"gs_channel gs_channels": rows or [(0, 0, 0, 0, NULL, 0, "GS_SENSOR")]}
+    channels: list[Any] = []
+    sources = []
+    for number, signal in enumerate(signals_of(front)):
+        first = len(channels)
+        sources.append((signal.rate_hz, first, len(signal.sensors), len(signal.channels)))
+        for at, sensor in enumerate(signal.sensors):
+            least = front.files[number].least_spread[at] if isinstance(front, Passes) else 0
+            channels.append((sensor.low, sensor.high, sensor.typical, least, NULL, 0, "GS_SENSOR"))
+        for derived in signal.derived:
+            of = own.array("uint16_t", "terms", [first + signal.channels.index(name) for name in derived.of])
+            channels.append((0, 0, 0, 0, of, len(derived.of), f"GS_{derived.kind.upper()}_OF"))
+    features = [(one.channel, f"GS_{one.stat.upper()}", one.a, one.b) for one in layout.features.values()]
+    tables = {"gs_channel gs_channels": channels, "gs_source gs_sources": sources, "gs_feature gs_features": features}
+    if isinstance(front, Windows):
+        circles = {
+            "spectrum": ("gs_circle", front.size),
+            "shaft": ("gs_shaft_circle", shaft_frame(front.signal.rate_hz)),
+        }
+        for part in sorted(circles.keys() & layout.parts):
+            name, size = circles[part]
+            turns = np.arange(size) * (2 * np.pi / size)
+            circle = np.column_stack([np.cos(turns), np.sin(turns)]).ravel()
+            tables[f"gs_real {name}"] = list(circle.astype(np.float32 if layout.is_single else np.float64))
+    return tables
+
+
+def _columns(layout: Layout) -> dict[str, list[Any]]:
+    model, familiar = layout.model, layout.model.familiar
+    value, kept, column = (
+        {name: at for at, name in enumerate(own)} for own in (layout.values, layout.depths, model.columns)
+    )
+    starts = np.cumsum([0, *layout.depths.values()])
+    columns = [
+        (value[name], kept.get(name, 0), f"GS_VIEW_{view.upper() or 'PLAIN'}", max(length, 1))
+        for name, view, length in map(split_view, model.columns)
+    ]
+    bounds = zip(familiar.low.tolist(), familiar.high.tolist(), map(column.get, familiar.columns), strict=True)
+    # An unoptimised build refers to these two even in a loop of no rounds.
+    return {
+        "gs_kept gs_kepts": [(value[name], depth, starts[kept[name]]) for name, depth in layout.depths.items()],
+        "gs_column gs_columns": columns or [(0, 0, 0, 0)],
+        "gs_bound gs_familiar": list(bounds) or [(0, 0, 0)],
+    }

@@ -1,0 +1,98 @@
+"""The self-test's vectors: the model's excerpt of its training data, and what Python makes of it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from grindsense.align.grid import Samples
+from grindsense.core.arrays import Floats
+from grindsense.core.index import Index
+from grindsense.export.literals import array
+from grindsense.monitor.estimator import STATUSES, Estimator
+from grindsense.monitor.layout import Layout, signals_of
+from grindsense.monitor.life import VERDICTS
+from grindsense.monitor.model import Excerpt, Model
+from grindsense.monitor.passes import Passes
+from grindsense.monitor.rows import Rows
+from grindsense.monitor.table import Table
+from grindsense.monitor.windows import WindowCutter
+
+TOLERANCE = 0.001
+"""The share of a target's range within which two estimates agree."""
+
+_NUMBERS = ("estimate", "low", "high", "passes_left", "passes_left_low", "passes_left_high")
+
+
+def vectors(layout: Layout) -> str:
+    model, excerpt = layout.model, layout.model.excerpt
+    assert excerpt is not None
+    assert model.memory is not None
+    pieces = list(excerpt.pieces)
+    if isinstance(model.front, Table):
+        pieces = [pieces[0][:, [model.front.sensors.index(sensor) for sensor in layout.sensors]]]
+    estimates = Estimator(model).push(_rows(layout, excerpt)).to_dicts()
+    count, y = len(model.targets), model.memory.y
+    expected = [_result(layout, estimates[at : at + count]) for at in range(0, len(estimates), count)]
+    sizes = {"PIECES": len(pieces), "RESULTS": len(expected), "CLASSIFIES": int(model.study.classifies)}
+    arrays = {
+        "double tolerances": (TOLERANCE * np.nan_to_num(np.fmax.reduce(y) - np.fmin.reduce(y))).tolist(),
+        "double samples": [*(value for piece in pieces for value in piece.ravel().tolist()), 0],
+        "grindsense_result expected": expected,
+    }
+    return "\n".join(
+        [
+            "".join(f"#define SELFTEST_{name} {size}\n" for name, size in sizes.items()),
+            "static const double settings[] = GRINDSENSE_EXAMPLE_SETTINGS;",
+            "typedef long shape[2]; /* Samples, and values in each. */",
+            array("static const shape shapes", [piece.shape for piece in pieces]),
+            *(array(f"static const {declaration}", values) for declaration, values in arrays.items()),
+        ]
+    )
+
+
+def _rows(layout: Layout, excerpt: Excerpt) -> Rows:
+    """As one run of samples, or as the first passes of a fresh tool."""
+    model, context = layout.model, layout.model.context
+    rows = _described(model, excerpt.pieces)
+    rows = rows.with_columns(context.setting_columns, np.tile(excerpt.settings, (len(rows), 1)))
+    rows = replace(rows, fresh=np.arange(len(rows)) == 0)
+    if context.clock:
+        rows = context.with_ages(rows, None, rows.fresh)
+    return replace(rows, fresh=rows.fresh | layout.stands_alone)
+
+
+def _described(model: Model, pieces: tuple[Floats, ...]) -> Rows:
+    front = model.front
+    if isinstance(front, Table):
+        table = pl.DataFrame(pieces[0], front.channels, orient="row", nan_to_null=True)
+        return front.describe(Index("the excerpt", Path(), table), model.features)
+    signals = signals_of(front)
+    rates = [signals[at % len(signals)].rate_hz for at in range(len(pieces))]
+    files = [Samples(own.T.copy(), np.arange(len(own)) / hz, hz) for own, hz in zip(pieces, rates, strict=True)]
+    if isinstance(front, Passes):
+        passes = [files[at : at + len(signals)] for at in range(0, len(files), len(signals))]
+        return Rows.joined([front.describe(one, model.features)[0] for one in passes])
+    return WindowCutter(front, model.features, rates[0]).whole(files[0].values, files[0].times)
+
+
+def _result(layout: Layout, rows: list[dict[str, Any]]) -> tuple[Any, ...]:
+    """`rows` has one window's or pass's estimate of each target."""
+    first, classifies = rows[0], layout.model.study.classifies
+    label = first["estimate"] if classifies else first.get("recognised")
+    targets = tuple(
+        (*(_number(None if classifies else row.get(name)) for name in _NUMBERS), _place(row.get("verdict"), VERDICTS))
+        for row in rows
+    )
+    status, confidence = STATUSES.index(first["status"]), _number(first.get("confidence"))
+    return status, _place(label, layout.heads[0].classes), confidence, targets
+
+
+def _number(value: float | None) -> float:
+    return np.nan if value is None else value
+
+
+def _place(name: str | None, names: tuple[str, ...]) -> int:
+    return -1 if name is None else names.index(name)

@@ -1,0 +1,145 @@
+"""Upper bounds on the flash and RAM of an exported model, on a Cortex-M4F under arm-none-eabi-gcc -Os with newlib."""
+
+from collections.abc import Collection, Iterable
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.monitor.context import Context
+from grindsense.monitor.head import Member
+from grindsense.monitor.layout import Layout, front_parts, obstacle, shaft_frame, signals_of
+from grindsense.monitor.model import Front, Model
+from grindsense.monitor.windows import Windows
+from grindsense.runtime.kernel import KernelExpansion
+from grindsense.runtime.linear import Linear
+from grindsense.runtime.trees import Trees
+
+# Bytes of code in single and in double precision, measured and rounded up. "core" holds memcpy, memset, sqrt and
+# the routines for doubles.
+_CODE = {
+    "core": (5600, 5600),
+    "windows": (1900, 1900),
+    "passes": (2500, 2500),
+    "rows": (400, 400),
+    "clip": (800, 800),
+    "rolling": (600, 600),
+    "shaft": (3000, 3600),
+    "magnitude": (600, 600),
+    "shape": (700, 700),
+    "trend": (600, 600),
+    "order": (600, 600),
+    "spectrum": (1200, 1600),
+    "wavelets": (700, 900),
+    "correlation": (350, 350),
+    "history": (900, 900),
+    "lives": (250, 250),
+    "classes": (550, 550),
+    "numbers": (550, 550),
+    "linear": (200, 200),
+    "trees": (400, 400),
+    "kernel": (800, 1100),
+    "powers": (200, 250),
+    "spread": (350, 350),
+    "knees": (100, 100),
+    "curve": (1400, 1400),
+}
+# Each function of libm, and the parts that call it.
+_LIBM = {
+    (900, 1300): {"classes", "kernel", "curve"},  # exp
+    (800, 1400): {"spectrum", "wavelets", "shaft", "knees"},  # log
+    (2300, 3800): {"powers", "curve"},  # pow
+    (900, 1500): {"knees"},  # asinh
+}
+_STACK_BYTES = 1400
+
+CHANNEL, FEATURE, COLUMN, KEPT, BOUND, SCALE, MEMBER = 40, 12, 6, 8, 24, 40, 160
+"""The sizes of the runtime's structures. A member's includes its model's, and the padding between its arrays."""
+
+
+def kilobytes(size: int) -> str:
+    """Rounded up, so that the figure serves as a budget."""
+    return f"{-(-size * 10 // 1024) / 10:g} kB"
+
+
+def code_bytes(parts: Collection[str], *, is_single: bool) -> int:
+    sizes = [size for part, size in _CODE.items() if part == "core" or part in parts]
+    return sum(size[not is_single] for size in [*sizes, *(size for size, users in _LIBM.items() if users & {*parts})])
+
+
+def name_bytes(names: Iterable[str]) -> int:
+    return sum(len(name.encode()) + 5 for name in names)
+
+
+def front_bytes(front: Front, context: Context, parts: Collection[str], *, is_single: bool) -> int:
+    """The channels with their names, the settings' names, and the tables of sines."""
+    total = 200 + name_bytes(context.setting_columns)
+    for signal in signals_of(front):
+        total += 16 + CHANNEL * len(signal.channels) + name_bytes(sensor.name for sensor in signal.sensors)
+        total += sum(2 * len(derived.of) + 2 for derived in signal.derived)
+    if isinstance(front, Windows):
+        turns = front.size * ("spectrum" in parts) + shaft_frame(front.signal.rate_hz) * ("shaft" in parts)
+        total += turns * (8 if is_single else 16)
+    return total
+
+
+def head_bytes(names: Iterable[str], members: int, blends: int, knots: int) -> int:
+    return 40 + name_bytes(names) + 4 * members + blends * (56 + 8 * members + 16 * knots)
+
+
+def member_bytes(member: Member, layout: Layout | None = None) -> int:
+    """Without its base, and without what describes its columns. With no layout: packed, in single precision."""
+    model, count = member.model, len(member.columns)
+    real = 4 if layout is None or layout.is_single else 8
+    total = MEMBER + count * (2 + SCALE * (member.scaling is not None))
+    if isinstance(model, Trees):
+        feature, link = layout.tree_bytes if layout else (1, 1)
+        threshold, leaf = (2, 1) if layout is None or "packed_trees" in layout.parts else (4, 4)
+        total += 10 * len(model.columns) + 8 * (len(model.roots) + len(model.bias)) + leaf * model.leaves.size
+        return total + len(model.features) * (feature + threshold + 2 * link)
+    if isinstance(model, KernelExpansion):
+        centre = 1 if layout is None or "packed_kernels" in layout.parts else real
+        factor = model.uncertainty.factor.size if model.uncertainty and layout and layout.spread_sides else 0
+        total += 16 * count + 8 * model.trend.size + centre * model.centres.size
+        return total + real * (model.coefficients.size + factor)
+    return total + (real * model.weights.size + 8 * model.bias.size if isinstance(model, Linear) else 8 * count)
+
+
+def flash_bytes(model: Model) -> int:
+    """Code, the parts of libm, libc and libgcc that it calls, and constants."""
+    layout = Layout(model)
+    total = code_bytes(layout.parts, is_single=layout.is_single)
+    total += front_bytes(model.front, model.context, layout.parts, is_single=layout.is_single)
+    if "rows" in layout.parts:
+        total += CHANNEL * len(layout.sensors) + name_bytes(sensor.name for sensor in layout.sensors)
+    total += FEATURE * len(layout.features) + COLUMN * len(model.columns) + KEPT * len(layout.depths)
+    for head in layout.heads:
+        knots = max(len(blend.band.knots) if blend.band else 0 for blend in head.blends)
+        total += head_bytes([head.target, *head.classes], len(head.members), len(head.blends), knots)
+    return total + BOUND * len(model.familiar.columns) + sum(member_bytes(own, layout) for own in layout.members)
+
+
+def ram_bytes(model: Model) -> int:
+    """The state, one result, and the stack."""
+    layout, front = Layout(model), model.front
+    real, parts = 4 if layout.is_single else 8, front_parts(front)
+    total = _STACK_BYTES + 56 * len(model.targets) + 8 * (len(layout.values) + len(model.columns) + len(model.heads))
+    total += (8 + real) * layout.widest + (24 + 8 * layout.heads[0].smooth) * layout.outputs
+    total += sum(48 + 8 * depth for depth in layout.depths.values()) + real * layout.spread_sides
+    for signal in signals_of(front):
+        total += len(signal.channels) * (24 + (60 + 7 * real) * ("passes" in parts))
+        total += 8 * len(signal.sensors) * (15 * signal.clip_outliers + signal.rolling_mean)
+        axes = sum(len(derived.of) for derived in signal.derived if derived.kind == "shaft_speed")
+        total += real * (axes + 3) * (shaft_frame(signal.rate_hz) + 4) * bool(axes)
+    if isinstance(front, Windows):
+        total += front.size + real * (len(front.channels) * front.size + 7 * front.size // 2 + 20)
+    return total
+
+
+def check_budget(model: Model, remedy: str) -> None:
+    """Refuse a model that was trained for a budget, and does not fit it."""
+    budget = model.study.budget
+    if budget is None:
+        return
+    fault = "C cannot hold it" if obstacle(model) else None
+    if fault is None and (needed := flash_bytes(model)) > budget:
+        fault = f"it needs {kilobytes(needed)}"
+    if fault:
+        raise GrindsenseError(f"the model's budget is {kilobytes(budget)} of flash, but {fault}. {remedy}")

@@ -1,0 +1,209 @@
+"""A model as the C runtime holds it: what it computes, which parts it needs, and whether it can be held at all."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from grindsense.dsp.shaft import FRAME_S
+from grindsense.features import catalogue
+from grindsense.features.history import FROM_START, split_view
+from grindsense.monitor.conditioning import Signal
+from grindsense.monitor.head import Head, Member
+from grindsense.monitor.model import Front, Model
+from grindsense.monitor.packing import are_bytes, is_packed, split_starts
+from grindsense.monitor.passes import WHOLE, Passes
+from grindsense.monitor.sensors import Sensor
+from grindsense.monitor.table import Table, table_feature
+from grindsense.monitor.windows import Windows
+from grindsense.recipe.budget import is_compact
+from grindsense.runtime.kernel import KernelExpansion
+from grindsense.runtime.net import Net
+from grindsense.runtime.trees import Trees
+
+MOST_COLUMNS = 65_535
+PART_OF_STAT = {
+    stat: "spectrum" if family in ("frequency", "spread", "peaks") else family
+    for family, stats in catalogue.FAMILIES.items()
+    for stat in stats
+} | {"band": "spectrum"}
+PART_OF_STAT |= dict.fromkeys(("d_energy", "d_entropy", "a_energy", "a_entropy"), "wavelets") | {"corr": "correlation"}
+"""The runtime's statistics in its own order, and the part of it that computes each."""
+
+_RANK = {stat: rank for rank, stat in enumerate(PART_OF_STAT)}
+_PASS_STATS = {*catalogue.FAMILIES["level"], "slope", "mean_abs_diff", "zero_crossing_rate"}
+
+
+class Feature(NamedTuple):
+    """A band has the bins from a up to b, a wavelet has a taps and the level b, and a correlation is with channel a."""
+
+    channel: int
+    stat: str
+    a: int = 0
+    b: int = 0
+
+
+def feature_of(name: str, front: Windows | Passes) -> Feature:
+    channels, stat = front.channels, name.rpartition(":")[2]
+    first, *second = (channels.index(channel) for channel in catalogue.channels_of(name, channels))
+    if isinstance(front, Passes):
+        return Feature(first, stat.removeprefix(f"{WHOLE}."))
+    if edges := re.fullmatch(r"band_(.+)_(.+)hz", stat):
+        bins = catalogue.band_bins(float(edges[1]), float(edges[2]), front.size, front.signal.rate_hz)
+        return Feature(first, "band", bins.start, bins.stop)
+    if level := re.fullmatch(r"(db\d)_([da])(\d)_(\w+)", stat):
+        return Feature(first, f"{level[2]}_{level[4]}", catalogue.WAVELET_TAPS[level[1]], int(level[3]))
+    return Feature(first, stat, *second)
+
+
+def part_of(feature: str) -> str | None:
+    """The part that computes a window's feature."""
+    stat = feature.rpartition(":")[2]
+    return "spectrum" if stat.startswith("band_") else "wavelets" if stat.startswith("db") else PART_OF_STAT.get(stat)
+
+
+def signals_of(front: Front) -> list[Signal]:
+    if isinstance(front, Table):
+        return []
+    return [front.signal] if isinstance(front, Windows) else [file.signal for file in front.files]
+
+
+def shaft_frame(rate_hz: float) -> int:
+    return 64 * max(1, round(FRAME_S * rate_hz / 64))
+
+
+def front_parts(front: Front) -> set[str]:
+    parts = {"rows" if isinstance(front, Table) else front.kind}
+    for signal in signals_of(front):
+        uses = {"clip": signal.clip_outliers, "rolling": signal.rolling_mean > 1}
+        uses["shaft"] = any(derived.kind == "shaft_speed" for derived in signal.derived)
+        parts |= {part for part, used in uses.items() if used}
+    return parts
+
+
+def front_obstacle(front: Front) -> str | None:
+    shafts = [own.name for signal in signals_of(front) for own in signal.derived if own.kind == "shaft_speed"]
+    if len(shafts) > isinstance(front, Windows):
+        return f'"{shafts[-1]}" is a shaft speed, and C has only one, for windows. Train without deriving it.'
+    return None
+
+
+def obstacle(model: Model) -> str | None:
+    """The part that C cannot hold and the remedy, if there is one."""
+    remedy = "Train with --budget, such as --budget 64kB."
+    for member in model.members:
+        if member.convolutions or isinstance(member.model, Net):
+            kind = "random convolution kernels" if member.convolutions else "a neural network"
+            return f'"{member.name}" uses {kind}, which the C runtime lacks. {remedy}'
+    if isinstance(front := model.front, Passes):
+        phased = [name for name in model.features if feature_of(name, front).stat not in _PASS_STATS]
+        if phased:
+            return f'"{phased[0]}" is of one of a pass\'s phases, and finding those takes the whole pass. {remedy}'
+        if any(file.position or file.drifts or (file.forces and file.low_pass_hz) for file in front.files):
+            return f"removing drift and standstill takes the whole pass. {remedy}"
+    if len(model.columns) > MOST_COLUMNS:
+        return f"it reads {len(model.columns):,} columns, and C counts up to {MOST_COLUMNS:,}. {remedy}"
+    return front_obstacle(model.front)
+
+
+def with_bases(member: Member | None) -> Iterator[Member]:
+    while member:
+        yield member
+        member = member.base
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    model: Model
+
+    @property
+    def is_single(self) -> bool:
+        """Only a model that was made for a budget is known to bear single precision."""
+        return is_compact(self.model.study)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether each pass or table row is judged without those before it."""
+        context = self.model.context
+        return not (isinstance(self.model.front, Windows) or (context.has_lives and (context.clock or context.order)))
+
+    @property
+    def heads(self) -> list[Head]:
+        return [*filter(None, [self.model.router]), *self.model.heads]
+
+    @cached_property
+    def members(self) -> list[Member]:
+        tops = [*(member for head in self.heads for member in (*head.members, head.curve)), self.model.idle]
+        return [member for top in tops for member in with_bases(top)]
+
+    @cached_property
+    def sensors(self) -> list[Sensor]:
+        """The inputs: every sensor, or the columns of a table that are read."""
+        front, read = self.model.front, set(self.model.features)
+        return [own for own in front.sensors if not isinstance(front, Table) or table_feature(own.name) in read]
+
+    @cached_property
+    def features(self) -> dict[str, Feature]:
+        """By channel and then by family, so that each is loaded and computed once."""
+        front = self.model.front
+        if isinstance(front, Table):
+            return {table_feature(sensor.name): Feature(at, "mean") for at, sensor in enumerate(self.sensors)}
+        found = [(name, feature_of(name, front)) for name in self.model.features]
+        return dict(sorted(found, key=lambda pair: (pair[1].channel, _RANK[pair[1].stat])))
+
+    @property
+    def values(self) -> list[str]:
+        return [*self.features, *self.model.context.columns]
+
+    @cached_property
+    def depths(self) -> dict[str, int]:
+        """How many rows are kept of each value whose past is read."""
+        depths: dict[str, int] = {}
+        for value, view, length in map(split_view, self.model.columns):
+            if view:
+                depths[value] = max(depths.get(value, 1), 1 if view in FROM_START else max(length, 1) + 1)
+        return depths
+
+    @property
+    def outputs(self) -> int:
+        return len(self.heads[0].classes) or 1
+
+    @property
+    def widest(self) -> int:
+        return max(len(member.columns) for member in self.members)
+
+    @property
+    def spread_sides(self) -> int:
+        firsts = [head.members[0].model for head in self.heads if any(blend.by_spread for blend in head.blends)]
+        known = [own.uncertainty for own in firsts if isinstance(own, KernelExpansion) and own.uncertainty]
+        return max((len(own.factor) for own in known), default=0)
+
+    @cached_property
+    def tree_bytes(self) -> tuple[int, int]:
+        """The width of a split's column number, and of a link."""
+        trees = [member.model for member in self.members if isinstance(member.model, Trees)]
+        splits = max((np.diff(split_starts(own)).max(initial=0) for own in trees), default=0)
+        columns = max((len(own.columns) for own in trees), default=0)
+        return 1 if columns <= 256 else 2, 1 if splits < 128 else 2 if splits < 32_768 else 4
+
+    @cached_property
+    def parts(self) -> set[str]:
+        """The parts of the runtime that are compiled in."""
+        model, fitted = self.model, [member.model for member in self.members]
+        kernels = [own for own in fitted if isinstance(own, KernelExpansion)]
+        uses = {
+            "history": self.depths,
+            "lives": model.context.clock,
+            "classes": self.heads[0].classes,
+            "numbers": not model.study.classifies,
+            "spread": self.spread_sides,
+            "knees": any(own.scaling and own.scaling.knee is not None for own in self.members),
+            "powers": any(own.shape in ("polynomial", "rational_quadratic") for own in kernels),
+            "packed_trees": all(is_packed(own) for own in fitted if isinstance(own, Trees)),
+            "packed_kernels": all(are_bytes(own.centres) for own in kernels),
+        }
+        parts = front_parts(model.front) | {own.kind for own in fitted} | {part for part, used in uses.items() if used}
+        return parts | {PART_OF_STAT[own.stat] for own in self.features.values() if "windows" in parts}

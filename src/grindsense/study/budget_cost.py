@@ -1,0 +1,51 @@
+"""What a budget costs: the model's size, and its error beside that of a model without a budget."""
+
+from typing import Any
+
+import numpy as np
+
+from grindsense.core.arrays import Ints
+from grindsense.core.index import Index
+from grindsense.monitor.footprint import flash_bytes, ram_bytes
+from grindsense.monitor.model import Model
+from grindsense.recipe.budget import is_compact
+from grindsense.recipe.presets import preset_of
+from grindsense.study.examples import Examples
+from grindsense.study.fit import fit_models
+from grindsense.study.gather import gather
+from grindsense.study.held_out import held_out_estimates
+from grindsense.study.problem import problems_of
+from grindsense.study.scores import number_errors
+
+
+def budget_metrics(
+    model: Model, metrics: dict[str, Any], examples: Examples, fold: Ints, index: Index, borrowed: Index | None
+) -> dict[str, Any]:
+    """The errors are empty without validation. A paper's model that fits is the same as without a budget."""
+    errors = {target: scores["error"] for target, scores in metrics["targets"].items() if "error" in scores}
+    compared = errors and is_compact(examples.study)
+    return {
+        "limit_bytes": model.study.budget,
+        "flash_bytes": flash_bytes(model),
+        "ram_bytes": ram_bytes(model),
+        "error": errors,
+        "unconstrained_error": _unconstrained(examples, fold, index, borrowed, metrics["error_is"])
+        if compared
+        else errors,
+    }
+
+
+def _unconstrained(compact: Examples, fold: Ints, index: Index, borrowed: Index | None, key: str) -> dict[str, float]:
+    study = compact.study.but(budget=None)
+    preset = preset_of(study)
+    examples = gather(study, preset, index, borrowed=borrowed)
+    fold_of = {compact.groups[group]: own for group, own in zip(compact.group, fold, strict=True) if group >= 0}
+    fold = np.array([*(fold_of.get(name, 0) for name in examples.groups), -1])[examples.group]
+    trainings = [(fold >= 0) & (fold != held) for held in range(fold.max() + 1)]
+    fits = fit_models(examples, preset, problems_of(examples, preset), trainings, fold)
+    scored = held_out_estimates(examples, fits).filter("scored").drop_nulls("estimate")
+    errors = {}
+    for target in examples.targets:
+        estimates, truth = (own.to_numpy() for own in scored.filter(target=target).select("estimate", "truth"))
+        errors[target] = np.mean(estimates != truth) if examples.classes else number_errors(estimates, truth)[key]
+    return errors

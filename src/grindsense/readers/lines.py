@@ -28,16 +28,26 @@ class LineParser:
     """Turns chunks of bytes into rows. `names` and `units` are empty until the first few rows have shown the layout.
 
     Headerless rows are named by `reading.columns`, or else by `fallback_names`. `rate_hz` is the rate that the user
-    or a preamble states, and `skipped` counts the torn and garbled lines.
+    or a preamble states, or else `fallback_hz`, and `skipped` counts the torn and garbled lines. `restarts` are the
+    rows, of those last returned, before which the header came again.
     """
 
-    def __init__(self, reading: Reading, fallback_names: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        reading: Reading,
+        fallback_names: Sequence[str] = (),
+        fallback_hz: float | None = None,
+        owner: str = _OWNER,
+    ) -> None:
         self.names: list[str] = []
         self.units: list[str] = []
         self.rate_hz = reading.rate
-        self._reading, self._fallback_names = reading, fallback_names
+        self.restarts: list[int] = []
+        self.has_header = False
+        self._reading, self._fallback_names, self._fallback_hz = reading, fallback_names, fallback_hz
+        self._owner = owner
         self._tail, self._waiting = b"", b""
-        self._is_overlong = False
+        self._is_torn = False
         self._lost = 0
         self._body: Body | None = None
         self._channels: list[int] = []
@@ -55,15 +65,20 @@ class LineParser:
         """The rows that are still held back when the source ends."""
         return self._rows(self._whole_lines(b"\n") if self._tail else b"", is_last=True)
 
+    def interrupt(self, *, resumes_in_line: bool = False) -> None:
+        """Bytes were lost here, so the pieces of line on each side must not be taken for rows."""
+        self._lost += bool(self._tail) or resumes_in_line
+        self._tail, self._is_torn = b"", resumes_in_line
+
     def _whole_lines(self, data: bytes) -> bytes:
         data = (self._tail + data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         end = data.rfind(b"\n") + 1
         lines, self._tail = data[:end], data[end:]
-        if self._is_overlong and lines:
-            lines, self._is_overlong = lines.partition(b"\n")[2], False
+        if self._is_torn and lines:
+            lines, self._is_torn = lines.partition(b"\n")[2], False
         if len(self._tail) > limits.LINE_BYTES:
-            self._lost += not self._is_overlong
-            self._tail, self._is_overlong = b"", True
+            self._lost += not self._is_torn
+            self._tail, self._is_torn = b"", True
         return lines.lstrip(b"\n")
 
     def _rows(self, lines: bytes, is_last: bool) -> tuple[Floats | None, Floats]:
@@ -72,7 +87,9 @@ class LineParser:
             lines = self._settle(is_last)
         if self._body is None:
             return None, np.empty((0, 0))
+        before = self._body.rows
         columns = self._body.parse(lines)
+        self.restarts = [row - before for row in self._body.breaks]
         self._body.breaks.clear()
         values = np.array([columns[place] for place in self._channels]).reshape(len(self._channels), len(columns[0]))
         values[np.isinf(values)] = np.nan
@@ -87,20 +104,21 @@ class LineParser:
         encoding = encoding_of(self._waiting[: self._waiting.find(b"\n", 1 << 16) + 1 or None])
         lines = self._waiting.decode(encoding, errors="replace").removeprefix("\ufeff").split("\n")[:-1]
         is_last |= len(lines) > _MOST_WAITING_LINES or len(self._waiting) > limits.PREAMBLE_BYTES
-        layout = find_layout(lines[:_MOST_WAITING_LINES], _OWNER)
+        layout = find_layout(lines[:_MOST_WAITING_LINES], self._owner)
         if layout is None:
             if is_last and lines:
                 raise GrindsenseError(
-                    f"{_OWNER} has sent {len(lines)} lines and no row of numbers. Check its settings."
+                    f"{self._owner} has sent {len(lines)} lines and no row of numbers. Check its settings."
                 )
             return b""
         body = "".join(f"{line}\n" for line in lines[layout.header.body :]).encode()
         places = [place for place, kind in enumerate(layout.header.kinds) if kind is not Kind.TEXT]
-        values = Body(layout, places, _OWNER).parse(body)
+        values = Body(layout, places, self._owner).parse(body)
         # Settings such as "gain,4" look like rows at first; rows that start with a word must last longer.
         enough = _PATIENCE_ROWS if layout.header.kinds[0] is Kind.TEXT else 2 if layout.header.rows else 4
         if len(values[0]) < enough and not is_last:
             return b""
+        self.has_header = any(layout.header.names)
         layout = self._named(layout)
         header = layout.header
         columns = [
@@ -109,28 +127,29 @@ class LineParser:
         ]
         if not self._choose_clock(columns, layout, is_last or len(values[0]) >= _PATIENCE_ROWS):
             return b""
-        self._body, self._waiting = Body(layout, places, _OWNER), b""
+        self._body, self._waiting = Body(layout, places, self._owner), b""
         self._lost += 0 if header.rows else sum(bool(line.strip()) for line in layout.preamble)
         return body
 
     def _named(self, layout: Layout) -> Layout:
         given = self._reading.columns or self._fallback_names or None
-        return replace(layout, header=layout.header.named(given, _OWNER))
+        return replace(layout, header=layout.header.named(given, self._owner))
 
     def _choose_clock(self, columns: list[Column], layout: Layout, must: bool) -> bool:
         """Split the columns into a clock and channels. False if more rows are needed to tell."""
         reading = self._reading
-        clocks = time_columns(columns, reading)
+        # A rising "T" may be a temperature, so a mere hint never outweighs a stated rate.
+        clocks = [c for c in time_columns(columns, reading) if not layout.rate_hz or rank(c, reading) > 1]
         unit_s, doubts = unit_of(clocks[0], reading) if clocks else (None, [])
         hinted = any(rank(column, reading) for column in columns)
         is_clear = bool(clocks) and rank(clocks[0], reading) > 1 and (unit_s is not None or reading.rate is not None)
         if hinted and not is_clear and not must:
             return False
-        self.rate_hz = reading.rate or layout.rate_hz
+        self.rate_hz = reading.rate or layout.rate_hz or self._fallback_hz
         if self.rate_hz is None and reading.time and not clocks:
-            raise no_such(_OWNER, "time column", reading.time, (column.name for column in columns))
+            raise no_such(self._owner, "time column", reading.time, (column.name for column in columns))
         if self.rate_hz is None and clocks and unit_s is None:
-            raise GrindsenseError(f"{_OWNER}: {doubts[0].message}")
+            raise GrindsenseError(f"{self._owner}: {doubts[0].message}")
         if unit_s is not None and reading.rate is None:
             self._clock = _Clock(columns.index(clocks[0]), unit_s, clocks[0])
         used = spent(clocks, reading)

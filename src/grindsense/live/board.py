@@ -1,0 +1,118 @@
+"""What the dashboard and the terminal show: the recent estimates, the alarms and the source's health."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import Any
+
+from grindsense.live.alarms import Alarm, Row
+from grindsense.monitor.model import Model
+from grindsense.monitor.windows import Windows
+
+_TRACE_ROWS = 300
+_EVENTS = 3
+_DRAWN = ("estimate", "low", "high", "status")
+
+
+class Board:
+    """One thread writes to it and any may take a `snapshot`. A source that is not live has no current estimate."""
+
+    def __init__(
+        self, model: Model, source: str, alarms: Sequence[Alarm], limit: float | None, silence_s: float
+    ) -> None:
+        front = model.front
+        self.health: dict[str, Any] = {"skipped": 0, "overflows": 0, "rate_hz": None, "trouble": None, "passes": None}
+        self.has_ended = False
+        self._alarms, self._silence_s = alarms, silence_s
+        self._hop_s = front.hop / front.signal.rate_hz if isinstance(front, Windows) else None
+        self._window_s = front.size / front.signal.rate_hz if isinstance(front, Windows) else None
+        limits = {alarm.target: alarm.limit for alarm in alarms if alarm.limit}
+        units = {head.target: head.unit for head in model.heads}
+        self._facts = {
+            "task": model.study.task,
+            "source": source,
+            "simulated": model.study.simulated,
+            "classes": model.heads[0].classes,
+            "worn": [name for alarm in alarms for name in alarm.classes],
+            "hop_s": self._hop_s,
+            "counts": "pass" if model.study.task == "wear" else "row",
+            "has_life": limit is not None,
+            "span": _TRACE_ROWS,
+            "can_dress": model.study.task == "wear" and model.context.has_lives,
+            "targets": [{"name": t, "unit": units[t], "limit": limits.get(t, limit)} for t in model.targets],
+        }
+        self._traces: dict[str, deque[list[Any]]] = {target: deque(maxlen=_TRACE_ROWS) for target in model.targets}
+        self._latest: dict[str, Row] = {}
+        self._spent: Counter[str] = Counter()
+        self._events: deque[dict[str, Any]] = deque(maxlen=_EVENTS)
+        self._heard_at: float | None = None
+        self._started_at = self._estimated_at = time.monotonic()
+        self._last_end_s, self._offset_s = 0.0, 0.0
+        self._lock = threading.Lock()
+
+    @property
+    def status(self) -> str:
+        """waiting, live, silent or ended."""
+        if self.has_ended:
+            return "ended"
+        if self._quiet_s > self._silence_s or (self.health["trouble"] and self._heard_at is not None):
+            return "silent"
+        return "waiting" if self._heard_at is None else "live"
+
+    @property
+    def _quiet_s(self) -> float:
+        return time.monotonic() - (self._heard_at or self._started_at)
+
+    def heard(self) -> None:
+        """Sound data has arrived. What was estimated before a silence is not current after it."""
+        with self._lock:
+            if self._window_s and self.status == "silent":
+                self._latest.clear()
+            self._heard_at = time.monotonic()
+
+    def add(self, rows: Sequence[Row], passes: int | None) -> None:
+        with self._lock:
+            self._estimated_at = time.monotonic()
+            for row in rows:
+                trace, end_s = self._traces[row["target"]], row["end_s"] or 0.0
+                if self._hop_s:
+                    # Each file of a folder counts from 0, and the trace goes on.
+                    self._offset_s += self._last_end_s if end_s < self._last_end_s else 0
+                    self._last_end_s, place = end_s, end_s + self._offset_s
+                else:
+                    place = trace[-1][0] + 1 if trace else max((passes or 0) - len(rows) // len(self._traces), 0) + 1
+                trace.append([place, *(row.get(name) for name in _DRAWN)])
+                self._latest[row["target"]] = row
+                if "confidence" in row and row["status"] in ("ok", "unfamiliar"):
+                    self._spent[row["estimate"]] += self._hop_s or 1  # type: ignore[assignment]
+
+    def dressed(self) -> None:
+        with self._lock:
+            self._latest.clear()
+            for trace in self._traces.values():
+                trace.clear()
+
+    def note(self, message: str, is_alarm: bool) -> None:
+        with self._lock:
+            self._events.appendleft({"at": time.time(), "message": message, "alarm": is_alarm})
+
+    def snapshot(self) -> dict[str, Any]:
+        with self._lock:
+            status = self.status
+            # Samples may keep coming in runs that are too short for a window.
+            overdue_s = self._silence_s + 2 * max(self._window_s or 0, self._hop_s or 0)
+            is_overdue = self._window_s is not None and time.monotonic() - self._estimated_at > overdue_s
+            return self._facts | {
+                "status": status,
+                "has_heard": self._heard_at is not None,
+                "quiet_s": self._quiet_s,
+                "health": dict(self.health),
+                "latest": dict(self._latest) if status == "live" and not is_overdue else {},
+                "traces": {target: list(trace) for target, trace in self._traces.items()},
+                "spent": dict(self._spent),
+                "alarms": [
+                    {"kind": a.kind, "message": a.message, "target": a.target} for a in self._alarms if a.is_raised
+                ],
+                "events": list(self._events),
+            }

@@ -1,0 +1,113 @@
+"""A folder that receives a file per pass, as a source."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from grindsense.live.feed import Feed, Whole, log
+from grindsense.readers.read import FORMATS
+from grindsense.readers.source import PACKED_SUFFIXES
+
+_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".asc", *" ".join(FORMATS).split()}
+_POLL_S = 0.25
+
+Mark = tuple[int, int]
+"""A file's size and the time of its last change."""
+
+
+class Folder:
+    """Sends each recording once it has stayed the same for `settle_s`, in the natural order of the names.
+
+    `partners` are the index columns of a pass's further files. Those of `p1.csv` for `file_force` are `p1_force.*`,
+    or `p1.*` in a folder `force` inside or beside this one. `is_complete` tells whether a file needs none.
+    """
+
+    def __init__(
+        self, path: Path, settle_s: float, partners: Sequence[str], is_complete: Callable[[Path], bool]
+    ) -> None:
+        self._path, self._settle_s, self._is_complete = path, settle_s, is_complete
+        self._partners = {column: column.removeprefix("file_").casefold() for column in partners}
+        self._since: dict[Path, tuple[Mark, float]] = {}
+        self._sent: dict[Path, Mark] = {}
+        self._waiting: dict[Path, Mark] = {}
+
+    def run(self, feed: Feed) -> None:
+        while not feed.closed.is_set():
+            try:
+                arrivals = self.poll()
+            except OSError as error:
+                feed.lost(str(error.strerror or error))
+            else:
+                feed.found()
+                for arrival in arrivals:
+                    feed.send(arrival)
+            feed.closed.wait(_POLL_S)
+
+    def poll(self) -> list[Whole]:
+        marks = dict(_recordings(self._path))
+        own = sorted((path for path in marks if not self._is_partner(path)), key=_natural)
+        found = {
+            (column, re.sub(rf"[-_. ]{re.escape(name)}$", "", _stem(path))): path
+            for column, name in self._partners.items()
+            for path in marks
+            if self._is_partner(path) and _stem(path).endswith(name)
+        }
+        for column in self._partners:
+            for parent in (self._path.resolve().parent, self._path):
+                with suppress(OSError):
+                    beside = dict(_recordings(parent / column.removeprefix("file_")))
+                    found |= {(column, _stem(path)): path for path in beside}
+                    marks |= beside
+
+        now = time.monotonic()
+        known = self._since
+        self._since = {p: known[p] if p in known and known[p][0] == m else (m, now) for p, m in marks.items()}
+        self._sent = {path: mark for path, mark in self._sent.items() if path in marks}
+        settled = {path for path, (mark, since) in self._since.items() if mark[0] and now - since >= self._settle_s}
+        arrivals, waiting, ready = [], {}, 0
+        for path in (path for path in own if path in settled and self._sent.get(path) != marks[path]):
+            paths = {"file": path} | {c: found[c, _stem(path)] for c in self._partners if (c, _stem(path)) in found}
+            if not settled.issuperset(paths.values()):
+                break
+            arrivals.append(Whole(str(path), paths))
+            if len(paths) > len(self._partners) or (self._waiting.get(path) != marks[path] and self._is_complete(path)):
+                # A pass that still lacks a file when a later one is complete will not get it.
+                ready = len(arrivals)
+            else:
+                waiting[path] = marks[path]
+                if path not in self._waiting:
+                    log.warning(f"note: {path} waits for its {' and '.join(self._partners.values())} file.")
+        self._waiting = waiting
+        self._sent |= {whole.paths["file"]: marks[whole.paths["file"]] for whole in arrivals[:ready]}
+        return arrivals[:ready]
+
+    def _is_partner(self, path: Path) -> bool:
+        return any(re.search(rf"[-_. ]{re.escape(name)}$", _stem(path)) for name in self._partners.values())
+
+
+def _recordings(folder: Path) -> Iterator[tuple[Path, Mark]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            path = Path(entry.path)
+            if entry.name[0] not in ".~" and _unpacked(path).suffix.lower() in _SUFFIXES and _stem(path) != "index":
+                with suppress(FileNotFoundError):
+                    if entry.is_file():
+                        # The listing's own figures lag on Windows while a file is open.
+                        stat = path.stat()
+                        yield path, (stat.st_size, stat.st_mtime_ns)
+
+
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path
+
+
+def _stem(path: Path) -> str:
+    return _unpacked(path).stem.casefold()
+
+
+def _natural(path: Path) -> list[str]:
+    """pass2 comes before pass10."""
+    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.casefold())]

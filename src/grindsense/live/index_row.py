@@ -1,0 +1,99 @@
+"""Adding a recording's row to an index, and leaving the rest of it as its owner wrote it."""
+
+import csv
+import io
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from grindsense.core.atomic import atomic
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import find, folded
+from grindsense.core.tables import as_text
+from grindsense.readers.grid import text_grid
+from grindsense.readers.source import encoding_of
+
+_STALE_LOCK_S = 5.0
+
+
+def csv_line(cells: Sequence[str], separator: str) -> str:
+    """The cells, quoted where needed, and as text to a spreadsheet."""
+    texts = pl.select(as_text(pl.lit(pl.Series(cells, dtype=pl.String)))).to_series()
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(texts)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def add_row(index: Path, recording: Path, labels: Mapping[str, str]) -> None:
+    with _locked(index), atomic(index.resolve()) as draft:
+        draft.write_bytes(with_row(index, recording, labels))
+        if index.exists():
+            shutil.copymode(index, draft)
+
+
+def with_row(index: Path, recording: Path, labels: Mapping[str, str]) -> bytes:
+    """The index as it is to be. A new label adds a name to the header, and changes no other line."""
+    if index.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        raise GrindsenseError(f"{index}: a row can be added only to a CSV index. Name one with --index.")
+    if wrong := [name for name in labels if folded(name) in ("", "file")]:
+        raise GrindsenseError(f'--label cannot set the column "{wrong[0]}". Write --label COL=VALUE.')
+    try:
+        file = Path(os.path.relpath(recording.resolve(), index.parent.resolve())).as_posix()
+    except ValueError:
+        file = recording.resolve().as_posix()
+    # A name that starts like a formula or a comment would be changed or passed over.
+    file = f"./{file}" if file[0] in "=+-@#%" else file
+    data = index.read_bytes() if index.exists() else b""
+    if not data.strip():
+        separator = "\t" if index.suffix.lower() == ".tsv" else ","
+        return f"{csv_line(['file', *labels], separator)}\n{csv_line([file, *labels.values()], separator)}\n".encode()
+
+    grid, encoding = text_grid(index), encoding_of(data)
+    rows = [(line, [folded(cell.lstrip("#% ")) for cell in cells]) for line, cells in grid.rows]
+    headers = [(line, names) for line, names in rows[:200] if "file" in names]
+    if not headers:
+        raise GrindsenseError(f'{index} has no column "file", so it is no index. Name another with --index.')
+    top, names = max(headers, key=lambda header: sum(map(bool, header[1])))
+    place = names.index("file")
+    if any(cells[place : place + 1] == [file] for _, cells in grid.rows):
+        raise GrindsenseError(f"{index} already lists {file}. Remove that row, or choose another name with -o.")
+    # One column shows no separator.
+    separator = grid.separator if len(names) > 1 or index.suffix.lower() == ".tsv" else ","
+    new = [name for name in labels if folded(name) not in names]
+    given = {"file": file, **labels}
+    cells = [given.get(find(name, list(given)) or "", "") for name in [*names, *new]]
+    try:
+        lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", data.decode(encoding))
+        header = lines[top - 1].rstrip("\r\n")
+        ending = lines[top - 1][len(header) :] or "\n"
+        lines[top - 1] = separator.join([header, *(csv_line([name], separator) for name in new)]) + ending
+        text = "".join(lines)
+        text += "" if text[-1] in "\r\n" else ending
+        return f"{text}{csv_line(cells, separator)}{ending}".encode(encoding)
+    except UnicodeError as error:
+        raise GrindsenseError(f"{index}'s encoding cannot hold this row. Save the index as UTF-8.") from error
+
+
+@contextmanager
+def _locked(index: Path) -> Iterator[None]:
+    """Several recorders may share an index. A lock that stays for long was left by one that was killed."""
+    lock, give_up_at = index.with_name(f".{index.name}.lock"), time.monotonic() + _STALE_LOCK_S
+    while time.monotonic() < give_up_at:
+        try:
+            index.parent.mkdir(parents=True, exist_ok=True)
+            lock.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            time.sleep(0.02)
+        except OSError as error:
+            raise GrindsenseError(f"cannot write {index}: {error.strerror or error}. Choose another place.") from error
+    try:
+        yield
+    finally:
+        lock.unlink(missing_ok=True)

@@ -1,0 +1,117 @@
+"""A source's samples, checked against the model and pushed into its stream."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.errors import no_such
+from grindsense.core.names import find
+from grindsense.core.recording import Reading
+from grindsense.live.feed import Block, Break
+from grindsense.live.intake import Intake
+from grindsense.live.timing import Timing
+from grindsense.monitor.stream import SampleStream
+
+# A rate comes from at least this many stamps and seconds, and from all that a quick source sends in this time.
+_FEWEST_STAMPS, _SHORTEST_S, _PATIENCE_S = 32, 1.0, 0.5
+_MOST_HELD_VALUES = 4_000_000
+
+
+class SampleJudge:
+    """`done` tells for a recording, by a digest of its first samples, up to which time it was judged earlier."""
+
+    def __init__(self, stream: SampleStream, owner: str, done: dict[str, float] | None = None) -> None:
+        self._stream, self._owner, self._done = stream, owner, done
+        files = stream.model.files
+        reading = files.readings.get("file", Reading())
+        own = reading if files.rate_overrides else reading.but(rate=None)
+        self._intake = Intake(owner, own, stream.channels, reading.rate)
+        self.received = 0
+        self._forget()
+
+    @property
+    def skipped(self) -> int:
+        return self._intake.skipped
+
+    @property
+    def rate_hz(self) -> float | None:
+        return self._timing.rate_hz if self._timing else None
+
+    def take(self, item: bytes | Block | Break) -> Iterator[pl.DataFrame]:
+        self._hold(self._intake.take(item))
+        if isinstance(item, Break) and item.anew:
+            yield from self._end()
+
+    def estimates(self) -> Iterator[pl.DataFrame]:
+        """For what has been taken, once the rate is clear."""
+        if self._held and (self._timing or self._is_enough()):
+            yield from self._release()
+
+    def finish(self) -> Iterator[pl.DataFrame]:
+        self._hold(self._intake.finish())
+        yield from self._end()
+
+    def _forget(self) -> None:
+        self._held: list[Block] = []
+        self._places: list[int] = []
+        self._timing: Timing | None = None
+        self._since, self._key, self._from_s = 0.0, "", -np.inf
+
+    def _hold(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            if not self._places:
+                self._places, self._since = self._checked(block), time.monotonic()
+            self._held.append(replace(block, values=block.values[self._places]))
+            self.received += block.values.shape[1]
+
+    def _checked(self, block: Block) -> list[int]:
+        places = []
+        for sensor in self._stream.model.front.sensors:
+            name = find(sensor.name, block.names)
+            if name is None:
+                raise no_such(self._owner, "channel", sensor.name, block.names)
+            places.append(block.names.index(name))
+            sensor.check(self._owner, block.units[places[-1]], None)
+        return places
+
+    def _is_enough(self) -> bool:
+        first, last = self._held[0], self._held[-1]
+        count = sum(block.values.shape[1] for block in self._held)
+        if first.rate_hz or first.stamps is None or last.stamps is None:
+            return count >= _FEWEST_STAMPS or self._done is None
+        is_long = count >= _FEWEST_STAMPS and last.stamps[-1] - first.stamps[0] >= _SHORTEST_S
+        has_waited = time.monotonic() - self._since >= _PATIENCE_S
+        return bool(is_long and has_waited) or count * len(self._places) > _MOST_HELD_VALUES
+
+    def _release(self) -> Iterator[pl.DataFrame]:
+        held, self._held = self._held, []
+        if len(held) > 1 and held[0].stamps is not None:
+            stamps = np.concatenate([block.stamps for block in held])
+            held = [replace(held[0], values=np.hstack([block.values for block in held]), stamps=stamps)]
+        if self._timing is None:
+            self._timing = Timing(held[0], self._owner)
+            self._stream.restart(self._timing.rate_hz, self._owner)
+            if self._done is not None:
+                start = np.hstack([block.values[:, :_FEWEST_STAMPS] for block in held])[:, :_FEWEST_STAMPS]
+                self._key = hashlib.sha256(start.tobytes()).hexdigest()
+                self._from_s = self._done.get(self._key, -np.inf) - 0.5 / self._timing.rate_hz
+        for block in held:
+            times = self._timing.times(block)
+            first = np.searchsorted(times, self._from_s)
+            yield self._noted(self._stream.push(block.values[:, first:].T, times[first:]))
+
+    def _end(self) -> Iterator[pl.DataFrame]:
+        if self._held:
+            yield from self._release()
+        yield self._noted(self._stream.finish())
+        self._forget()
+
+    def _noted(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if self._done is not None and len(frame):
+            self._done.clear()
+            self._done[self._key] = frame["end_s"][-1]
+        return frame

@@ -1,0 +1,82 @@
+"""From what a user types as SOURCE to a source."""
+
+import math
+import re
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from grindsense.align.grid import on_one_clock
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import find
+from grindsense.core.recording import Reading
+from grindsense.live.broker import Address, subscribe
+from grindsense.live.feed import Block, Break, Source, Whole
+from grindsense.live.files import follow, named_pipe, pipe, replay
+from grindsense.live.folder import Folder
+from grindsense.live.port import read_port
+from grindsense.monitor.model import Model
+from grindsense.monitor.table import Table
+from grindsense.monitor.takes import Take, read_take, samples_of
+from grindsense.readers.read import FORMATS, channel_names, read_all
+from grindsense.readers.source import PACKED_SUFFIXES, existing
+
+BAUD = 115_200
+SETTLE_S = 2.0
+_NOT_TEXT = {*PACKED_SUFFIXES, *" ".join(FORMATS).split()}
+
+
+def source_named(
+    name: str, reader: Model | Reading, *, baud: int = BAUD, speed: float | None = None, settle_s: float = SETTLE_S
+) -> Source:
+    """`reader` is the model that is to run on it, or else how to read all of its channels."""
+    if "://" in name:
+        source = Source(name, partial(subscribe, Address.of(name)), drops=True)
+    elif name == "-":
+        source = Source(name, partial(pipe, sys.stdin.fileno()), endless=False)
+    elif (path := Path(name)).is_fifo():
+        source = Source(name, partial(named_pipe, path), endless=False)
+    elif re.match(r"serial:.|COM\d+$|/dev/(tty|cu\.|serial/|rfcomm)", name) or path.is_char_device():
+        source = Source(name, partial(read_port, name.removeprefix("serial:"), baud), drops=True)
+    elif path.is_dir() and isinstance(reader, Model):
+        source = Source(name, _folder(path, reader, settle_s).run, sends_files=True)
+    elif existing(path).suffix.lower() not in _NOT_TEXT and speed is None:
+        source = Source(name, partial(follow, path), rereads=True)
+    elif isinstance(reader, Model) and isinstance(reader.front, Table):
+        return Source(name, lambda feed: feed.send(Whole(name, {"file": path})), endless=False)
+    else:
+        return Source(name, partial(replay, _recorded(path, reader), speed or math.inf), endless=False)
+    if speed is not None:
+        raise GrindsenseError(f"{name} is not a file, so it cannot be replayed. Leave --speed out.")
+    return source
+
+
+def _folder(path: Path, model: Model, settle_s: float) -> Folder:
+    further = [sensor for sensor in model.front.sensors if sensor.file != "file"]
+
+    def is_complete(file: Path) -> bool:
+        try:
+            names = channel_names(file, model.files.readings.get("file", Reading()))
+        except GrindsenseError:
+            return True
+        return all(find(sensor.name, names) for sensor in further)
+
+    return Folder(path, settle_s, list(dict.fromkeys(sensor.file for sensor in further)), is_complete)
+
+
+def _recorded(path: Path, reader: Model | Reading) -> Iterator[Block | Break]:
+    if isinstance(reader, Model):
+        sensors = reader.front.sensors
+        parts = read_take(Take(str(path), {"file": path}, ()), reader.files, sensors)
+        labelled = [([(s.name, s.unit) for s in sensors], samples_of(part, sensors)) for part in parts]
+    else:
+        labelled = [
+            ([(c.name, c.unit) for c in part.channels], on_one_clock(part.channels, owner=part.name))
+            for part in read_all(path, reader)
+        ]
+    for number, (labels, samples) in enumerate(labelled):
+        if number:
+            yield Break(anew=True)
+        names, units = zip(*labels, strict=True)
+        yield Block(names, units, samples.values, samples.times, samples.rate_hz)

@@ -1,0 +1,105 @@
+"""A source's lines as rows of a feature table, which may hold words: a tool's name, a material."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from grindsense.core.errors import GrindsenseError, no_such
+from grindsense.core.names import find
+from grindsense.core.recording import Reading
+from grindsense.live.feed import Block, Break
+from grindsense.monitor.stream_rows import RowStream
+from grindsense.readers import limits
+from grindsense.readers.cells import Kind, kind_of
+from grindsense.readers.dialect import SEPARATORS, is_comment, split
+from grindsense.readers.source import encoding_of
+
+_MOST_PREAMBLE_LINES = 200
+
+
+class RowJudge:
+    """`done` tells for a table, by its first row, how many of its rows were judged earlier."""
+
+    rate_hz = None
+
+    def __init__(self, stream: RowStream, owner: str, done: dict[str, float] | None = None) -> None:
+        self._stream, self._owner, self._done = stream, owner, done
+        self._given = list(stream.model.files.readings.get("file", Reading()).columns or ())
+        self.received = self.skipped = 0
+        self._forget()
+
+    def take(self, item: bytes | Block | Break) -> Iterator[pl.DataFrame]:
+        if isinstance(item, Break):
+            self.skipped += bool(self._tail) or item.in_line
+            self._tail, self._is_torn = b"", item.in_line
+            if item.anew:
+                self._forget()
+        elif isinstance(item, bytes):
+            *lines, self._tail = re.split(rb"[\r\n]", self._tail + item)
+            if self._is_torn and lines:
+                lines, self._is_torn = lines[1:], False
+            if len(self._tail) > limits.LINE_BYTES:
+                yield from self.take(Break(in_line=True))
+            texts = (
+                line.decode(encoding_of(line), errors="replace").lstrip("\ufeff") for line in lines if line.strip()
+            )
+            if rows := [row for text in texts if (row := self._row(text))]:
+                yield from self._judged(rows)
+
+    def estimates(self) -> Iterator[pl.DataFrame]:
+        yield from ()
+
+    def finish(self) -> Iterator[pl.DataFrame]:
+        yield from self.take(b"\n")
+        if self._preamble and not self._names:
+            raise self._no_header()
+
+    def _forget(self) -> None:
+        self._tail, self._is_torn = b"", False
+        self._names: list[str] = []
+        self._preamble: list[list[str]] = []
+        self._separator, self._key, self._count = "", "", 0
+
+    def _row(self, line: str) -> dict[str, str] | None:
+        if not self._names and not self._settle(line):
+            return None
+        cells = split(line, self._separator)
+        if is_comment(line) or cells == self._names:
+            return None
+        row = dict(zip(self._names, cells, strict=False))
+        if len(cells) != len(self._names) or any(kind_of(row[name]) is Kind.TEXT for name in self._numeric):
+            self.skipped += 1
+            return None
+        self.received, self._count, self._key = self.received + 1, self._count + 1, self._key or line
+        if self._done is not None and self._count <= self._done.get(self._key, 0):
+            return None
+        # A comma that is no separator is a decimal mark.
+        return {name: cell.replace(",", ".") if kind_of(cell) is Kind.NUMBER else cell for name, cell in row.items()}
+
+    def _settle(self, line: str) -> bool:
+        """Take the line as the header, or as the first row under the names that were given. True for a row."""
+        channels = self._stream.channels
+        separator = max(SEPARATORS.strip(" "), key=lambda s: (s != "," and s in line, line.count(s)))
+        cells = split(line.lstrip("#% "), separator)
+        is_row = len(cells) == len(self._given) and Kind.NUMBER in map(kind_of, cells)
+        names = self._given if is_row else cells
+        if all(find(name, names) for name in channels):
+            self._names, self._separator = names, separator
+            self._numeric = [str(find(name, names)) for name in channels]
+            return is_row
+        self._preamble.append(names)
+        if len(self._preamble) > _MOST_PREAMBLE_LINES:
+            raise self._no_header()
+        return False
+
+    def _no_header(self) -> GrindsenseError:
+        channels = self._stream.channels
+        names = max(self._preamble, key=lambda cells: sum(find(name, cells) is not None for name in channels))
+        return no_such(self._owner, "column", next(name for name in channels if not find(name, names)), names)
+
+    def _judged(self, rows: list[dict[str, str]]) -> Iterator[pl.DataFrame]:
+        if self._done is not None:
+            self._done.clear()
+            self._done[self._key] = self._count
+        yield self._stream.push(pl.DataFrame(rows))

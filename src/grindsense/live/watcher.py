@@ -1,0 +1,184 @@
+"""A model on a source: estimates out, alarms raised, and the tool's history kept."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.live.alarms import HOLD_S, Alarm, Row, alarms_for
+from grindsense.live.board import Board
+from grindsense.live.feed import Break, Feed, Item, Source, Whole, log
+from grindsense.live.history import HistoryFile
+from grindsense.live.publisher import Publisher
+from grindsense.live.samples import SampleJudge
+from grindsense.live.table_rows import RowJudge
+from grindsense.live.wholes import WholeJudge
+from grindsense.monitor.monitor import Monitor
+from grindsense.monitor.stream import SampleStream
+from grindsense.monitor.stream_passes import PassStream
+from grindsense.monitor.stream_rows import RowStream
+
+SILENCE_S, FILE_SILENCE_S = 3.0, 600.0
+_SKIPPED_EVERY_S = 10.0
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags of `grindsense watch`."""
+
+    values: Mapping[str, object] = field(default_factory=dict)
+    limit: float | None = None
+    split: bool = False
+    over: Sequence[str] = ()
+    worn: Sequence[str] = ()
+    hold_s: float = HOLD_S
+    silence_s: float | None = None
+    state: Path | None = None
+    tool: str = ""
+
+
+class Watcher:
+    """`write` gets the estimates as JSON lines. Any thread may set `stop` or `dress`."""
+
+    def __init__(self, monitor: Monitor, source: Source, options: Options, write: Callable[[str], object]) -> None:
+        model, self.source, self._write = monitor.model, source, write
+        self.stop, self.dress = threading.Event(), threading.Event()
+        self.publisher: Publisher | None = None
+        detect = False if source.sends_files else True if source.endless or options.split else None
+        stream = self._stream = monitor.stream(values=options.values, limit=options.limit, detect=detect)
+        self._lives = stream.lives if isinstance(stream, PassStream | RowStream) else None
+        self._history = HistoryFile(options.state, model, options.tool, self._lives) if options.state else None
+        done = self._history.stretches if self._history and source.rereads and self._lives else None
+        owner = "the input" if source.name == "-" else source.name
+        self._judge: SampleJudge | RowJudge
+        if isinstance(stream, RowStream):
+            self._judge = RowJudge(stream, owner, done)
+        else:
+            assert isinstance(stream, SampleStream)
+            self._judge = SampleJudge(stream, owner, done)
+        self._wholes = WholeJudge(
+            stream, options.values, self._history.files if self._history else {}, split=options.split
+        )
+        self._alarms = alarms_for(model, options.over, options.worn, options.hold_s)
+        self._silent = Alarm("silent", f"No data from {owner}", "", 0, lambda row: None)
+        is_sparse = source.sends_files or isinstance(stream, RowStream)
+        silence_s = options.silence_s or (FILE_SILENCE_S if is_sparse else SILENCE_S)
+        self._feed = Feed(source, silence_s)
+        limit = model.study.limit if options.limit is None else options.limit
+        self.board = Board(model, source.name, self._alarms, limit, silence_s)
+        self._told_skipped, self._told_at, self._count, self._is_unsaved = 0, -_SKIPPED_EVERY_S, 0, False
+
+    def run(self) -> None:
+        """Until the source ends or `stop` is set. A pass that is under way at `stop` is not judged."""
+        if self._history and self._lives:
+            told = f"goes on after pass {self._lives.passes()}" if self._history.was_restored else "starts"
+            log.info(f"note: the history in {self._history.path} {told}. After dressing, create {self._history.marker}")
+        for items in self._feed.batches(self.stop):
+            self._dress_if_told()
+            received = self._judge.received
+            for item in items:
+                self._take(item)
+            if self._judge.received > received:
+                self.board.heard()
+            self._emit_all(self._judge.estimates())
+            self._report_health()
+        if self._feed.has_ended:
+            self._emit_all(self._judge.finish())
+        self.board.has_ended, self._told_at = True, -_SKIPPED_EVERY_S
+        self._report_health()
+        if self._feed.has_ended and not self._count and not self._history:
+            raise GrindsenseError(f"{self.source.name} ended before a whole window, pass or row. Send more data.")
+
+    def _take(self, item: Item) -> None:
+        if not isinstance(item, Whole):
+            if isinstance(item, Break) and self._judge.received and not item.anew:
+                self._note(f"a gap of {item.seconds:.1f} s in the data")
+            self._emit_all(self._judge.take(item))
+            return
+        if item.dressed:
+            self.dress.set()
+            self._dress_if_told()
+        for name, frame in self._wholes.take(item):
+            self.board.heard()
+            self._emit(name, frame)
+
+    def _emit_all(self, frames: Iterable[pl.DataFrame]) -> None:
+        for frame in frames:
+            self._emit(self.source.name, frame)
+
+    def _emit(self, name: str, frame: pl.DataFrame) -> None:
+        if frame.is_empty():
+            return
+        start = f'{{"file":{json.dumps(name)},'
+        lines = [start + line[1:] for line in frame.write_ndjson().split("\n")[:-1]]
+        rows = [json.loads(line) for line in lines]
+        self._count += len(rows)
+        if self._history and (self._lives or self.source.sends_files):
+            self._save(self._history)
+        self.board.add(rows, self._lives.passes() if self._lives else None)
+        self._write("\n".join(lines) + "\n")
+        for line, row in zip(lines, rows, strict=True):
+            if self.publisher:
+                self.publisher.publish("estimates", line)
+            for alarm in self._alarms:
+                if alarm.changes(row):
+                    self._announce(alarm, row)
+
+    def _announce(self, alarm: Alarm, row: Row) -> None:
+        at = "" if row.get("end_s") is None or self.source.sends_files else f" at {row['end_s']:.1f} s"
+        log.warning(f"{'alarm' if alarm.is_raised else 'cleared'}: {alarm.message}{at}")
+        self.board.note(alarm.message if alarm.is_raised else f"Cleared: {alarm.message}", alarm.is_raised)
+        if self.publisher:
+            facts = {"alarm": alarm.kind, "raised": alarm.is_raised, "message": alarm.message}
+            facts |= {name: row.get(name) for name in ("target", "estimate", "end_s")}
+            self.publisher.publish("alarms", json.dumps(facts | {"file": row.get("file", self.source.name)}))
+
+    def _dress_if_told(self) -> None:
+        marker = self._history.marker if self._history and self._history.marker.exists() else None
+        if not (marker or self.dress.is_set()) or not isinstance(self._stream, PassStream | RowStream):
+            return
+        self.dress.clear()
+        self._stream.dressed()
+        self.board.dressed()
+        self._note("dressed: the next pass is a fresh tool's first")
+        for alarm in self._alarms:
+            if alarm.kind == "dress" and alarm.is_raised:
+                alarm.is_raised = False
+                self._announce(alarm, {})
+        if self._history:
+            self._save(self._history)
+        if marker:
+            marker.unlink(missing_ok=True)
+
+    def _save(self, history: HistoryFile) -> None:
+        """A full disk must not silence the alarms, so it is only reported."""
+        try:
+            history.save()
+            self._is_unsaved = False
+        except GrindsenseError as fault:
+            if not self._is_unsaved:
+                self._note(f"the history is not being saved: {fault}".rstrip("."))
+            self._is_unsaved = True
+
+    def _report_health(self) -> None:
+        feed, skipped, now = self._feed, self._judge.skipped, time.monotonic()
+        self.board.health |= {"skipped": skipped, "overflows": feed.overflows, "trouble": feed.trouble}
+        self.board.health |= {"rate_hz": self._judge.rate_hz, "passes": self._lives.passes() if self._lives else None}
+        if skipped > self._told_skipped and now - self._told_at >= _SKIPPED_EVERY_S:
+            self._note(f"{skipped} torn or garbled line(s) skipped so far")
+            self._told_skipped, self._told_at = skipped, now
+        status = self.board.status
+        if status in ("silent", "live") and (status == "silent") != self._silent.is_raised:
+            self._silent.is_raised = status == "silent"
+            self._announce(self._silent, {})
+        if self.publisher:
+            self.publisher.status(status)
+
+    def _note(self, message: str) -> None:
+        log.warning(f"note: {message}.")
+        self.board.note(message[0].upper() + message[1:], False)

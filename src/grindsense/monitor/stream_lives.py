@@ -1,0 +1,90 @@
+"""What a stream remembers of each tool: how old it is, and what its earlier passes were like."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.monitor.context import AGE_COLUMN, STEP_COLUMN
+from grindsense.monitor.estimator import Estimator
+from grindsense.monitor.model import Model
+from grindsense.monitor.rows import LIFE, Rows
+
+MOST_TOOLS = 1000
+"""Beyond this, the tool that was seen longest ago is forgotten."""
+
+
+class _Life:
+    def __init__(self, model: Model, limit: float | None) -> None:
+        self.estimator = Estimator(model, limit=limit)
+        # The passes so far, the first one's age and order, what is known, and whether the next follows a dressing.
+        self.counts = np.array([0, np.nan, np.nan, LIFE, False], float)
+
+    @property
+    def state(self) -> dict[str, Floats]:
+        return {"counts": self.counts, **self.estimator.state}
+
+
+class Lives:
+    """Unless it `follows` tools, each row stands alone."""
+
+    def __init__(self, model: Model, limit: float | None, *, follows: bool) -> None:
+        self._model, self._limit, self._follows = model, limit, follows
+        self._lives: dict[str, _Life] = {}
+        names = model.features + model.context.setting_columns
+        none = Rows.of(names, np.empty((0, len(names))), np.empty(0), np.empty(0))
+        self.nothing = self.judge(none, np.empty(0), np.empty(0, bool))
+        """A frame with no rows."""
+
+    @property
+    def state(self) -> dict[str, Floats]:
+        """A copy of all that is remembered."""
+        lives = self._lives.items()
+        return {f"{tool}/{name}": array.copy() for tool, life in lives for name, array in life.state.items()}
+
+    def restore(self, state: Mapping[str, Floats]) -> None:
+        self._lives.clear()
+        for key, array in state.items():
+            tool, _, name = key.rpartition("/")
+            self._life(tool).state[name][...] = array
+
+    def passes(self) -> int:
+        """How many passes of its life the latest tool has been seen to make."""
+        counts = next(reversed(self._lives.values())).counts
+        return 0 if counts[-1] else int(counts[0])
+
+    def dressed(self) -> None:
+        """The latest tool's next pass is its first since dressing."""
+        next(reversed(self._lives.values())).counts[-1] = True
+
+    def judge(
+        self, rows: Rows, order: Floats, dressed: Bools, *, tool: str = "", starts_fresh: bool = False
+    ) -> pl.DataFrame:
+        """Estimates for a tool's next rows. Where `order` is NaN, passes are counted.
+
+        `starts_fresh` tells whether a tool's first row counts as its first pass without being marked `dressed`.
+        """
+        life, clock = self._life(tool), self._model.context.clock
+        ages, fresh, known = np.empty((len(rows), 2)), np.empty(len(rows), bool), np.empty(len(rows), int)
+        for row, (own, is_dressed) in enumerate(zip(order, dressed, strict=True)):
+            passes, first_age, first_order, level, was_dressed = life.counts
+            fresh[row] = is_dressed or was_dressed or not passes or not self._follows
+            if fresh[row]:
+                passes, first_order = 0, own
+                is_new = bool(is_dressed or was_dressed or starts_fresh)
+                first_age, level = clock.start(None if np.isnan(own) else own, is_new) if clock else (np.nan, LIFE)
+            if clock:
+                since = clock.step * passes if np.isnan(own - first_order) else own - first_order
+                ages[row] = first_age + since, since / max(passes, 1) if since > 0 else clock.step
+            known[row] = level
+            life.counts[:] = passes + 1, first_age, first_order, level, False
+        rows = replace(rows, fresh=fresh, known=known)
+        return life.estimator.push(rows.with_columns([AGE_COLUMN, STEP_COLUMN], ages) if clock else rows)
+
+    def _life(self, tool: str) -> _Life:
+        self._lives[tool] = self._lives.pop(tool, None) or _Life(self._model, self._limit)
+        if len(self._lives) > MOST_TOOLS:
+            del self._lives[next(iter(self._lives))]
+        return self._lives[tool]

@@ -1,0 +1,84 @@
+"""A feature-table model on a stream: a row in, an estimate out."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.index import Index
+from grindsense.core.names import find
+from grindsense.monitor.model import Model
+from grindsense.monitor.stream import OWNER, Stream, names_in
+from grindsense.monitor.stream_lives import Lives
+from grindsense.monitor.table import Table
+from grindsense.readers.memory import as_frame
+
+
+class RowStream(Stream):
+    """Each tool's rows come in their order. They may hold the group, the order, the settings and `dressed`.
+
+    `values` stands in for any of these; its order and `dressed` are those of the first row.
+    """
+
+    def __init__(self, model: Model, values: Mapping[str, object], limit: float | None) -> None:
+        super().__init__(model)
+        context = model.context
+        given = context.given(Index(OWNER, Path(), pl.DataFrame({"file": [""]})), values)
+        self._first = given.table.drop("file")
+        self._order = context.order_of(given)[0] if context.order in given.table.columns else np.nan
+        self._is_dressed = "dressed" in given.table.columns and bool(given.flags("dressed")[0])
+        self.lives = Lives(model, limit, follows=context.has_lives)
+
+    def dressed(self) -> None:
+        """The next row of the latest tool is its first since dressing."""
+        self._order = np.nan
+        self.lives.dressed()
+
+    def push(self, samples: Any, times: Any = None) -> pl.DataFrame:
+        """An estimate for each row of an array [rows, channels], a frame or a dict. Rows take no `times`."""
+        model, context = self.model, self.model.context
+        assert isinstance(model.front, Table)
+        if times is not None:
+            raise GrindsenseError("this model was trained on a feature table, so its rows take no times.")
+        index = self._index(samples)
+        count, columns = len(index.table), index.table.columns
+        if not count:
+            return self.finish()
+        rows = context.with_settings(model.front.describe(index, model.features), index, np.arange(count))
+
+        def has(name: str | None) -> bool:
+            return name is not None and find(name, columns) is not None
+
+        order = np.array(context.order_of(index)) if has(context.order) else np.full(count, np.nan)
+        dressed = index.flags("dressed") if has("dressed") else np.zeros(count, bool)
+        if not self.lives.passes():
+            order[0] = order[0] if np.isnan(self._order) else self._order
+            dressed[0] |= self._is_dressed
+        self._order, self._is_dressed = np.nan, False
+        tools = index.labels(str(context.group)) if context.has_lives and has(context.group) else [None] * count
+        starts_fresh = context.has_lives and not has("dressed") and "dressed" not in self._first.columns
+        frames = []
+        for tool, run in groupby(range(count), tools.__getitem__):
+            own = np.array(list(run))
+            frames.append(
+                self.lives.judge(rows[own], order[own], dressed[own], tool=tool or "", starts_fresh=starts_fresh)
+            )
+        return pl.concat(frames)
+
+    def finish(self) -> pl.DataFrame:
+        return self.lives.nothing.clone()
+
+    def _index(self, samples: Any) -> Index:
+        if isinstance(samples, Mapping):
+            samples = {name: [cells] if np.ndim(cells) == 0 else cells for name, cells in samples.items()}
+        if names_in(samples) is None:
+            table = pl.DataFrame(dict(zip(self.channels, self._array(samples).T, strict=True)))
+        else:
+            table = as_frame(samples, OWNER)
+        constant = (cells for cells in self._first if cells.name not in (self.model.context.order, "dressed"))
+        table = table.with_columns(pl.lit(c[0]).alias(find(c.name, table.columns) or c.name) for c in constant)
+        return Index(OWNER, Path(), table)

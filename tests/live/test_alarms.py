@@ -1,0 +1,58 @@
+import pytest
+
+import grindsense
+from grindsense.core.errors import GrindsenseError
+from grindsense.live.alarms import alarms_for
+
+
+def states(alarm, rows, ends=None):
+    shown = ""
+    for end_s, row in zip(ends or [0.1 * n for n in range(1, len(rows) + 1)], rows, strict=True):
+        alarm.changes({"target": alarm.target, "start_s": end_s - 0.1, "end_s": end_s, "status": "ok"} | row)
+        shown += "!" if alarm.is_raised else "."
+    return shown
+
+
+def alarm_of(rig, task, kind, **keys):
+    return next(alarm for alarm in alarms_for(grindsense.load(rig.model(task)).model, **keys) if alarm.kind == kind)
+
+
+def test_a_limit_ignores_a_spike_and_holds_until_the_force_is_well_under_it(rig):
+    forces = [11, 11, 5, 11, -11, 11, 9.5, 9.5, 9.5, None, 8, 11, 8, 8, 8]
+    alarm = alarm_of(rig, "force", "over", over=["f=10"], hold_s=0.2)
+    assert states(alarm, [{"estimate": force} for force in forces]) == ".....!!!!!!!!!."
+
+
+def test_a_gap_does_not_count_towards_the_hold(rig):
+    alarm = alarm_of(rig, "force", "over", over=["10"], hold_s=0.2)
+    assert states(alarm, [{"estimate": 11}] * 4, [0.1, 5.0, 5.1, 5.2]) == "...!"
+
+
+def test_a_worn_belt_needs_a_sure_estimate_and_stays_worn_while_idle(rig):
+    worn, new = {"estimate": "<b>worn</b>", "confidence": 0.9}, {"estimate": "new", "confidence": 0.9}
+    rows = [worn | {"confidence": 0.5}, worn, new | {"status": "idle"}, new]
+    assert states(alarm_of(rig, "state", "worn", hold_s=0), rows) == ".!!."
+
+
+def test_dress_now_stays_through_dress_soon(rig):
+    rows = [{"verdict": verdict} for verdict in ("dress soon", "dress now", "dress soon", None, "fine")]
+    assert states(alarm_of(rig, "wear", "dress"), rows) == ".!!!."
+
+
+def test_unfamiliar_data_must_last(rig):
+    assert states(alarm_of(rig, "force", "unfamiliar"), [{"status": "unfamiliar"}] * 22) == "." * 20 + "!!"
+
+
+@pytest.mark.parametrize(
+    ("task", "keys", "message"),
+    [
+        ("force", {"over": ["much"]}, "positive VALUE"),
+        ("force", {"over": ["G=3"]}, 'no target "G"'),
+        ("force", {"worn": ["old"]}, "use --over"),
+        ("state", {"over": ["3"]}, "use --worn"),
+        ("state", {"worn": ["old"]}, 'no class "old"'),
+    ],
+)
+def test_an_alarm_that_could_never_ring_is_refused(rig, task, keys, message):
+    with pytest.raises(GrindsenseError, match=message):
+        alarm_of(rig, task, "", **keys)

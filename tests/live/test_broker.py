@@ -1,0 +1,112 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+
+import grindsense
+from grindsense.core.errors import GrindsenseError
+from grindsense.live.broker import Address
+from grindsense.live.publisher import Publisher
+
+mqtt = pytest.importorskip("paho.mqtt.client")
+publish = pytest.importorskip("paho.mqtt.publish")
+
+
+def send(broker, payloads, retain=False):
+    publish.multiple([("tool/raw", payload, 1, retain) for payload in payloads], "127.0.0.1", broker.port)
+
+
+@pytest.fixture
+def listen(broker, until):
+    clients = []
+
+    def start():
+        client, heard, ready = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2), [], []
+        client.on_message = lambda _, __, message: heard.append((message.topic, message.payload.decode()))
+        client.on_subscribe = lambda *_: ready.append(True)
+        client.connect("127.0.0.1", broker.port)
+        client.subscribe("out/#", 1)
+        client.loop_start()
+        clients.append(client)
+        until(lambda: ready)
+        return heard
+
+    yield start
+    for client in clients:
+        client.disconnect()
+        client.loop_stop()
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_estimates_resume_after_the_broker_is_killed_and_restarted(rig, broker, watching, until, same, as_json):
+    trial = rig.trial(seconds=12)
+    parts = list(trial.iter_slices(20))
+    payloads = [json.dumps(p.to_dict(as_series=False)) if as_json else p.write_csv(include_header=False) for p in parts]
+    watch = watching(rig.model("force"), f"mqtt://127.0.0.1:{broker.port}/tool/raw", silence_s=30)
+    until(lambda: watch.board.health["trouble"])
+    broker.start()
+    send(broker, [payloads[0] if as_json else ",".join(trial.columns)], retain=True)
+    until(lambda: not watch.board.health["trouble"])
+    send(broker, [*payloads[:15], "{torn", *payloads[15:30]])
+    watch.until_rows(30)
+    broker.kill()
+    until(lambda: watch.board.status == "silent")
+    broker.start()
+    until(lambda: not watch.board.health["trouble"])
+    send(broker, payloads[40:])
+    same(watch.until_rows(50).rows, grindsense.load(rig.model("force")).predict(trial[:600].vstack(trial[800:])))
+    assert (watch.board.status, watch.board.health["skipped"]) == ("live", 1)
+
+
+def test_every_estimate_and_alarm_is_published(rig, broker, listen, run, until):
+    broker.start()
+    heard, url = listen(), f"mqtt://127.0.0.1:{broker.port}/out"
+    text = rig.trial(seconds=60).write_csv()
+    code, out, _ = run("watch", rig.model("force"), "-", "--publish", url, "--over", 15, text=text)
+    until(lambda: len(heard) > 300 and heard[-1] == ("out/status", "offline"))
+    assert (code, [text for topic, text in heard if topic == "out/estimates"]) == (0, out.splitlines())
+    alarms = [json.loads(text) for topic, text in heard if topic == "out/alarms"]
+    assert [(alarm["alarm"], alarm["raised"]) for alarm in alarms[:2]] == [("over", True), ("over", False)]
+
+
+def test_a_broker_that_is_away_costs_the_oldest_messages_and_never_blocks(broker, listen, until, caplog):
+    broker.start()
+    broker.kill()
+    publisher = Publisher(Address.of(f"mqtt://127.0.0.1:{broker.port}/out"), drops=False)
+    for number in range(600):
+        publisher.publish("estimates", f"{number:020000}")
+    publisher.status("live")
+    broker.start()
+    heard = listen()
+    until(lambda: ("out/status", "live") in heard)
+    publisher.close()
+    assert sum(topic == "out/estimates" for topic, _ in heard) < 300
+    assert "messages were dropped" in caplog.text
+
+
+def test_tls_is_verified_and_the_password_is_never_shown(rig, broker, run, tmp_path, monkeypatch):
+    if not (shutil.which("openssl") and shutil.which("mosquitto_passwd")):
+        pytest.skip("openssl or mosquitto_passwd is absent")
+    key, certificate, users = (tmp_path / name for name in ("key.pem", "certificate.pem", "users"))
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    subprocess.run(["mosquitto_passwd", "-b", "-c", users, "tool", "s3cret"], check=True)
+    broker.start(f"certfile {certificate}\nkeyfile {key}\npassword_file {users}")
+    url, said = f"mqtts://127.0.0.1:{broker.port}/out", []
+    monkeypatch.setenv("GRINDSENSE_MQTT_USERNAME", "tool")
+    for authority, password in (("", "s3cret"), (certificate, "s3cret-not"), (certificate, "s3cret")):
+        monkeypatch.setenv("GRINDSENSE_MQTT_CA", str(authority))
+        monkeypatch.setenv("GRINDSENSE_MQTT_PASSWORD", password)
+        said.append(run("watch", rig.model("force"), "-", "--publish", url, text=rig.trial().write_csv()))
+    assert [code for code, _, _ in said] == [1, 1, 0]
+    assert ("not trusted" in said[0][2], "refuses" in said[1][2], "s3cret" in str(said)) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    "url", ["mqtt://me:s3cret@host/a", "mqtt://me:s3cret/a", "mqtt:///a", "mqtt://host", "mqtt://host/#"]
+)
+def test_an_address_needs_a_host_and_one_topic_and_holds_no_password(url):
+    with pytest.raises(GrindsenseError) as refusal:
+        Address.of(url)
+    assert "s3cret" not in str(refusal.value)

@@ -1,0 +1,86 @@
+import http.client
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+
+import grindsense
+from grindsense.live.dashboard import serving
+from grindsense.live.simulator import simulator
+from grindsense.live.watcher import Options, Watcher
+from grindsense.simulate import belt
+
+pytest.importorskip("uvicorn")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    if (program := shutil.which("chromium")) is None:
+        pytest.skip("chromium is absent")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.on("pageerror", faults.append)
+    yield page
+    page.close()
+    assert not faults
+
+
+def test_the_page_keeps_labels_as_text_shows_silence_and_reconnects(rig, watching, page, tmp_path):
+    rig.trial(level=2).write_csv(path := tmp_path / "log.csv")
+    watch, asked = watching(rig.model("state"), path, silence_s=3), []
+    page.on("request", lambda request: asked.append(request.url))
+    with serving(watch.board, print, port=0) as address:
+        page.goto(address)
+        page.wait_for_selector(".value:text-is('<b>worn</b>')")
+        page.wait_for_selector("#alarms p:text-is('kind: <b>worn</b>')")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.wait_for_selector("#status:text-is('Silent')")
+        assert page.inner_text(".value") == "—"
+    page.wait_for_selector("#status:text-is('Offline')")
+    with serving(watch.board, print, port=urlsplit(address).port):
+        page.wait_for_selector("#status:text-is('Silent')")
+    assert address.startswith("http://127.0.0.1:")
+    assert all(url.startswith(address) for url in asked)
+
+
+def test_the_page_shows_the_life_that_is_left_and_takes_a_dressing(rig, watching, page, until, tmp_path):
+    rig.passes(8).write_csv(path := tmp_path / "log.csv")
+    watch = watching(rig.model("wear"), path, silence_s=60, values={"dressed": True})
+    page.on("dialog", lambda dialog: dialog.accept())
+    with serving(watch.board, watch.watcher.dress.set, port=0) as address:
+        page.goto(address)
+        page.wait_for_selector(".tag:text-is('dress now')")
+        page.click("#dress")
+        page.wait_for_selector("#alarms p", state="detached")
+    until(lambda: watch.board.health["passes"] == 0)
+
+
+def test_other_host_names_and_bare_posts_are_refused(rig, watching, tmp_path):
+    (path := tmp_path / "log.csv").touch()
+    dressings = []
+    with serving(watching(rig.model("force"), path).board, lambda: dressings.append(1), port=0) as address:
+
+        def status(method, target, **headers):
+            connection = http.client.HTTPConnection(urlsplit(address).netloc)
+            connection.request(method, target, headers=headers)
+            with connection.getresponse() as answer:
+                connection.close()
+                return answer.status
+
+        assert status("GET", "/state") == status("GET", "/", Host="localhost") == 200
+        assert (status("GET", "/state", Host="other.invalid"), status("GET", "/board.py")) == (400, 404)
+        assert (status("POST", "/dressed"), dressings) == (403, [])
+
+
+def test_the_simulator_feeds_a_model_that_was_trained_on_its_study(tmp_path):
+    index = belt.write_study(tmp_path, belts=2, seconds=2)
+    monitor = grindsense.train("state", index, target="state", group="belt", inputs="accX", validate=False).monitor
+    watcher = Watcher(monitor, simulator("state", 0, speed=20), Options(), lambda lines: watcher.stop.set())
+    watcher.run()
+    assert watcher.board.snapshot()["traces"]["state"][0][1] in belt.STATES

@@ -1,0 +1,134 @@
+import threading
+
+import polars as pl
+import pytest
+
+import grindsense
+from grindsense.core.errors import GrindsenseError
+from grindsense.live import backlog
+from grindsense.live.backlog import Backlog
+from grindsense.live.feed import Break, Feed, Source
+from grindsense.live.folder import Folder
+from grindsense.live.history import HistoryFile, default_path
+from grindsense.live.readout import readout
+
+FRESH = {"dressed": "true"}
+
+
+def write_pass(rig, folder, number):
+    made = rig.one_pass(number)
+    made.drop("Fz").write_csv(folder / f"pass{number}.csv")
+    made.drop("amps [A]").write_csv(folder / f"pass{number}_force.csv")
+
+
+def test_a_growing_file_is_followed_through_half_lines_silence_and_replacement(rig, watching, until, same, tmp_path):
+    text, path = rig.trial(seed=8).write_csv(), tmp_path / "log.csv"
+    path.write_text(text[:9001])
+    watch = watching(rig.model("force"), path, silence_s=1).until_rows(5)
+    until(lambda: watch.board.status == "silent")
+    assert watch.board.snapshot()["latest"] == {}
+    assert "no estimate" in readout(watch.board.snapshot()).plain
+    with path.open("a") as file:
+        file.write(text[9001:])
+    predicted = grindsense.load(rig.model("force")).predict(path)
+    same(watch.until_rows(30).rows, predicted)
+    (tmp_path / "next.csv").write_text(text)
+    (tmp_path / "next.csv").replace(path)
+    same(watch.until_rows(60).rows[30:], predicted)
+
+
+def test_a_folders_passes_are_judged_once_across_a_restart_and_a_dressing(rig, watching, until, same, tmp_path):
+    (folder := tmp_path / "passes").mkdir()
+    model, options = rig.model("wear"), {"state": tmp_path / "tool.state", "values": FRESH}
+    numbers = [1, 2, 3, 8, 10, 11]
+    for number in numbers[:3]:
+        write_pass(rig, folder, number)
+    rows = watching(model, folder, **options).until_rows(3).stop()
+    for number in numbers[3:]:
+        write_pass(rig, folder, number)
+    watch = watching(model, folder, **options).until_rows(3)
+    predicted = grindsense.load(model).predict(*map(rig.one_pass, numbers), values=FRESH)
+    same(rows + watch.rows, predicted)
+    assert [row["file"] for row in rows + watch.rows] == [str(folder / f"pass{n}.csv") for n in numbers]
+
+    until(lambda: "Dress now" in str(watch.board.snapshot()["alarms"]))
+    (marker := tmp_path / "tool.state.dressed").touch()
+    until(lambda: not marker.exists())
+    assert "Dress now" not in str(watch.board.snapshot()["alarms"])
+    watch.stop()
+    rig.one_pass(1).write_csv(folder / "pass12.csv")
+    same(watching(model, folder, state=options["state"]).until_rows(1).stop(), predicted[:1])
+
+
+def test_a_growing_files_passes_are_not_judged_again_after_a_restart(rig, watching, same, tmp_path):
+    path, options = tmp_path / "log.csv", {"state": tmp_path / "tool.state", "values": FRESH}
+    rig.passes(5).head(2000).write_csv(path)
+    rows = watching(rig.model("wear"), path, **options).until_rows(3).stop()
+    rig.passes(5).write_csv(path)
+    rows += watching(rig.model("wear"), path, **options).until_rows(2).stop()
+    same(rows, grindsense.load(rig.model("wear")).predict(path, values=FRESH))
+
+
+def test_a_window_model_takes_a_folder_and_goes_on_after_a_bad_file(rig, watching, same, tmp_path):
+    (tmp_path / "a.csv").write_text("nothing\n")
+    rig.trial().write_csv(tmp_path / "b.csv")
+    predicted = grindsense.load(rig.model("state")).predict(tmp_path / "a.csv", tmp_path / "b.csv", on_error=print)
+    same(watching(rig.model("state"), tmp_path).until_rows(31).stop(), predicted)
+
+
+def test_a_file_waits_until_it_has_stopped_changing_and_has_its_partner(tmp_path, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("grindsense.live.folder.time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    (own := tmp_path / "drives").mkdir()
+    (tmp_path / "force").mkdir()
+    folder = Folder(own, 2, ["file_force"], lambda path: False)
+
+    def after(seconds, *names):
+        for name in names:
+            with (tmp_path / name).open("a") as file:
+                file.write("1\n")
+        now[0] += seconds
+        return [[path.name for path in whole.paths.values()] for whole in folder.poll()]
+
+    assert after(0, "drives/p1.csv", "drives/.p0.csv", "drives/p0.csv.part") == after(5, "drives/p1.csv") == []
+    assert after(5) == after(0, "force/p1.parquet") == []
+    assert after(5) == [["p1.csv", "p1.parquet"]]
+    assert after(5, "drives/p2.csv", "drives/p10.csv", "force/p10.csv") == []
+    assert after(5) == [["p2.csv"], ["p10.csv", "p10.csv"]]
+    assert after(5) == []
+
+
+def test_a_history_belongs_to_one_model_and_one_tool(rig, tmp_path):
+    wear, other = (grindsense.load(rig.model(task)).model for task in ("wear", "table"))
+    HistoryFile(path := tmp_path / "a.state", wear, "left", None)
+    with pytest.raises(GrindsenseError, match="another model"):
+        HistoryFile(path, other, "left", None)
+    with pytest.raises(GrindsenseError, match='history of "left"'):
+        HistoryFile(path, wear, "right", None)
+    pl.DataFrame({"a": [1]}).write_csv(path)
+    with pytest.raises(GrindsenseError, match="damaged"):
+        HistoryFile(path, wear, "left", None)
+    assert path.read_text() == "a\n1\n"
+    paths = {default_path(tmp_path / "model.grind", tool) for tool in ("a-b", "a/b", "../a b")}
+    assert (len(paths), {path.parent for path in paths}) == (3, {tmp_path})
+
+
+def test_a_full_backlog_makes_a_pipe_wait():
+    queue, size = Backlog(lambda: False), backlog.MOST_BYTES // 4
+    writer = threading.Thread(target=lambda: [queue.put(number, size) for number in range(20)])
+    writer.start()
+    taken = []
+    while len(taken) < 20:
+        items, dropped = queue.take(30)
+        assert (len(items) <= 4, dropped) == (True, 0)
+        taken += items
+    assert taken == list(range(20))
+
+
+def test_a_source_that_cannot_wait_loses_its_oldest_data_and_says_so(caplog):
+    feed = Feed(Source("port", lambda feed: None, drops=True), silence_s=100)
+    for number in range(100):
+        feed.send(bytes([number]) * 100_000)
+    broken, data = (item for batch in feed.batches(threading.Event()) for item in batch)
+    assert (broken, data[-1], len(data) <= backlog.MOST_BYTES) == (Break(in_line=True), 99, True)
+    assert "The oldest is dropped" in caplog.text

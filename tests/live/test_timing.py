@@ -1,0 +1,25 @@
+import numpy as np
+
+from grindsense.align.grid import gap_free
+from grindsense.core.recording import Reading
+from grindsense.live.feed import Block, Break
+from grindsense.live.intake import Intake
+from grindsense.live.timing import Timing
+
+
+def test_shared_stamps_are_spread_and_only_a_long_wait_is_a_gap():
+    stamps = np.arange(1000) // 20 / 5 + 7.0 * (np.arange(1000) >= 600)
+    blocks = [Block(["a"], [""], part[None], part, None) for part in np.split(stamps, [200, 333, 610])]
+    timing = Timing(blocks[0], "port")
+    times = np.concatenate([timing.times(block) for block in blocks])
+    assert (timing.rate_hz, gap_free(times, 100).tolist()) == (100, [[0, 600], [600, 1000]])
+    np.testing.assert_allclose(times[600], 13)
+
+
+def test_without_stamps_a_break_or_a_repeated_header_is_a_gap_and_torn_halves_are_not_joined():
+    intake, rows = Intake("port", Reading(rate=10)), b"1.5,2.5\n" * 10
+    items = [b"a,b\n" + rows + b"1.5,2", Break(in_line=True, seconds=4), b"7,7\n" + rows + b"a,b\n" + rows]
+    blocks = [block for item in items for block in intake.take(item)]
+    timing = Timing(blocks[0], "port")
+    times = np.concatenate([timing.times(block) for block in blocks])
+    assert (gap_free(times, 10).tolist(), times[10], intake.skipped) == ([[0, 10], [10, 20], [20, 30]], 5, 1)

@@ -1,0 +1,124 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+import grindsense
+
+
+def rows_of(text):
+    return [json.loads(line, parse_constant=pytest.fail) for line in text.splitlines()]
+
+
+def damaged(trial):
+    lines = trial.write_csv().splitlines(keepends=True)
+    blank = [line.rsplit(",", 3)[0] + ",,1,1\n" for line in lines[300:330]]
+    return "".join(["Logger 2\n", *lines[:100], "1.0,\x07x\n", *lines[100:200], *lines[250:300], *blank, *lines[330:]])
+
+
+def in_bursts(trial):
+    return trial.with_columns((pl.int_range(pl.len()) // 10 / 10).alias("time [s]")).write_csv()
+
+
+def jittered(trial):
+    return trial.with_columns(pl.col("time [s]") + np.random.default_rng(0).uniform(0, 0.004, len(trial))).write_csv()
+
+
+@pytest.mark.parametrize(
+    ("rate", "write", "flags"),
+    [
+        (100, pl.DataFrame.write_csv, {}),
+        (250, lambda trial: trial.write_csv(separator=";", decimal_comma=True), {}),
+        (100, damaged, {}),
+        (100, in_bursts, {}),
+        (125, jittered, {}),
+        (100, lambda trial: trial.drop("time [s]").write_csv(), {"rate": 100}),
+        (50, pl.DataFrame.write_csv, {"rate": 100}),
+    ],
+)
+def test_standard_input_gives_what_predict_gives(rig, run, same, tmp_path, rate, write, flags):
+    (path := tmp_path / "log.csv").write_text(text := write(rig.trial(seed=77, rate=rate)))
+    code, out, err = run("watch", rig.model("force"), "-", *(f"--{k}={v}" for k, v in flags.items()), text=text)
+    same(rows_of(out), grindsense.load(rig.model("force")).predict(path, **flags))
+    assert (code, "1 torn or garbled" in err, '"bad-data"' in out) == (0, write is damaged, write is damaged)
+
+
+@pytest.mark.parametrize(
+    ("write", "flags"),
+    [
+        (lambda t: t.drop("time [s]").write_csv(include_header=False), {"rate": 100, "columns": "amps,shake,F"}),
+        (
+            lambda t: t.select(pl.int_range(0, 6000, 10).alias("clock"), pl.nth(1, 2, 3)).write_csv(),
+            {"time": "clock", "time_unit": "ms"},
+        ),
+    ],
+)
+def test_the_model_remembers_how_to_read(rig, run, same, tmp_path, write, flags):
+    for number in range(3):
+        (tmp_path / f"{number}.csv").write_text(write(rig.trial(seed=number)))
+    (tmp_path / "index.csv").write_text("file\n0.csv\n1.csv\n")
+    monitor = grindsense.train("force", tmp_path / "index.csv", target="F", window=0.2, validate=False, **flags).monitor
+    monitor.save(tmp_path / "m.grind")
+    # A source's own clock outweighs a remembered rate.
+    rig.trial(seed=3, rate=200).write_csv(tmp_path / "3.csv")
+    for path in [tmp_path / "2.csv", *[tmp_path / "3.csv"] * ("rate" in flags)]:
+        same(rows_of(run("watch", tmp_path / "m.grind", "-", text=path.read_text())[1]), monitor.predict(path))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t.rename({"amps [A]": "amps [mA]"}), "is in mA"),
+        (lambda t: t.gather_every(2), "sampled at 50 Hz"),
+        (lambda t: t.drop("time [s]"), "--rate"),
+        (lambda t: t.rename({"amps [A]": "amp"}), 'Did you mean "amp"'),
+        (lambda t: t.head(10), "ended before a whole window"),
+    ],
+)
+def test_what_predict_refuses_is_refused(rig, run, change, message):
+    code, out, err = run("watch", rig.model("force"), "-", text=change(rig.trial()).write_csv())
+    assert (code, out, message in err) == (1, "", True)
+
+
+@pytest.mark.parametrize("passes", [1, 5])
+def test_a_wear_model_takes_one_pass_or_many_with_all_its_channels(rig, run, same, tmp_path, passes):
+    rig.passes(passes).write_csv(path := tmp_path / "log.csv")
+    _, out, _ = run("watch", rig.model("wear"), "-", "--set", "dressed=true", text=path.read_text())
+    same(rows_of(out), grindsense.load(rig.model("wear")).predict(path, values={"dressed": True}))
+    assert (len(rows_of(out)), list(rig.model("wear").parent.glob("*.state"))) == (passes, [])
+
+
+def test_a_table_model_takes_a_row_per_line(rig, run, same):
+    path = rig.model("table").with_name("index.csv")
+    lines = pl.read_csv(path).write_csv(separator=";", decimal_comma=True).splitlines(keepends=True)
+    _, out, err = run("watch", rig.model("table"), "-", text="".join([*lines[:4], "3;T\n", *lines[4:]]))
+    same(rows_of(out), grindsense.load(rig.model("table")).predict(path))
+    assert "1 torn" in err
+    assert "alarm: Dress now" in err
+    assert 'has no column "' in run("watch", rig.model("table"), "-", text="a,b\n1,2\n")[2]
+
+
+def test_any_format_is_replayed(rig, run, same, tmp_path):
+    rig.trial(seed=5).write_parquet(path := tmp_path / "log.parquet")
+    _, out, err = run("watch", rig.model("force"), path, "--speed", 40, "--over", 17, "--hold", 0.2)
+    same(rows_of(out), grindsense.load(rig.model("force")).predict(path))
+    assert rows_of(out)[0]["file"] == str(path)
+    assert "alarm: F over 17 N" in err
+    assert "cleared: F over 17 N" in err
+
+
+def test_a_real_wrist_recording_through_a_pipe_equals_predict(shared, same, tmp_path):
+    folder = shared / "data" / "wrist"
+    index = pl.read_csv(folder / "index.csv").filter(pl.col("subject").is_in(["s02", "s03"]), pl.col("arm") == "left")
+    index = index.filter(pl.col("exercise").is_in(["ROW", "ABD"])).with_columns(file=f"{folder}/" + pl.col("file"))
+    index.write_csv(tmp_path / "index.csv")
+    keys = {"target": "exercise", "group": "subject", "rate": 50, "window": 2, "validate": False}
+    monitor, path = grindsense.train("activity", tmp_path / "index.csv", **keys).monitor, folder / "s01_left_ROW.csv.gz"
+    monitor.save(tmp_path / "m.grind")
+    command = [sys.executable, "-m", "grindsense", "watch", tmp_path / "m.grind", "-"]
+    done = subprocess.run(command, input=gzip.decompress(path.read_bytes()), capture_output=True, check=True)
+    same(rows_of(done.stdout.decode()), monitor.predict(path))

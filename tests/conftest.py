@@ -1,7 +1,11 @@
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
+
+import grindsense
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
@@ -23,3 +27,37 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+def force_trial(number, seconds=6, rate=200):
+    """A made-up rig: the current follows the force, and the shaking grows with it."""
+    rng = np.random.default_rng(number)
+    time = np.arange(seconds * rate) / rate
+    force = 20 + 8 * np.sin(2 * np.pi * rng.uniform(0.3, 0.6) * time + rng.uniform(0, 6))
+    return pl.DataFrame(
+        {
+            "time [s]": time,
+            "current [A]": 2 + 0.1 * force + rng.normal(0, 0.05, len(time)),
+            "shake [g]": 0.05 * force * rng.normal(size=len(time)),
+            "Fz [N]": force,
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def make_force_trial():
+    return force_trial
+
+
+@pytest.fixture(scope="session")
+def force_index(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("force")
+    for number in range(4):
+        force_trial(number).write_csv(folder / f"t{number}.csv")
+    (folder / "index.csv").write_text("file,trial\n" + "".join(f"t{n}.csv,t{n}\n" for n in range(4)))
+    return folder / "index.csv"
+
+
+@pytest.fixture(scope="session")
+def force_run(force_index):
+    return grindsense.train("force", force_index, target="Fz", group="trial", output=force_index.with_name("run"))

@@ -6,13 +6,17 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Learner:
-    """An `algorithm` of `study.algorithms` on a `view` of `study.views`. If it `borrows`, it sees pre-training data."""
+    """An `algorithm` of `study.algorithms` on a `view` of `study.views`. If it `borrows`, it sees pre-training data.
+
+    Its weight in a blend is multiplied by `trust`.
+    """
 
     algorithm: str
     view: str = "plain"
     options: dict[str, Any] = field(default_factory=dict)
     label: str = ""
     borrows: bool = False
+    trust: float = 1.0
 
     @property
     def name(self) -> str:

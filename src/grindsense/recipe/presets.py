@@ -6,7 +6,7 @@ from grindsense.recipe.budget import for_budget
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.recipe.study import Study
 
-_TREES = Learner("extra_trees", options={"features": 0.2})
+_TREES = Learner("extra_trees", options={"features": 0.25})
 _CLASS_LEARNERS = (_TREES, Learner("svm"), Learner("ridge"), Learner("random_kernels", "windows"))
 _BOOSTING = {"rounds": 200, "rate": 0.07, "random_splits": True}
 
@@ -41,7 +41,8 @@ _PRESETS = {
         bank="wear",
     ),
     ("state", "auto"): Preset(
-        learners=(*_CLASS_LEARNERS, Learner("svm", "offset-free"), Learner("ridge", "offset-free")),
+        # A few groups often share their sensors' offsets, so holding one out understates the harm of relying on them.
+        learners=(*_CLASS_LEARNERS, Learner("svm", "offset-free", trust=3), Learner("ridge", "offset-free", trust=3)),
         smooth=12,
         copies=2,
         enough_rows=2000,

@@ -40,7 +40,11 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
     if not splits:
         return head, None
 
-    fitters = _class_fitters(problem, head, new) if head.classes else _number_fitters(problem, old)
+    is_net = isinstance(head.members[0].model, Net)
+    if is_net:
+        fitters: list[Fitter] = [partial(fine_tuned, problem, head.members[0])]
+    else:
+        fitters = _class_fitters(problem, new) if head.classes else _number_fitters(problem, old)
     judged = np.any([test for _, test in splits], axis=0)
     tried = np.zeros((len(fitters), *old.shape))
     jobs = [(at, split) for at in range(len(fitters)) for split in splits]
@@ -48,6 +52,8 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
         jobs, each(lambda job: fitters[job[0]](job[1][0]), jobs, "Adapting"), strict=True
     ):
         tried[at, test] = member.predict(problem.rows[test])
+    if head.classes and not is_net:
+        tried *= np.array([_as_sharp(old[judged], own[judged]) for own in tried])[:, None, None]
     unsmoothed = replace(problem, smooth=1)
 
     def loss(scores: Floats) -> tuple[float, float]:
@@ -60,7 +66,7 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
 
     before = loss(old)
     if head.classes:
-        options = _class_mixes(problem, head, new, old[judged], tried[:, judged])
+        options = [np.array([0.0, 1.0])] if is_net else _class_mixes(problem, new, len(fitters))
         weights = next((own for own in options if loss(mixed(own)) <= before), None)
     else:
         options = [np.r_[1, share * step] for step in np.eye(len(fitters)) for share in (1, 0.5)]
@@ -71,15 +77,23 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
     if weights is None:
         return head, evidence
     added = {at: fitters[at](new) for at in np.flatnonzero(weights[1:]).tolist()}
-    head = _extended(head, number, weights[0], [(member, weights[1 + at]) for at, member in added.items()])
+    factors = np.ones(len(fitters))
+    if head.classes and not is_net:
+        factors = np.array([_as_sharp(old[new], member.predict(problem.rows[new])) for member in added.values()])
+    head = _extended(
+        head, number, weights[0], [(member, weights[1 + at] * factors[at]) for at, member in added.items()]
+    )
     misses = np.abs(mixed(weights)[judged, 0] - problem.y[judged])
     return _recalibrated(head, number, mixed(weights)[judged, 0], misses), evidence | {"after": loss(mixed(weights))[0]}
 
 
-def _class_fitters(problem: Problem, head: Head, new: Bools) -> list[Fitter]:
+def _as_sharp(old: Floats, scores: Floats) -> float:
+    """The factor that spreads the class scores as widely as the old blend's."""
+    return float(old.std(axis=1).mean() / max(scores.std(axis=1).mean(), 1e-9))
+
+
+def _class_fitters(problem: Problem, new: Bools) -> list[Fitter]:
     """Learners see the remembered rows too, which keeps the classes that the new recordings lack."""
-    if isinstance(head.members[0].model, Net):
-        return [partial(fine_tuned, problem, head.members[0])]
     complete = len(np.unique(problem.y[new])) == len(problem.classes)
     learners = [*_POOLED, *[_OWN] * (complete and problem.can_run(_OWN))]
     return [
@@ -88,15 +102,12 @@ def _class_fitters(problem: Problem, head: Head, new: Bools) -> list[Fitter]:
     ]
 
 
-def _class_mixes(problem: Problem, head: Head, new: Bools, old: Floats, tried: Floats) -> list[Floats]:
-    """The boldest first. The new members are made as sharp as the old blend, and count less if classes are lacking."""
-    if isinstance(head.members[0].model, Net):
-        return [np.array([0.0, 1.0])]
-    sharpness = old.std(axis=1).mean() / np.maximum(tried.std(axis=2).mean(axis=1), 1e-9) / len(tried)
+def _class_mixes(problem: Problem, new: Bools, members: int) -> list[Floats]:
+    """The boldest first. The new members count less if the new recordings lack classes."""
     seen = len(np.unique(problem.y[new])) / len(problem.classes)
     has_new_class = not set(np.unique(problem.y[new])) <= set(problem.y[problem.group < 0])
     shares = np.array(_SHARES) * (1 if has_new_class else seen)
-    return [np.r_[1 - share, share * sharpness] for share in shares]
+    return [np.r_[1 - share, np.full(members, share / members)] for share in shares]
 
 
 def _number_fitters(problem: Problem, old: Floats) -> list[Fitter]:

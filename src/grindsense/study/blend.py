@@ -1,16 +1,14 @@
 """Weights for a blend of learners, from their estimates on held-out groups."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.monitor.head import softmax
 
-_BAGS, _STEPS, _MOST_ROWS = 12, 8, 4000
-_LEAST_WEIGHT = 0.07
+_TOLERANCE, _LEAST_WEIGHT = 0.25, 0.07
+_MOST_ROWS = 4000
 
 Loss = Callable[[Floats, Floats], Floats]
 
@@ -29,28 +27,13 @@ LOSSES: dict[str, Loss] = {
 }
 
 
-def blend_weights(scores: Floats, y: Floats, group: Ints, loss: Loss, seed: int) -> Floats:
-    """For `scores` [learners, rows, outputs]: weights that sum to 1.
+def blend_weights(losses: Floats, trust: Floats) -> Floats:
+    """Weights that sum to 1, from each learner's held-out loss on a squared scale.
 
-    Learners are added greedily, with replacement, on several random reweightings of the groups. A learner that wins
-    only on one odd group so gets little weight, and one with very little is dropped, as it would cost time to run.
+    A weight falls by e for each quarter that a loss exceeds the least. Weights that are fitted freely follow the
+    luck of a few groups, and did worse on new ones. A very small weight is dropped, as it would cost time to run.
     """
-    every = len(y) // _MOST_ROWS + 1
-    scores, y, group = scores[:, ::every], y[::every], np.unique(group[::every], return_inverse=True)[1]
-    rng = np.random.default_rng(seed)
-    losses: dict[tuple[int, ...], NDArray[Any]] = {}
-
-    def by_group(counts: Ints) -> Floats:
-        if (key := tuple(counts.tolist())) not in losses:
-            losses[key] = np.bincount(group, loss(np.tensordot(counts / counts.sum(), scores, 1), y))
-        return losses[key]
-
-    weights, steps = np.zeros(len(scores)), np.eye(len(scores), dtype=int)
-    for _ in range(_BAGS):
-        emphasis, counts = rng.exponential(size=group.max() + 1), np.zeros(len(scores), int)
-        for _ in range(_STEPS):
-            counts = counts + steps[np.argmin([emphasis @ by_group(counts + step) for step in steps])]
-        weights += counts
+    weights: Floats = trust * np.exp((losses.min() - losses) / (_TOLERANCE * losses.min() + 1e-200))
     weights[weights < min(_LEAST_WEIGHT * weights.sum(), weights.max())] = 0
     return weights / float(weights.sum())
 

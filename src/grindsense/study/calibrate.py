@@ -16,6 +16,7 @@ from grindsense.study.problem import Problem
 
 COVERAGE = 0.9
 _GAINS = (0.7, 0.4, 0.2, 0.1, 0.05, 0.02)
+_NEAR_PERFECT = 0.005
 _MOST_KNOTS, _ROWS_PER_KNOT = 5, 60
 _DEFAULT_PACE_MARGIN, _MOST_PACE_MARGIN = 1.5, 4.0
 
@@ -26,21 +27,22 @@ def smoothed(problem: Problem, scores: Floats) -> Floats:
     return Smoother(len(problem.classes), problem.smooth).push(scores, problem.rows.fresh, skip)
 
 
-def class_blend(problem: Problem, held_out: Sequence[Floats], judged: Bools) -> Blend:
+def class_blend(problem: Problem, held_out: Sequence[Floats], trust: Floats, judged: Bools) -> Blend:
     labels = problem.y[judged].astype(int)
     scores = np.stack([smoothed(problem, own)[judged] for own in held_out])
     factors = np.array([sharpness(own, labels) for own in scores])
-    sharp = scores * factors[:, None, None]
-    weights = factors * blend_weights(sharp, problem.y[judged], problem.group[judged], LOSSES["brier"], problem.seed)
+    losses = np.array([LOSSES["brier"](own, labels).mean() for own in scores * factors[:, None, None]])
+    weights = factors * blend_weights(losses + _NEAR_PERFECT, trust)
     return Blend(weights=tuple(weights * sharpness(np.tensordot(weights, scores, 1), labels)))
 
 
 def number_blend(
-    problem: Problem, held_out: Sequence[Floats], judged: Bools, curve: Floats | None
+    problem: Problem, held_out: Sequence[Floats], trust: Floats, judged: Bools, curve: Floats | None
 ) -> tuple[Blend, Floats]:
     """The blend and its held-out estimates. With the held-out wear `curve`, tracking is tried."""
     y, group, loss = problem.y[judged], problem.group[judged], LOSSES[problem.loss]
-    weights = blend_weights(np.stack([own[judged] for own in held_out]), y, group, loss, problem.seed)
+    losses = np.array([loss(own[judged], y).mean() for own in held_out])
+    weights = blend_weights(losses**2 if problem.loss == "absolute" else losses, trust)
     estimates = np.sum([weight * own[:, 0] for weight, own in zip(weights, held_out, strict=True) if weight], axis=0)
     tracking = None
     if curve is not None:

@@ -82,12 +82,12 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
         judged = possible & np.isfinite(sum(held_out[at][:, 0] for at in fit))
         if not fit or not judged.any():
             continue
-        scores = [held_out[at] for at in fit]
+        scores, trust = [held_out[at] for at in fit], np.array([learners[at].trust for at in fit])
         if problem.classes:
-            blend, estimates = class_blend(problem, scores, judged), None
+            blend, estimates = class_blend(problem, scores, trust, judged), None
         else:
             curves = [held_out[at][:, 0] for at in fit if learners[at].view == "clock" and level == LIFE]
-            blend, estimates = number_blend(problem, scores, judged, curves[0] if curves else None)
+            blend, estimates = number_blend(problem, scores, trust, judged, curves[0] if curves else None)
         if not blends:
             leading = estimates
             leaderboard = {learners[at].name: error_of(problem, held_out[at], judged) for at in fit}

@@ -125,8 +125,8 @@ def _groups(study: Study, index: Index) -> tuple[list[str], list[Note]]:
         return [f"life {number}" for number in np.cumsum(index.flags("dressed"))], []
     unit = "row" if index.is_table else "file"
     message = (
-        f"No --group was given, so each {unit} was held out on its own. If {unit}s share a tool or a person, "
-        "the score is better than a new one would get."
+        f"No --group was given, so each {unit} counts as its own tool. If {unit}s share a tool or a person, "
+        "scores and intervals look better than they will on a new one."
     )
     names = [f"line {index.line(row)}" for row in range(len(index.table))] if index.is_table else index.labels("file")
     return [str(name) for name in names], [Note("caution", "groups", "", message)]

@@ -96,7 +96,7 @@ def add_scores(
             )
         metrics["targets"][target] |= scores
         curves = (problems[own[0]].cache.get(("curves", _trained(problems[own[0]], fit))) for fit in fits[:-1])
-        if found := [asdict(one) for one in curves if one]:
+        if found := [one.model_dump() for one in curves if one]:
             metrics["targets"][target]["learning_curves"] = found
     if is_router(examples, problems[0]):
         rows = held_out.filter(target=examples.targets[0])

@@ -100,22 +100,22 @@ def _network(
     """
     options = {"seed": problem.seed} | ({"epochs": problem.epochs} if problem.epochs else {})
 
-    def train(member: Member, own: Ints, start: Net | None, watched: Ints) -> tuple[Member, "Curves"]:
-        x, labels = member.inputs(problem.rows[own]), problem.y[own].astype(int)
-        watch = (member.inputs(problem.rows[watched]), problem.y[watched].astype(int)) if len(watched) else None
+    def train(own: Ints, scaled_on: Ints, start: Net | None, watched: Ints) -> tuple[Member, "Curves"]:
+        reading = reads(scaled_on)
+        inputs = Member.model_construct(name=learner.name, **reading).inputs
+        x, labels = inputs(problem.rows[own]), problem.y[own].astype(int)
+        watch = (inputs(problem.rows[watched]), problem.y[watched].astype(int)) if len(watched) else None
         net, curves = fit(x, labels, len(problem.classes), start=start, watch=watch, **options)
-        return member.but(model=net), curves
+        return Member(name=learner.name, model=net, **reading), curves
 
     borrowed, own = rows[problem.group[rows] < 0], rows[problem.group[rows] >= 0]
-    member = Member.model_construct(name=learner.name, **reads(rows))
-    start = None
+    start, key = None, ("pre-trained", problem.seed, *learner.options.items())
     if len(borrowed):
-        key = ("pre-trained", problem.seed, member.channels, member.columns, tuple(learner.options.items()))
         if key not in problem.cache:
-            problem.cache[key] = train(Member.model_construct(name="", **reads(borrowed)), borrowed, None, rows[:0])[0]
-        start = problem.cache[key].model
+            problem.cache[key] = train(borrowed, borrowed, None, rows[:0])[0].model
+        start = problem.cache[key]
     watched = np.setdiff1d(np.flatnonzero(problem.judged), own)
-    member, curves = train(member, own, start, watched[:: len(watched) // 500 + 1])
+    member, curves = train(own, rows, start, watched[:: len(watched) // 500 + 1])
     problem.cache["curves", own.tobytes()] = curves
     return member
 
@@ -126,7 +126,9 @@ def fine_tuned(problem: Problem, member: Member, available: Bools) -> Member:
 
     assert isinstance(member.model, Net)
     new, old = np.flatnonzero(available), np.flatnonzero((problem.group < 0) & np.isfinite(problem.y))
-    rows = np.r_[np.tile(new, max(len(old) // len(new), 1)), old]
+    lacking = old[~np.isin(problem.y[old], problem.y[new])]
+    # Every class ends up with about twice its remembered rows, so that the lacking ones do not fade.
+    rows = np.r_[np.tile(new, max((len(old) - len(lacking)) // len(new), 1)), old, lacking]
     fit = fit_belt_cnn if member.channels else fit_activity_net
     x, labels = member.inputs(problem.rows[rows]), problem.y[rows].astype(int)
     epochs = min(problem.epochs or _TUNING_EPOCHS, _TUNING_EPOCHS)

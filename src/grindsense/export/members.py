@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Floats, Ints
 from grindsense.export.literals import array, literal
 from grindsense.monitor.head import Head, Member
 from grindsense.monitor.layout import Layout
@@ -86,9 +86,8 @@ class Constants:
 
     def _trees(self, trees: Trees) -> tuple[Any, ...]:
         starts, count = split_starts(trees), len(trees.roots)
-        tree = np.repeat(np.arange(count), np.diff(starts))[:, None]
-        links = np.where(trees.children >= 0, trees.children - starts[tree], trees.children + starts[tree] + tree)
-        steps, thresholds, leaves = np.ones(count), trees.thresholds, trees.leaves
+        splits, lefts, reached = _in_preorder(trees)
+        steps, thresholds, leaves = np.ones(count), trees.thresholds[splits], trees.leaves[reached]
         if "packed_trees" in self._layout.parts:
             steps = np.array([byte_step(own) for own in leaves_by_tree(trees)])
             thresholds = thresholds.view(np.uint32) >> 16
@@ -100,9 +99,9 @@ class Constants:
             *self._doubles(centres=trees.centres, bias=trees.bias),
             self.array("uint32_t", "starts", starts),
             self.array("float", "steps", steps.astype(np.float32)),
-            self.array("GS_FEATURE_TYPE", "features", trees.features),
+            self.array("GS_FEATURE_TYPE", "features", trees.features[splits]),
             self.array("gs_threshold", "thresholds", thresholds),
-            self.array("GS_LINK_TYPE", "links", links),
+            self.array("GS_LEFT_TYPE", "lefts", lefts),
             self.array("gs_leaf", "leaves", leaves),
         )
 
@@ -126,3 +125,18 @@ class Constants:
             self._reals("coefficients", kernel.coefficients),
             self._reals("factor", spread.factor) if spread else NULL,
         )
+
+
+def _in_preorder(trees: Trees) -> tuple[Ints, Ints, Ints]:
+    """The splits in preorder, how many splits lie to the left of each, and the leaves from left to right."""
+    children, sizes = trees.children.tolist(), [0] * len(trees.features)
+    for split in reversed(range(len(sizes))):
+        sizes[split] = 1 + sum(sizes[child] for child in children[split] if child >= 0)
+    order, waiting = [], trees.roots.tolist()[::-1]
+    while waiting:
+        order.append(node := waiting.pop())
+        if node >= 0:
+            waiting += children[node][::-1]
+    nodes = np.array(order)
+    splits = nodes[nodes >= 0]
+    return splits, np.array([*sizes, 0])[np.maximum(trees.children[splits, 0], -1)], -1 - nodes[nodes < 0]

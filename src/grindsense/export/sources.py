@@ -51,7 +51,7 @@ def config(layout: Layout) -> str:
         "smooth": layout.heads[0].smooth,
         "spread": layout.spread_sides,
         "feature_type": f"uint{8 * layout.tree_bytes[0]}_t",
-        "link_type": f"int{8 * layout.tree_bytes[1]}_t",
+        "left_type": f"uint{8 * layout.tree_bytes[1]}_t",
         "threshold_tail": THRESHOLD_TAIL,
         "alone": layout.stands_alone,
         "age_step": clock.step,

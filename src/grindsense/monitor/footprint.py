@@ -90,10 +90,10 @@ def member_bytes(member: Member, layout: Layout | None = None) -> int:
     real = 4 if layout is None or layout.is_single else 8
     total = MEMBER + count * (2 + SCALE * (member.scaling is not None))
     if isinstance(model, Trees):
-        feature, link = layout.tree_bytes if layout else (1, 1)
+        feature, left = layout.tree_bytes if layout else (1, 1)
         threshold, leaf = (2, 1) if layout is None or "packed_trees" in layout.parts else (4, 4)
         total += 10 * len(model.columns) + 8 * (len(model.roots) + len(model.bias)) + leaf * model.leaves.size
-        return total + len(model.features) * (feature + threshold + 2 * link)
+        return total + len(model.features) * (feature + threshold + left)
     if isinstance(model, KernelExpansion):
         centre = 1 if layout is None or "packed_kernels" in layout.parts else real
         factor = model.uncertainty.factor.size if model.uncertainty and layout and layout.spread_sides else 0

@@ -183,11 +183,11 @@ class Layout:
 
     @cached_property
     def tree_bytes(self) -> tuple[int, int]:
-        """The width of a split's column number, and of a link."""
+        """The width of a split's column number, and of its count of splits to the left."""
         trees = [member.model for member in self.members if isinstance(member.model, Trees)]
         splits = max((np.diff(split_starts(own)).max(initial=0) for own in trees), default=0)
         columns = max((len(own.columns) for own in trees), default=0)
-        return 1 if columns <= 256 else 2, 1 if splits < 128 else 2 if splits < 32_768 else 4
+        return 1 if columns <= 256 else 2, 1 if splits <= 256 else 2 if splits <= 65_536 else 4
 
     @cached_property
     def parts(self) -> set[str]:

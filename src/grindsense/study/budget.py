@@ -34,6 +34,7 @@ _FRAGILE = ("mean_crossing_rate", "peak1_hz", "peak2_hz", "peak3_hz")
 """On a quantised signal these turn on ties, which single precision settles otherwise."""
 
 _MOST_SPECTRAL_TERMS_PER_S = 1e6
+_SAMPLED_ROWS = 200
 _MOST_BLENDS, _MOST_KNOTS = 3, 5
 
 
@@ -100,18 +101,33 @@ def router_learners(preset: Preset) -> tuple[Learner, ...]:
 
 
 def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
-    """The chosen learners, fitted again to share the head's bytes. What one leaves unused passes to the next."""
+    """The chosen learners, fitted again to share the head's bytes by how much each moves the blend.
+
+    Each first gets the least that it needs. The weaker come first, and pass on what they leave unused.
+    """
     assert problem.budget is not None
     learners, members, left = list(choice.learners), list(choice.head.members), problem.budget
-    sized = sorted(
-        (at for at, own in enumerate(learners) if own.options), key=lambda at: "ridge" not in learners[at].algorithm
-    )
-    for done, at in enumerate(sized):
-        options = learners[at].options | {"bytes": left // (len(sized) - done)}
-        if options != learners[at].options:
-            learners[at] = replace(learners[at], options=options)
+    rows = np.flatnonzero(available & np.isfinite(problem.y))
+    sample = problem.rows[rows[:: len(rows) // _SAMPLED_ROWS + 1]]
+    weights = np.max([blend.weights for blend in choice.head.blends], axis=0)
+    says = {
+        at: weights[at] * (np.nan_to_num(members[at].predict(sample)).std(axis=0).mean() if problem.classes else 1)
+        for at, learner in enumerate(learners)
+        if learner.options
+    }
+    for at in sorted(says, key=lambda at: ("ridge" not in learners[at].algorithm, says[at])):
+        options = learners[at].options
+        least = min(
+            max(_WORTHWHILE_BYTES, least_bytes(len(problem.classes), options["column_bytes"])), left // len(says)
+        )
+        share = says[at] / (sum(says.values()) or 1)
+        learners[at] = replace(
+            learners[at], options=options | {"bytes": least + int(share * (left - least * len(says)))}
+        )
+        if learners[at].options != options:
             members[at] = fit_member(problem, learners[at], available)
         left -= spent_bytes(members[at], options["column_bytes"])
+        del says[at]
     return replace(choice, head=choice.head.but(members=members), learners=tuple(learners))
 
 
@@ -143,7 +159,7 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
     levels = 0 if isinstance(front, Table) else len(levels_of(front, examples.rows.names))
     total += (levels + len(context.columns)) * (footprint.FEATURE + footprint.COLUMN + footprint.BOUND)
     if np.any(examples.facts.idle):
-        total += footprint.MEMBER + 8 + 12 * levels + IDLE_TREES * (3 + 6 * IDLE_LEAVES)
+        total += footprint.MEMBER + 8 + 12 * levels + IDLE_TREES * (4 + 5 * IDLE_LEAVES)
     blends = _MOST_BLENDS if context.clock else 1
     return total + sum(
         footprint.head_bytes([own.target, *own.classes], members, blends, _MOST_KNOTS) for own in problems

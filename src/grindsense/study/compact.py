@@ -28,7 +28,7 @@ from grindsense.selection.scale import standardise_compressed
 from grindsense.study.algorithms import ALGORITHMS, curve, tree_member
 from grindsense.study.problem import Problem
 
-_MOST_COLUMNS, _MOST_LEAVES, _MOST_TREES, _MOST_CENTRES = 64, 128, 200, 600
+_MOST_COLUMNS, _MOST_LEAVES, _MOST_TREES, _MOST_CENTRES = 64, 256, 200, 600
 _RANKING_ROWS = 3000
 _CLIP_MARGIN = 0.25
 _WORTH = {"order": 0.8, "spectrum": 0.6, "wavelets": 0.6}
@@ -77,7 +77,7 @@ def _complementary(z: Floats, y: Floats, worth: Floats, count: int) -> Ints:
 
 
 def _forest(problem: Problem, leaves: int) -> tuple[Callable[..., tuple[Trees, Floats]], int, str]:
-    most = int(np.clip(leaves // 16, 2, _MOST_LEAVES))
+    most = int(np.clip(leaves // 12, 2, _MOST_LEAVES))
     return partial(fit_extra_trees, features=0.6, leaf=2, most_leaves=most), most, "trees"
 
 
@@ -105,9 +105,9 @@ def _trees(
     if base:
         y, room = y - base.model.predict(problem.x(rows, "clock")), room - spent_bytes(base, column)
     kept = _important(x, y, _worth(names), int(np.clip(room // 4 // (column + 12), 1, _MOST_COLUMNS)), problem.seed)
-    room, leaf = room - len(kept) * (column + 12), 5 + y.shape[1]
+    room, leaf = room - len(kept) * (column + 12), 4 + y.shape[1]
     fit, leaves, counted = shape(problem, room // leaf)
-    count = int(np.clip(room // (3 + leaf * min(leaves, max(len(x) // 2, 1))), 1, _MOST_TREES))
+    count = int(np.clip(room // (4 + leaf * min(leaves, max(len(x) // 2, 1))), 1, _MOST_TREES))
     trees, _ = fit(x[:, kept], y, weights=problem.weights(rows), seed=problem.seed, **{counted: count})
     return packed_member(learner.name, [names[at] for at in kept], trees, x[:, kept]).but(base=base)
 

@@ -1,17 +1,42 @@
-"""The short stretch of training data that a model keeps for its exported self-test."""
+"""Readying a model for export: steady splits, and a short stretch of training data for the self-test."""
 
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.monitor.model import Excerpt
+from grindsense.monitor.head import Head, Member
+from grindsense.monitor.layout import obstacle
+from grindsense.monitor.model import Excerpt, Model
+from grindsense.monitor.packing import is_packed, steadied
 from grindsense.monitor.table import Table, table_feature
 from grindsense.monitor.windows import Windows
+from grindsense.runtime.trees import Trees
 from grindsense.study.examples import Examples
 
 _ROWS, _PASSES, _VALUES = 24, 3, 30_000
 
 
-def excerpt_of(examples: Examples) -> Excerpt:
+def ready_for_export(model: Model, examples: Examples) -> Model:
+    """A model that C cannot hold stays as it is."""
+    if obstacle(model):
+        return model
+    return model.but(
+        heads=[_steady_head(head) for head in model.heads],
+        router=model.router and _steady_head(model.router),
+        idle=model.idle and _steady(model.idle),
+        excerpt=_excerpt(examples),
+    )
+
+
+def _steady_head(head: Head) -> Head:
+    return head.but(members=[_steady(member) for member in head.members])
+
+
+def _steady(member: Member) -> Member:
+    trees = member.model
+    return member.but(model=steadied(trees)) if isinstance(trees, Trees) and not is_packed(trees) else member
+
+
+def _excerpt(examples: Examples) -> Excerpt:
     """From the first row that shows work. Passes are thinned to a bounded number of samples."""
     front, rows, facts, signals = examples.front, examples.rows, examples.facts, examples.described.signals
     usable = np.flatnonzero(examples.own & ~rows.bad)

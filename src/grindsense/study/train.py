@@ -9,7 +9,6 @@ from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError, listing, optional
 from grindsense.core.index import Index
 from grindsense.monitor.footprint import check_budget
-from grindsense.monitor.layout import obstacle as export_obstacle
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.windows import Windows
 from grindsense.readers.index import read_index
@@ -23,7 +22,7 @@ from grindsense.study.cautions import cautions
 from grindsense.study.compare import compare_sensors
 from grindsense.study.curves import curves
 from grindsense.study.examples import Examples
-from grindsense.study.excerpt import excerpt_of
+from grindsense.study.excerpt import ready_for_export
 from grindsense.study.fit import fit_models
 from grindsense.study.folds import fold_of_rows, learnable_share
 from grindsense.study.gather import gather
@@ -73,8 +72,7 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     only_windows = all(member.channels for member in fits[-1].model.heads[0].members) and preset.search == "single"
     model = fits[-1].model.but(memory=memory_of(examples, problems, with_windows=only_windows))
     check_budget(model, "Leave out --method paper, or raise the budget.")
-    if export_obstacle(model) is None:
-        model = model.but(excerpt=excerpt_of(examples))
+    model = ready_for_export(model, examples)
     if study.limit is not None and not model.heads[0].curve:
         raise GrindsenseError("--limit needs the age of each tool. Give --group, and --order unless rows are in order.")
     metrics = overview(examples, fits[-1], notes)

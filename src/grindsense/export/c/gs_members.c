@@ -55,13 +55,14 @@ void gs_add_trees(grindsense_state *s, const gs_member *member) {
     for (uint32_t i = 0; i < model->columns; i++) s->z[i] = (float)(s->inputs[model->reads[i]] - model->centres[i]);
     for (int k = 0; k < member->outputs; k++) s->part[k] += model->bias[k];
     for (uint32_t tree = 0; tree < model->trees; tree++) {
-        uint32_t start = model->starts[tree];
-        int32_t link = model->starts[tree + 1] > start ? 0 : -1;
-        while (link >= 0) {
-            uint32_t split = start + (uint32_t)link;
-            link = model->links[2 * split + (s->z[model->features[split]] > threshold(model->thresholds[split]))];
+        uint32_t split = model->starts[tree], below = model->starts[tree + 1] - split, reached = split + tree;
+        while (below) {
+            uint32_t left = model->lefts[split];
+            if (s->z[model->features[split]] > threshold(model->thresholds[split]))
+                split += left + 1, reached += left + 1, below -= left + 1;
+            else split++, below = left;
         }
-        const gs_leaf *leaf = model->leaves + (start + tree + (uint32_t)(-1 - link)) * member->outputs;
+        const gs_leaf *leaf = model->leaves + reached * member->outputs;
         for (int k = 0; k < member->outputs; k++) s->sums[k] += model->steps[tree] * leaf[k];
     }
 }

@@ -62,8 +62,8 @@ typedef gs_real gs_centre;
 typedef struct { const gs_real *weights; const double *bias; } gs_linear;
 typedef struct { double start, gain, life, power; const double *effects; } gs_curve;
 
-/* Tree t has the splits from starts[t] to starts[t + 1], and one leaf more. A link counts within its tree: from 0 up
- * for splits, and from -1 down for leaves. */
+/* Tree t has the splits from starts[t] up to starts[t + 1], in preorder, and one leaf more, from left to right. So the
+ * number of splits to the left of each split is all that has to be stored of its shape. */
 typedef struct {
     uint32_t trees, columns;
     const uint16_t *reads;
@@ -72,7 +72,7 @@ typedef struct {
     const float *steps;
     const GS_FEATURE_TYPE *features;
     const gs_threshold *thresholds;
-    const GS_LINK_TYPE *links;
+    const GS_LEFT_TYPE *lefts;
     const gs_leaf *leaves;
 } gs_trees;
 

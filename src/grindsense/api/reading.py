@@ -49,15 +49,22 @@ def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: 
         paths = {index.path(row, column): column for row in range(len(index.table)) for column in columns}
         jobs = [(path, own if column == "file" else Reading()) for path, column in paths.items() if path]
         if plot is None:
-            parts = each(lambda job: summarise(files.read_all(*job))["recordings"], jobs, "Reading")
-            return {"recordings": [recording for part in parts for recording in part]}
-        recordings = [one for part in each(lambda job: files.read_all(*job), jobs, "Reading") for one in part]
+            return {"recordings": [one for part in each(_summary, jobs, "Reading") for one in part["recordings"]]}
+        recordings = [one for part in each(_recordings, jobs, "Reading") for one in part]
     summary = summarise(recordings)
     if plot is not None:
         from grindsense.report.inspection import write_inspection
 
         write_inspection(recordings, summary, Path(plot))
     return summary
+
+
+def _recordings(job: tuple[Path, Reading]) -> list[Recording]:
+    return files.read_all(*job)
+
+
+def _summary(job: tuple[Path, Reading]) -> dict[str, Any]:
+    return summarise(_recordings(job))
 
 
 def feature_table(

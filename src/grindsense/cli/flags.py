@@ -1,5 +1,6 @@
 """The flags that several verbs share."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,6 +41,14 @@ def assignments(words: tuple[str, ...], flag: str = "--set") -> dict[str, str]:
     if wrong := [word for word in words if "=" not in word]:
         raise GrindsenseError(f'{flag} takes COL=VALUE, not "{wrong[0]}".')
     return {name.strip(): value.strip() for name, _, value in (word.partition("=") for word in words)}
+
+
+def on_cluster(address: str | None) -> AbstractContextManager[None]:
+    if address is None:
+        return nullcontext()
+    from grindsense.core.cluster import cluster
+
+    return cluster(address)
 
 
 def refuse_to_overwrite(output: Path, *inputs: Path | None) -> None:

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -11,12 +12,15 @@ from grindsense import __version__
 from grindsense.cli import export, live, look, run, train
 from grindsense.core.errors import GrindsenseError
 
+_INTERRUPTED = 130
+
 app = App(
     name="grindsense",
     help="Tool force, wheel wear, belt state and operator activity from sensor logs. Try: grindsense demo",
     version=__version__,
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 for number, verb in enumerate((*train.VERBS, *run.VERBS, *look.VERBS, *live.VERBS, *export.VERBS)):
     app.command(verb, sort_key=number)
@@ -37,3 +41,11 @@ def main(words: Sequence[str] | None = None) -> int:
         # The reader has gone, and Python would complain again as it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except KeyboardInterrupt:
+        pass
+    if words is None:
+        # An ordinary exit would wait for the jobs that other threads are still running.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(_INTERRUPTED)
+    return _INTERRUPTED

@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import grindsense
-from grindsense.cli.flags import NO_READING, Output, ReadingFlags, Values, assignments, given, refuse_to_overwrite
+from grindsense.cli.flags import (
+    NO_READING,
+    Output,
+    ReadingFlags,
+    Values,
+    assignments,
+    given,
+    on_cluster,
+    refuse_to_overwrite,
+)
 from grindsense.core.errors import GrindsenseError
 
 if TYPE_CHECKING:
@@ -22,9 +31,12 @@ def predict(
     limit: float | None = None,
     split: bool = False,
     probabilities: bool = False,
+    cluster: str | None = None,
     reading: ReadingFlags = NO_READING,
 ) -> int:
     """Estimate for new recordings. An activity model also writes a timeline, to OUTPUT-timeline.
+
+    A file that cannot be used is reported, and the others go on. If a run is cut off, the same command resumes it.
 
     Args:
         model: A model.grind.
@@ -35,38 +47,37 @@ def predict(
         limit: Wear: the wear at which to dress. Default: the one from training.
         split: Wear: each file holds many passes.
         probabilities: Classes: add each class's probability.
+        cluster: The address of a Dask scheduler, whose workers then share the files.
     """
-    from grindsense.core.tables import write_table
-
     refuse_to_overwrite(output, model, index, *files)
     monitor = grindsense.load(model)
     faults: list[GrindsenseError] = []
-    estimates = monitor.predict(
-        *files,
-        index=index,
-        values=assignments(values),
-        limit=limit,
-        split=split,
-        probabilities=probabilities,
-        on_error=faults.append,
-        **given(reading),
-    )
-    write_table(estimates, output)
-    statuses = estimates["status"].value_counts(sort=True).rows()
-    print(f"{output}: {len(estimates):,} rows ({', '.join(f'{count:,} {status}' for status, count in statuses)})")
-    if monitor.model.study.task == "activity" and estimates["start_s"].count():
-        _write_timeline(estimates, output.with_stem(f"{output.stem}-timeline"))
+    with on_cluster(cluster):
+        written = monitor.predict_to(
+            output,
+            *files,
+            index=index,
+            values=assignments(values),
+            limit=limit,
+            split=split,
+            probabilities=probabilities,
+            on_error=faults.append,
+            **given(reading),
+        )
+    counts = ", ".join(f"{count:,} {status}" for status, count in written.statuses.items())
+    print(f"{output}: {sum(written.statuses.values()):,} rows ({counts})")
+    if written.timeline is not None:
+        _write_timeline(written.timeline, output.with_stem(f"{output.stem}-timeline"))
     for fault in faults:
         print(f"error: {fault}", file=sys.stderr)
     return 1 if faults else 0
 
 
-def _write_timeline(estimates: "pl.DataFrame", path: Path) -> None:
+def _write_timeline(stretches: "pl.DataFrame", path: Path) -> None:
     import polars as pl
 
     from grindsense.core.tables import write_table
 
-    stretches = grindsense.timeline(estimates)
     write_table(stretches, path)
     spent = grindsense.time_spent(stretches.with_columns(file=pl.lit(""))).sort("seconds", descending=True)
     shares = (f"{name} {seconds:.0f} s ({share:.0%})" for _, name, seconds, share in spent.rows())

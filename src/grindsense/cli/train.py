@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import grindsense
-from grindsense.cli.flags import NO_READING, OptionalOutput, Output, ReadingFlags, given
+from grindsense.cli.flags import NO_READING, OptionalOutput, Output, ReadingFlags, given, on_cluster
 
 if TYPE_CHECKING:
     from grindsense.study.result import Result
@@ -86,6 +86,7 @@ def train(
     /,
     *,
     output: Output,
+    cluster: str | None = None,
     study: StudyFlags = _NO_FLAGS,
     reading: ReadingFlags = NO_READING,
 ) -> None:
@@ -95,8 +96,11 @@ def train(
         task: force, wear, state or activity; or a study file, whose keys the flags override.
         index: A table with a row per recording, or a ready feature table.
         output: The folder for model.grind, report.html, metrics.json, study.toml and predictions.csv.
+        cluster: The address of a Dask scheduler, whose workers then read, describe and fit.
     """
-    _tell(grindsense.train(task, index, output=output, **given(study), **given(reading)), output)
+    with on_cluster(cluster):
+        result = grindsense.train(task, index, output=output, **given(study), **given(reading))
+    _tell(result, output)
 
 
 def adapt(model: Path, index: Path, /, *, output: Output, reading: ReadingFlags = NO_READING) -> None:

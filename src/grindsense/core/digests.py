@@ -1,5 +1,6 @@
 """Digests that tell whether two inputs, or two installations, are the same."""
 
+import json
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -24,8 +25,7 @@ def digest(parts: Iterable[object]) -> str:
             for block in part if part.ndim > 1 and not part.flags.c_contiguous else [part]:
                 state.update(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
         elif isinstance(part, Frozen):
-            tensors: dict[str, object] = {}
-            state.update(digest([part.model_dump_json(context=tensors), *tensors.values()]).encode())
+            state.update(json.dumps(part.model_dump(), default=lambda array: digest([array])).encode())
         else:
             state.update(f"{part!r}\0".encode())
     return state.hexdigest()

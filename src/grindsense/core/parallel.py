@@ -1,25 +1,34 @@
-"""Spreading work over cores. Only the outermost level spreads, so threads never oversubscribe."""
+"""Spreading work over cores or a cluster. Only the outermost level spreads, so threads never oversubscribe."""
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
+from grindsense.core.blas_threads import one_blas_thread
 from grindsense.core.progress import progress
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+JOBS_AHEAD = 8
+"""For each thread, how many jobs may be under way or done before their results are taken."""
+
+remote_map: ContextVar[Callable[[Callable[[Any], Any], Sequence[Any]], Generator[Any, None, None]] | None]
+remote_map = ContextVar("remote_map", default=None)
+"""How jobs reach the cluster, while one is in use."""
 
 _thread = threading.local()
 
 
 def cores() -> int:
     """How many threads the caller may use: one inside a worker, else `GRINDSENSE_THREADS` or every core."""
-    if getattr(_thread, "is_worker", False):
+    if _is_worker():
         return 1
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     wanted = os.environ.get("GRINDSENSE_THREADS", "")
@@ -28,15 +37,6 @@ def cores() -> int:
 
 def become_worker() -> None:
     _thread.is_worker = True
-
-
-@contextmanager
-def _pool(workers: int) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(workers, initializer=become_worker)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -50,9 +50,65 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def each(function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
-    """Like `thread_map`, for whole jobs such as files and folds: with a progress bar, and one BLAS thread a job."""
+    """Like `thread_map`, for whole jobs such as files and folds: with a progress bar, and one BLAS thread a job.
+
+    On a cluster, a module's function, or a `partial` of one, runs on copies of its arguments. Only its result comes
+    back, with what it put in the `cache` dict of an argument that the jobs share. A closure always runs here, so it
+    may write into its surroundings.
+    """
     todo = list(items)
-    if len(todo) <= 1 or getattr(_thread, "is_worker", False):
-        return [function(item) for item in todo]
-    with threadpool_limits(1), _pool(min(cores(), len(todo))) as pool:
-        return list(progress(pool.map(function, todo), label, len(todo)))
+    return list(each_in_turn(function, todo, label, ahead=len(todo)))
+
+
+def each_in_turn(
+    function: Callable[[T], R], items: Sequence[T], label: str, *, ahead: int = JOBS_AHEAD
+) -> Generator[R, None, None]:
+    """`each`, one result at a time, so that only a few are ever held. Close it to drop the jobs that are left."""
+    if len(items) <= 1 or _is_worker():
+        yield from map(function, items)
+        return
+    remote = remote_map.get()
+    results = remote(function, items) if remote and not _is_closure(function) else _on_threads(function, items, ahead)
+    with closing(results):
+        yield from progress(results, label, len(items))
+
+
+def _on_threads(function: Callable[[T], R], items: Sequence[T], ahead: int) -> Generator[R, None, None]:
+    workers = min(cores(), len(items))
+    started: deque[Future[R]] = deque()
+    with one_blas_thread(), _pool(workers) as pool:
+        for item in items:
+            started.append(pool.submit(function, item))
+            if len(started) > ahead * workers:
+                yield _result(started.popleft())
+        while started:
+            yield _result(started.popleft())
+
+
+def _result(future: Future[R]) -> R:
+    # Ctrl-C does not end a wait without a timeout: not on Windows, nor under the signal handler of Polars.
+    while not future.done():
+        wait([future], timeout=0.2)
+    return future.result()
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    pool, waits = ThreadPoolExecutor(workers, initializer=become_worker), True
+    try:
+        yield pool
+    except (KeyboardInterrupt, GeneratorExit):
+        waits = False
+        raise
+    finally:
+        pool.shutdown(waits, cancel_futures=True)
+
+
+def _is_worker() -> bool:
+    return getattr(_thread, "is_worker", False)
+
+
+def _is_closure(function: Callable[..., object]) -> bool:
+    if isinstance(function, partial):
+        return _is_closure(function.func)
+    return "<" in getattr(function, "__qualname__", "")

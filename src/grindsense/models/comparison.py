@@ -1,6 +1,7 @@
 """The wear paper's 16 regressors, and their comparison on all inputs, the best 50 and the best 20."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -85,19 +86,27 @@ def compare(
     `prepare` sees only a fold's training rows. A size that is not below the number of columns is skipped, and a row
     that no fold tests is NaN.
     """
+    sizes = {"all": x.shape[1]} | {str(size): size for size in SIZES if size < x.shape[1]}
+    prepared = each(partial(_prepared, prepare, x, y), [train for train, _ in folds], "Ranking features")
+    jobs = [(size, *fold, *own) for size in sizes for fold, own in zip(folds, prepared, strict=True)]
+    work = [(train, test, scaling, order[: sizes[size]]) for size, train, test, scaling, order in jobs]
+    estimates = {f"{name}-{size}": np.full(len(y), np.nan) for size in sizes for name in REGRESSORS}
+    for (size, _, test, *_), found in zip(
+        jobs, each(partial(_tried, x, y, seed), work, "Comparing models"), strict=True
+    ):
+        for name, values in found.items():
+            estimates[f"{name}-{size}"][test] = values
+    return estimates
+
+
+def _prepared(prepare: Prepare, x: Floats, y: Floats, train: Ints) -> tuple[Scaling, Ints]:
+    return prepare(x[train], y[train])
+
+
+def _tried(x: Floats, y: Floats, seed: int, job: tuple[Ints, Ints, Scaling, Ints]) -> dict[str, Floats]:
     # Once it has freed a block this large, glibc reuses kernel matrices' memory instead of faulting in new pages.
     np.empty(30_000_000, np.uint8)
-    sizes = {"all": x.shape[1]} | {str(size): size for size in SIZES if size < x.shape[1]}
-    prepared = each(lambda fold: prepare(x[fold[0]], y[fold[0]]), folds, "Ranking features")
-    estimates = {f"{name}-{size}": np.full(len(y), np.nan) for size in sizes for name in REGRESSORS}
-
-    def run(job: tuple[str, int]) -> None:
-        size, fold = job
-        (train, test), (scaling, order) = folds[fold], prepared[fold]
-        z = scaling.apply(x)[:, order[: sizes[size]]]
-        known, targets, unknown = z[train], y[train], z[test]
-        for name, fit in REGRESSORS.items():
-            estimates[f"{name}-{size}"][test] = fit(known, targets, seed).predict(unknown)[:, 0]
-
-    each(run, [(size, fold) for size in sizes for fold in range(len(folds))], "Comparing models")
-    return estimates
+    train, test, scaling, columns = job
+    z = scaling.apply(x)[:, columns]
+    known, targets, unknown = z[train], y[train], z[test]
+    return {name: fit(known, targets, seed).predict(unknown)[:, 0] for name, fit in REGRESSORS.items()}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.models.blas_threads import one_blas_thread
+from grindsense.core.blas_threads import one_blas_thread
 from grindsense.models.cholesky import Cholesky
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.rows import fold_numbers, sample_rows

@@ -1,8 +1,10 @@
 """Estimates for whole recordings, indexes and feature tables."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,80 +12,61 @@ import polars as pl
 from grindsense.core.arrays import Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
-from grindsense.core.parallel import each
-from grindsense.core.recording import Recording
+from grindsense.core.parallel import each_in_turn
 from grindsense.monitor.context import Context, into_lives, required
-from grindsense.monitor.estimator import Estimator
-from grindsense.monitor.model import Model
 from grindsense.monitor.passes import Passes
+from grindsense.monitor.pieces import Job, Pieces, bad_frame, pass_rows, pieces_of
 from grindsense.monitor.rows import Rows
 from grindsense.monitor.table import Table
-from grindsense.monitor.takes import Take, read_take, samples_of
-from grindsense.monitor.windows import WindowCutter, Windows
+from grindsense.monitor.takes import Take
 
-_PIECE_VALUES = 8_000_000
-
-
-@dataclass(frozen=True)
-class Job:
-    """Estimating with `model` for the rows of `index`. `recordings` stand in for the files of a take without paths.
-
-    `starts_fresh` tells whether a tool's first row counts as its first pass where nothing says otherwise.
-    """
-
-    model: Model
-    index: Index
-    limit: float | None = None
-    split: bool = False
-    probabilities: bool = False
-    starts_fresh: bool = True
-    recordings: Mapping[int, Recording] = field(default_factory=dict)
-
-    def estimator(self) -> Estimator:
-        return Estimator(self.model, limit=self.limit, probabilities=self.probabilities)
-
-    def read(self, take: Take) -> list[dict[str, Recording]]:
-        if not take.paths:
-            return [{"file": self.recordings[take.stretches[0].row]}]
-        return read_take(take, self.model.files, self.model.front.sensors)
+F = TypeVar("F")
+OnError: TypeAlias = Callable[[GrindsenseError], None] | None
 
 
-@dataclass(frozen=True)
-class Piece:
-    """What came of one stretch: estimates for windows, described passes, or the fault that stopped it."""
-
-    row: int
-    name: str
-    result: pl.DataFrame | Rows | GrindsenseError
-
-
-def predict_takes(job: Job, takes: Sequence[Take], on_error: Callable[[GrindsenseError], None] | None) -> pl.DataFrame:
+def predict_takes(job: Job, takes: Sequence[Take], on_error: OnError) -> pl.DataFrame:
     """With `on_error`, a file that fails is reported to it and gets one row of bad data, unless every file fails."""
-    job.model.context.with_settings(_bad_row(job.model), job.index, np.zeros(1, int))
-    done = each(partial(pieces_of, job), takes, "Estimating")
-    pieces = sorted((piece for own in done for piece in own), key=lambda piece: piece.row)
-    faults = [piece.result for piece in pieces if isinstance(piece.result, GrindsenseError)]
-    if faults and (on_error is None or len(faults) == len(pieces)):
-        raise faults[0]
-    for fault in dict.fromkeys(faults) if on_error else ():
-        on_error(fault)  # type: ignore[misc]
+    return estimates_of(job, in_order(job, takes, list(outcomes_of(job, takes, on_error)), on_error))
 
-    results = [_bad_row(job.model) if isinstance(piece.result, GrindsenseError) else piece.result for piece in pieces]
-    if isinstance(job.model.front, Passes):
-        rows = [result for result in results if isinstance(result, Rows)]
-        origin = np.repeat([piece.row for piece in pieces], [len(part) for part in rows])
-        frame, counts = (
-            predict_rows(job, Rows.joined(rows), origin),
-            [len(part) * len(job.model.targets) for part in rows],
-        )
-    else:
-        frames = [
-            predict_rows(job, result, np.array([piece.row])) if isinstance(result, Rows) else result
-            for piece, result in zip(pieces, results, strict=True)
-        ]
-        frame, counts = pl.concat(frames), [len(part) for part in frames]
-    names = pl.Series("file", [piece.name for piece in pieces]).gather(np.repeat(np.arange(len(pieces)), counts))
-    return frame.insert_column(0, names)
+
+def outcomes_of(job: Job, takes: Sequence[Take], on_error: OnError) -> Generator[Pieces | GrindsenseError, None, None]:
+    # Faults of the settings and the limit are no file's, and need not wait for one.
+    job.model.context.setting_values(job.index)
+    if job.limit is not None:
+        job.estimator()
+    with closing(each_in_turn(partial(pieces_of, job), takes, "Estimating")) as outcomes:
+        for outcome in outcomes:
+            if on_error is None and isinstance(outcome, GrindsenseError):
+                raise outcome
+            yield outcome
+
+
+def in_order(
+    job: Job, takes: Sequence[Take], outcomes: Sequence[Sequence[tuple[int, F]] | GrindsenseError], on_error: OnError
+) -> list[tuple[int, F | pl.DataFrame]]:
+    """The takes' pieces by their rows in the index, with bad data in place of each fault."""
+    faults = [outcome for outcome in outcomes if isinstance(outcome, GrindsenseError)]
+    for fault in faults:
+        if on_error is None or len(faults) == len(takes):
+            raise fault
+        on_error(fault)
+    pieces: list[tuple[int, F | pl.DataFrame]] = []
+    for take, outcome in zip(takes, outcomes, strict=True):
+        if isinstance(outcome, GrindsenseError):
+            pieces += [(stretch.row, bad_frame(job, take.name, stretch.row)) for stretch in take.stretches]
+        else:
+            pieces += [(take.stretches[number].row, frame) for number, frame in outcome]
+    return sorted(pieces, key=lambda piece: piece[0])
+
+
+def estimates_of(job: Job, pieces: Sequence[tuple[int, pl.DataFrame]]) -> pl.DataFrame:
+    """Windows have their estimates already. Passes get theirs here, where each tool's life is whole."""
+    joined = pl.concat(frame for _, frame in pieces)
+    if not isinstance(job.model.front, Passes):
+        return joined
+    origin = np.repeat([row for row, _ in pieces], [len(frame) for _, frame in pieces])
+    names = joined["file"].gather(np.repeat(np.arange(len(joined)), len(job.model.targets)))
+    return predict_rows(job, pass_rows(job.model, joined), origin).insert_column(0, names)
 
 
 def predict_table(job: Job) -> pl.DataFrame:
@@ -123,61 +106,3 @@ def in_context(context: Context, rows: Rows, index: Index, origin: Ints, *, star
 def _named(index: Index, context: Context) -> Sequence[str | None]:
     given = context.group is not None and context.group in index.table.columns
     return index.labels(str(context.group)) if given else [None] * len(index.table)
-
-
-def pieces_of(job: Job, take: Take) -> list[Piece]:
-    front = job.model.front
-    try:
-        parts = job.read(take)
-        pieces = []
-        for number, recordings in enumerate(parts):
-            work = (
-                _windows(job, front, take, recordings) if isinstance(front, Windows) else _passes(job, take, recordings)
-            )
-            name = take.part_name(number, len(parts))
-            pieces += [Piece(stretch.row, name, result) for stretch, result in zip(take.stretches, work, strict=True)]
-        if not any(len(piece.result) for piece in pieces) and isinstance(front, Windows):  # type: ignore[arg-type]
-            raise GrindsenseError(
-                f"{take.name} has no gap-free stretch of {front.size / front.signal.rate_hz:g} s, the model's window. "
-                "Record for longer, or train with a shorter --window."
-            )
-    except GrindsenseError as fault:
-        return [Piece(stretch.row, take.name, fault) for stretch in take.stretches]
-    return pieces
-
-
-def _windows(job: Job, front: Windows, take: Take, recordings: Mapping[str, Recording]) -> list[pl.DataFrame | Rows]:
-    model, whole = job.model, samples_of(recordings, front.sensors)
-    cutter = WindowCutter(front, model.features, whole.rate_hz, raw=model.reads_windows)
-    values_per_hop = len(model.columns) + len(front.channels) * (front.size if model.reads_windows else front.hop)
-    step = max(_PIECE_VALUES // values_per_hop, 1) * front.hop
-    frames: list[pl.DataFrame | Rows] = []
-    for stretch in take.stretches:
-        samples, estimator, parts = stretch.of(whole, take.name), job.estimator(), []
-        for start in range(0, max(len(samples.times), 1), step):
-            cut = cutter.push if start + step < len(samples.times) else cutter.whole
-            rows = cut(samples.values[:, start : start + step], samples.times[start : start + step])
-            parts.append(estimator.push(model.context.with_settings(rows, job.index, np.full(len(rows), stretch.row))))
-        frames.append(pl.concat(parts))
-    return frames
-
-
-def _passes(job: Job, take: Take, recordings: Mapping[str, Recording]) -> list[pl.DataFrame | Rows]:
-    front = job.model.front
-    assert isinstance(front, Passes)
-    wholes = [samples_of(recordings, file.signal.sensors) for file in front.files]
-    described: list[pl.DataFrame | Rows] = []
-    for stretch in take.stretches:
-        parts = [stretch.of(whole, take.name) for whole in wholes]
-        is_long = len(parts[0].times) / parts[0].rate_hz > 2 * front.longest_s
-        passes = front.split(parts) if job.split or job.model.study.split or is_long else [parts]
-        described.append(Rows.joined([front.describe(files, job.model.features)[0] for files in passes]))
-    return described
-
-
-def _bad_row(model: Model) -> Rows:
-    row = Rows.of(model.features, np.zeros((1, len(model.features))), np.full(1, np.nan), np.full(1, np.nan))
-    windows = None
-    if isinstance(model.front, Windows) and model.reads_windows:
-        windows = np.zeros((1, len(model.front.channels), model.front.size), np.float32)
-    return replace(row, bad=np.ones(1, bool), windows=windows)

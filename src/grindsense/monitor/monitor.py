@@ -1,7 +1,7 @@
 """A trained model, as users hold it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,15 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.core.recording import Reading, Recording
-from grindsense.monitor.batch import Job, predict_table, predict_takes
+from grindsense.monitor.batch import OnError, predict_table, predict_takes
+from grindsense.monitor.fleet import Written, write_estimates, write_takes
 from grindsense.monitor.model import Files, Model
 from grindsense.monitor.passes import Passes
+from grindsense.monitor.pieces import HeldTake, Job
 from grindsense.monitor.store import load_model, save_model
-from grindsense.monitor.stream import PassStream, Stream, WindowStream
+from grindsense.monitor.stream import Stream, WindowStream
+from grindsense.monitor.stream_passes import PassStream
+from grindsense.monitor.stream_rows import RowStream
 from grindsense.monitor.table import Table
 from grindsense.monitor.takes import Stretch, Take, takes_of, with_clock
 from grindsense.readers.index import read_index
@@ -41,7 +45,7 @@ class Monitor:
         limit: float | None = None,
         split: bool = False,
         probabilities: bool = False,
-        on_error: Callable[[GrindsenseError], None] | None = None,
+        on_error: OnError = None,
         **reading: Any,
     ) -> pl.DataFrame:
         """A row for every window, pass or table row, and every target, in input order.
@@ -50,29 +54,57 @@ class Monitor:
         settings, and for wear the first pass's order or `dressed`. `reading` takes the keys of `grindsense.read`.
         With `on_error`, a file that cannot be used is reported to it and the others go on.
         """
+        jobs, takes = self._work(recordings, index, values or {}, (limit, split, probabilities), reading)
+        return predict_takes(jobs[0], takes, on_error) if takes else pl.concat(map(predict_table, jobs))
+
+    def predict_to(
+        self,
+        output: str | PathLike[str],
+        *recordings: Any,
+        index: Any = None,
+        values: Mapping[str, object] | None = None,
+        limit: float | None = None,
+        split: bool = False,
+        probabilities: bool = False,
+        on_error: OnError = None,
+        **reading: Any,
+    ) -> Written:
+        """`predict` into a .csv or .parquet file, without holding all rows. Call it again to resume a run."""
+        jobs, takes = self._work(recordings, index, values or {}, (limit, split, probabilities), reading)
+        if takes:
+            return write_takes(jobs[0], takes, on_error, Path(output))
+        return write_estimates(jobs[0], pl.concat(map(predict_table, jobs)), Path(output))
+
+    def _work(
+        self,
+        recordings: Sequence[Any],
+        index: Any,
+        values: Mapping[str, object],
+        options: tuple[float | None, bool, bool],
+        reading: Mapping[str, Any],
+    ) -> tuple[list[Job], list[Take]]:
+        """One job and its takes, or a job for each feature table."""
         model = self.model.but(files=self.files(**reading)) if any(reading.values()) else self.model
         if bool(recordings) == (index is not None):
             raise GrindsenseError("give either recordings or an index to estimate for.")
-        job = Job(model, _bare_index(["data"]), limit, split, probabilities)
         if isinstance(model.front, Table):
             tables = [self._table(table, reading.get("sheet")) for table in recordings or [index]]
-            return pl.concat(predict_table(replace(job, index=model.context.given(t, values or {}))) for t in tables)
+            return [Job(model, model.context.given(table, values), *options) for table in tables], []
         if index is not None:
-            listed = model.context.given(read_index(_as_path(index)), values or {})
+            listed = model.context.given(read_index(_as_path(index)), values)
             if listed.is_table:
                 raise GrindsenseError(f'{listed.name} has no "file" column. Give recordings without --index.')
             columns = [column for column in listed.file_columns if column in {"file", *model.files.readings}]
-            return predict_takes(replace(job, index=listed), takes_of(listed, columns), on_error)
+            return [Job(model, listed, *options)], takes_of(listed, columns)
 
-        sources = [self._source(_as_path(source), model.files) for source in recordings]
-        names = [str(source) if isinstance(source, Path) else source.name for source in sources]
         takes = [
-            Take(name, {"file": source} if isinstance(source, Path) else {}, (Stretch(row),))
-            for row, (name, source) in enumerate(zip(names, sources, strict=True))
+            Take(str(source), {"file": source}, (Stretch(row),))
+            if isinstance(source, Path)
+            else HeldTake(source.name, {}, (Stretch(row),), source)
+            for row, source in enumerate(self._source(_as_path(given), model.files) for given in recordings)
         ]
-        held = {row: source for row, source in enumerate(sources) if isinstance(source, Recording)}
-        listed = model.context.given(_bare_index(names), values or {})
-        return predict_takes(replace(job, index=listed, starts_fresh=False, recordings=held), takes, on_error)
+        listed = model.context.given(_bare_index([take.name for take in takes]), values)
+        return [Job(model, listed, *options, starts_fresh=False)], takes
 
     def stream(
         self,
@@ -80,12 +112,15 @@ class Monitor:
         rate: float | None = None,
         values: Mapping[str, object] | None = None,
         limit: float | None = None,
-        detect: bool = True,
+        detect: bool | None = True,
     ) -> Stream:
         """Something to `push` samples into. `rate` is theirs, by default the model's.
 
-        A wear model finds the passes itself. Without `detect`, call `finish` at the end of each.
+        A wear model finds the passes itself. Without `detect`, call `finish` at the end of each; with None it
+        decides by the length, as `predict` does. A model that was trained on a feature table takes rows.
         """
+        if isinstance(self.model.front, Table):
+            return RowStream(self.model, values or {}, limit)
         index = self.model.context.given(_bare_index(["stream"]), values or {})
         if isinstance(self.model.front, Passes):
             return PassStream(self.model, index, rate, limit, detect=detect)

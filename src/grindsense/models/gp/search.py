@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.models.blas_threads import one_blas_thread
+from grindsense.core.blas_threads import one_blas_thread
 from grindsense.models.gp.held_out import held_out_gp
 from grindsense.models.gp.tune import tune_gp
 from grindsense.runtime.rows import fold_numbers, sample_rows

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from grindsense.core.arrays import Floats
-from grindsense.models.blas_threads import one_blas_thread
+from grindsense.core.blas_threads import one_blas_thread
 from grindsense.models.gp.likelihood import Likelihood
 from grindsense.models.space import Kernel, column_scales, fit_trend, typical_length
 from grindsense.runtime.rows import sample_rows

@@ -1,0 +1,98 @@
+"""The finished pieces of a long run, moved to disk: memory stays flat, and a run that is cut off can go on."""
+
+import io
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.atomic import atomic
+from grindsense.core.digests import digest
+from grindsense.monitor.pieces import Pieces
+
+MOST_HELD_S = 5.0
+MOST_HELD_BYTES = 32 << 20
+"""Pieces wait in memory until either is reached, so a short run writes no part at all."""
+
+_SUFFIX = ".part"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Some rows of a part."""
+
+    path: Path
+    start: int
+    stop: int
+
+
+class Parts:
+    """Pieces by their take's key. Of the parts in `folder`, only those of a run with the same `recipe` are taken up.
+
+    A part is a Parquet file that lists its pieces in its metadata. It is named by a digest of its recipe and bytes.
+    """
+
+    def __init__(self, folder: Path, recipe: Callable[[], str]) -> None:
+        self._folder, self._make_recipe = folder, recipe
+        self._stored: dict[str, list[tuple[int, Stored]]] = {}
+        self._held: dict[str, Pieces] = {}
+        self._held_bytes, self._saved_at = 0.0, time.monotonic()
+        for path in folder.glob(f"*{_SUFFIX}"):
+            with suppress(OSError):
+                if self._path_of(path.read_bytes()) == path:
+                    self._take_up(path)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._held or key in self._stored
+
+    def __getitem__(self, key: str) -> list[tuple[int, pl.DataFrame | Stored]]:
+        return [*(self._held.get(key) or self._stored[key])]
+
+    def add(self, key: str, pieces: Pieces) -> None:
+        self._held[key] = pieces
+        self._held_bytes += sum(frame.estimated_size() for _, frame in pieces)
+
+    def save_if_due(self) -> None:
+        if self._held_bytes > MOST_HELD_BYTES or time.monotonic() > self._saved_at + MOST_HELD_S:
+            self.save()
+
+    def save(self) -> None:
+        if not self._held:
+            return
+        listed = [(key, number, len(frame)) for key, pieces in self._held.items() for number, frame in pieces]
+        buffer, table = io.BytesIO(), pl.concat(frame for pieces in self._held.values() for _, frame in pieces)
+        table.write_parquet(buffer, compression="lz4", statistics=False, metadata={"pieces": json.dumps(listed)})
+        path = self._path_of(buffer.getvalue())
+        with atomic(path) as draft:
+            draft.write_bytes(buffer.getvalue())
+        self._take_up(path)
+        self._held, self._held_bytes, self._saved_at = {}, 0, time.monotonic()
+
+    def remove(self) -> None:
+        with suppress(OSError):
+            for path in list(self._folder.glob(f"*{_SUFFIX}")):
+                path.unlink()
+            self._folder.rmdir()
+
+    @cached_property
+    def _recipe(self) -> str:
+        return self._make_recipe()
+
+    def _path_of(self, data: bytes) -> Path:
+        return self._folder / (digest([self._recipe, np.frombuffer(data, np.uint8)]) + _SUFFIX)
+
+    def _take_up(self, path: Path) -> None:
+        found: dict[str, list[tuple[int, Stored]]] = {}
+        start = 0
+        with path.open("rb") as file:
+            listed = json.loads(pl.read_parquet_metadata(file)["pieces"])
+        for key, number, length in listed:
+            found.setdefault(key, []).append((number, Stored(path, start, start + length)))
+            start += length
+        self._stored |= found

@@ -39,7 +39,7 @@ def _agreement(target: Target) -> Chart:
             f"{len(rows):,} of {len(target.scored):,} points are drawn." * (len(rows) < len(target.scored)),
         ]
     )
-    layout = axes(*(with_unit(name, target.unit) for name in ("Measured", "Estimated")), 326, xaxis={"range": both})
+    layout = axes(with_unit("Measured", target.unit), with_unit("Estimated", target.unit), 326, xaxis={"range": both})
     return chart(target.title("Agreement"), reading, Plot(traces, layout))
 
 

@@ -1,6 +1,6 @@
 """What a page is made of. Every string here is plain text: `page` escapes it for HTML and for plotly."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -90,7 +90,7 @@ class Lead:
     lines: Sequence[str]
     cautions: Sequence[str] = ()
     banner: str = ""
-    figures: dict[str, Sequence[Figure]] = field(default_factory=dict)
+    figures: Mapping[str, Sequence[Figure]] = field(default_factory=dict)
 
 
 def chart(title: str, reading: str, plot: Plot, *, wide: bool = False) -> Chart:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.errors import listing
-from grindsense.core.recording import Recording
+from grindsense.core.recording import Channel, Recording
 from grindsense.report.blocks import Chart, Figure, Lead, Plot, Section, Table, counted, number, with_unit
 from grindsense.report.findings import findings
 from grindsense.report.page import write_page
@@ -31,7 +31,7 @@ def write_inspection(recordings: Sequence[Recording], summary: dict[str, Any], p
     ]
     channels = _channels(found)
     sections = [
-        Section("Findings", [findings(notes)] if notes else []),
+        Section("Data checks", [findings(notes)] if notes else []),
         Section("Signals", _signals(recordings, names)),
         Section("Channels", [channels]),
         Section("Recordings", [_recordings(found, names)] if len(found) > 1 else []),
@@ -76,7 +76,7 @@ def _signals(recordings: Sequence[Recording], names: list[str]) -> list[Chart]:
     for name, recording in zip(names, recordings, strict=True):
         for is_timed in (True, False):
             panels = []
-            for channel in recording.channels:
+            for channel in sorted(recording.channels, key=_is_flat):
                 if (channel.rate_hz is not None) == is_timed:
                     times = channel.times if is_timed else np.arange(len(channel.values), dtype=float)
                     points = envelope(times, channel.values, channel.rate_hz or 1, most)
@@ -89,6 +89,10 @@ def _signals(recordings: Sequence[Recording], names: list[str]) -> list[Chart]:
     if any(len(channel.values) > most for recording in recordings for channel in recording.channels):
         reading += f" Long channels are thinned to {most:,} points, which keep every peak."
     return [Chart("Every channel", reading, pages, wide=True)] if pages else []
+
+
+def _is_flat(channel: Channel) -> bool:
+    return bool((channel.values == channel.values[:1]).all())
 
 
 def _channels(found: list[dict[str, Any]]) -> Table:

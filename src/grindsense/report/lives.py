@@ -26,6 +26,7 @@ def lives(target: Target) -> list[Block]:
     found = _lives(target)
     truth = target.examples.facts.y[:, target.column]
     estimate, low, high, baseline = (_column(target, name) for name in ("estimate", "low", "high", "baseline"))
+    baseline[np.isnan(estimate)] = np.nan
     limit = target.examples.study.limit
     scale = padded_range(np.r_[truth[target.examples.own], low, high, np.nan if limit is None else limit])
     said = _verdicts(target)
@@ -106,7 +107,8 @@ def _lives(target: Target) -> dict[str, Ints]:
     examples = target.examples
     own = np.flatnonzero(examples.own)
     spans = sorted(sequences(examples.rows.fresh[own]).tolist(), key=lambda span: examples.group[own[span[0]]])
-    found, seen = {}, Counter[str]()
+    found: dict[str, Ints] = {}
+    seen = Counter[str]()
     for start, stop in spans[:_MOST_LIVES]:
         groups = np.unique(examples.group[own[start:stop]])
         name = f"{target.group} {examples.groups[groups[0]]}" if len(groups) == 1 else "All passes"

@@ -4,7 +4,7 @@ import numpy as np
 
 from grindsense.monitor.windows import Windows
 from grindsense.report.blocks import Block, Plot, chart, number
-from grindsense.report.plots import BLUE, INK, LOG, axes, line, steps
+from grindsense.report.plots import BLUE, INK, axes, line, log_axis, steps
 from grindsense.report.target import Target
 
 _BINS, _POINTS = 30, 200
@@ -30,7 +30,9 @@ def load_spectrum(target: Target) -> list[Block]:
         over_load.append(line(100 * ranks / len(values), np.sort(values)[-ranks], name, colour))
 
     def levels(share: float) -> str:
-        return " and ".join(f"{number(np.quantile(v, share), target.unit)} {name.lower()}" for name, v in loads.items())
+        return " and ".join(
+            f"{number(float(np.quantile(v, share)), target.unit)} {name.lower()}" for name, v in loads.items()
+        )
 
     return [
         chart(
@@ -41,6 +43,6 @@ def load_spectrum(target: Target) -> list[Block]:
         chart(
             target.title("Exceedance"),
             f"For 1% of that time, the load is over {levels(0.99)}.",
-            Plot(over_load, axes("Share of time over the load (%)", target.axis, xaxis=LOG)),
+            Plot(over_load, axes("Share of time over the load (%)", target.axis, xaxis=log_axis(over_load, "x"))),
         ),
     ]

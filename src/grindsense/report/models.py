@@ -22,9 +22,9 @@ def leaderboard(target: Target) -> list[Block]:
             rows.append([*[model["when"] or ""] * bool(per), name, target.error(model["leaderboard"].get(name)), share])
     reading = "The share is each one's weight in the final model."
     if any(model["leaderboard"] for model in models):
-        reading += " These errors did the choosing, so they are a little kinder than the held-out score."
+        reading += " These errors did the choosing, so they tend to be kinder than the held-out score."
     head = [*[per] * bool(per), "Model", target.measure, "Share"]
-    return [Table(target.title("Model leaderboard"), reading, head, rows, words=len(head) - 2, wide=len(rows) > 12)]
+    return [Table(target.title("Model leaderboard"), reading, head, rows, words=len(head) - 2)]
 
 
 def learning_curves(target: Target) -> list[Block]:
@@ -32,14 +32,20 @@ def learning_curves(target: Target) -> list[Block]:
     if not folds:
         return []
     charts: list[Block] = []
-    for key, axis, scale in (("loss", "Cross-entropy", 1), ("accuracy", "Accuracy (%)", 100)):
+    for key, axis, say in (("loss", "Cross-entropy", number), ("accuracy", "Accuracy (share right)", percent)):
         traces, ends = [], []
         for prefix, name, colour in (("", "Training", GREY), ("watch_", "Held out", BLUE)):
-            if curves := [scale * np.array(fold[prefix + key], float) for fold in folds if fold[prefix + key]]:
+            if curves := [np.array(fold[prefix + key], float) for fold in folds if fold[prefix + key]]:
                 traces += [line(np.arange(1, len(own) + 1), own, name, colour) for own in curves]
-                ends.append(f"{number(np.mean([own[-1] for own in curves]))} {'held out' if prefix else 'in training'}")
+                ends.append(f"{say(np.mean([own[-1] for own in curves]))} {'held out' if prefix else 'in training'}")
         reading = f"A line for each fold. On average it ends at {' and '.join(ends)}."
-        charts.append(chart(f"Learning curves: {key}", reading, Plot(traces, axes("Epoch", axis))))
+        charts.append(
+            chart(
+                f"Learning curves: {key}",
+                reading,
+                Plot(traces, axes("Epoch", axis, xaxis={"dtick": len(folds[0][key]) // 8 + 1})),
+            )
+        )
     return charts
 
 
@@ -48,7 +54,7 @@ def budget(result: Result) -> Sequence[Block]:
         return []
     found = result.metrics["budget"]
     limit, flash, ram = (number(found[f"{key}_bytes"] / 1024, "kB") for key in ("limit", "flash", "ram"))
-    reading = f"The model needs {flash} of flash, of {limit} allowed, and {ram} of RAM."
+    reading = f"The model needs at most {flash} of flash, of {limit} allowed, and {ram} of RAM."
     rows, targets = [], targets_of(result)
     for target in targets:
         within, free = ((found.get(key) or {}).get(target.name) for key in ("error", "unconstrained_error"))

@@ -12,7 +12,6 @@ from grindsense.report.plots import (
     BLUE,
     GREEN,
     INK,
-    LOG,
     ORANGE,
     RED,
     SKY,
@@ -20,6 +19,7 @@ from grindsense.report.plots import (
     band,
     envelope,
     line,
+    log_axis,
     padded_range,
     signal,
 )
@@ -28,6 +28,7 @@ from grindsense.report.target import Target
 _LEVELS, _PASSES_PER_LEVEL = 3, 3
 _MOST_POINTS, _MOST_SPECTRUM_SAMPLES = 3000, 16_384
 _MOST_FORCES = 8
+_FLOOR = 1e-4
 
 Pass = tuple[int, list[CleanPass]]
 """A row of the examples, and its cleaned files."""
@@ -98,7 +99,7 @@ def _spectra(target: Target, front: Passes, levels: list[list[Pass]]) -> Chart:
                 line(hz, amplitudes[channel].astype(np.float32), label, colour, width=1.2)
                 for (hz, amplitudes), label, colour in zip(spectra, labels, (SKY, INK, RED), strict=False)
             ]
-            layout = axes("Frequency (Hz)", with_unit("Amplitude", units[name]), yaxis=LOG)
+            layout = axes("Frequency (Hz)", with_unit("Amplitude", units[name]), yaxis=log_axis(traces, "y"))
             pages[name] = [Plot(traces, layout)]
             least, most = (float(np.sqrt(np.mean(spectra[end][1][channel] ** 2))) for end in (0, -1))
             ratios[name] = most / least if least and most else 1.0
@@ -114,7 +115,9 @@ def _mean_spectrum(cleaned: list[CleanPass], rate_hz: float) -> tuple[Floats, Fl
     steady = [one.values[:, slice(*one.phases.steady)] for one in cleaned]
     length = min(_MOST_SPECTRUM_SAMPLES, *(values.shape[1] for values in steady))
     hz, amplitudes = spectrum(np.stack([values[:, :length] for values in steady]), rate_hz)
-    return hz[1:], amplitudes.mean(axis=0)[:, 1:]
+    mean = amplitudes.mean(axis=0)[:, 1:]
+    # A filter's stop band would stretch the axis over decades that hold nothing.
+    return hz[1:], np.maximum(mean, _FLOOR * mean.max(axis=1, keepdims=True))
 
 
 def _correlations(target: Target, front: Passes) -> list[Table]:

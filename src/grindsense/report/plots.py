@@ -14,7 +14,6 @@ from grindsense.report.blocks import Plot, Trace
 BLUE, RED, GREEN, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
 INK, GREY = "#1c2530", "#97a1ac"
 TILE_PX = 220
-LOG = {"type": "log", "tickformat": "~g", "nticks": 7}
 _BAR_PX, _PANEL_PX, _AXIS_PX = 24, 104, 64
 _LONGEST_LABEL = 30
 
@@ -61,6 +60,15 @@ def axes(x: str, y: str, height: int = 300, **more: dict[str, Any]) -> dict[str,
     """`xaxis` and `yaxis` add to those axes."""
     titles = {"xaxis": x, "yaxis": y}
     return {"height": height} | {key: {"title": {"text": text}} | more.get(key, {}) for key, text in titles.items()}
+
+
+def log_axis(traces: Sequence[Trace], key: str) -> dict[str, Any]:
+    """Plotly's own ticks crowd each other on a short logarithmic axis."""
+    values = np.concatenate([trace[key] for trace in traces])
+    exponents = np.log10(values[values > 0]) if (values > 0).any() else np.zeros(1)
+    decades = range(int(exponents.min()) - 1, int(exponents.max()) + 2, int(np.ptp(exponents)) // 6 + 1)
+    ticks = [digit * 10.0**decade for decade in decades for digit in ((1, 2, 5) if np.ptp(exponents) < 2.5 else (1,))]
+    return {"type": "log", "tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
 
 
 def shortened(label: str, most: int = _LONGEST_LABEL) -> str:

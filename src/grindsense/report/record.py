@@ -41,7 +41,7 @@ def setup(result: Result) -> list[Block]:
     used = f"The model computes {result.metrics['features_used']:,} features from them."
     return [
         Table("Inputs", used, ["Name", "Unit", "Rate (Hz)"], inputs, words=2),
-        Table("Settings", "As in study.toml, which runs this study again.", ["Key", "Value"], settings, words=2),
+        Table("Settings", "Every choice, as in study.toml.", ["Key", "Value"], settings, words=2),
         Table("Environment", "The libraries that this run loaded.", ["Part", "Version"], versions, words=2),
     ]
 

@@ -35,21 +35,21 @@ def comparison(target: Target) -> list[Block]:
     repeats = counted(len(study["sets"][0]["error"]), "repeat")
     is_classes = bool(target.examples.classes)
     measures = {
-        "error": ("Accuracy", "Accuracy (%)") if is_classes else (target.measure, target.error_axis),
-        "loss": ("Loss", "Log loss"),
-        "train_s": ("Training time", "Time per fold (s)"),
-        "test_s": ("Test time", "Time per fold (s)"),
+        "error": ("Accuracy", "Accuracy", "%") if is_classes else (target.measure, target.measure, target.unit),
+        "loss": ("Loss", "Log loss", ""),
+        "train_s": ("Training time", "Time per fold", "s"),
+        "test_s": ("Test time", "Time per fold", "s"),
     }
     blocks: list[Block] = []
-    for key, (title, axis) in measures.items():
+    for key, (title, axis, unit) in measures.items():
         if key in study["sets"][0]:
             values = {name: np.array(one[key], float) for name, one in sets.items()}
             if key == "error" and is_classes:
                 values = {name: 100 * (1 - own) for name, own in values.items()}
             means = {name: float(own.mean()) for name, own in values.items()}
             leader = (max if title == "Accuracy" else min)(means, key=means.__getitem__)
-            reading = f'"{leader}" leads, at {number(means[leader])}. Blue sets score within noise of the best.'
-            plot = boxes({name: own.tolist() for name, own in values.items()}, axis, colours)
+            reading = f'"{leader}" leads, at {number(means[leader], unit)}. Blue sets score within noise of the best.'
+            plot = boxes({name: own.tolist() for name, own in values.items()}, with_unit(axis, unit), colours)
             blocks.append(chart(target.title(f"{title} by sensor set"), reading, plot))
     rows: list[list[str | Cell]] = [
         [

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from grindsense.align.grid import Samples
 from grindsense.core.arrays import Bools, Floats
 from grindsense.monitor.passes import between
 from grindsense.monitor.table import Table as TableFront
@@ -25,14 +26,15 @@ from grindsense.report.plots import (
 from grindsense.report.target import Target
 
 _MOST_POINTS, _MOST_CHANNELS = 1200, 16
-_MOST_RECORDINGS, _MOST_VALUES, _BINS = 40, 1000, 40
+_MOST_RECORDINGS, _MOST_VALUES, _MOST_BINS = 40, 1000, 40
 
 
 def class_signals(target: Target) -> list[Block]:
     examples, front = target.examples, target.examples.front
     if not examples.classes or not isinstance(front, Windows):
         return []
-    windows, scored = {}, examples.scored()
+    windows: dict[str, Samples] = {}
+    scored = examples.scored()
     for number, name in enumerate(examples.classes):
         origins = examples.facts.origin[(rows := np.flatnonzero(scored & (examples.facts.y[:, 0] == number)))]
         if len(rows) and len(windows) < MOST_TILES:
@@ -76,7 +78,8 @@ def distributions(target: Target) -> list[Block]:
         for name in channels:
             both = [side[name][np.isfinite(side[name])] for side in values]
             if all(len(side) for side in both):
-                edges = np.linspace(*padded_range(np.quantile(np.concatenate(both), [0.005, 0.995])), _BINS + 1)
+                low, high = padded_range(np.quantile(np.concatenate(both), [0.005, 0.995]))
+                edges = np.linspace(low, high, min(_MOST_BINS, int(np.sqrt(min(map(len, both))))) + 2)
                 own, other = (100 * np.histogram(side, edges)[0] / len(side) for side in both)
                 overlap = float(np.minimum(own, other).sum())
                 overlaps.setdefault(name, overlap)

@@ -33,7 +33,9 @@ def write_report(result: Result, path: Path) -> None:
         Section("Adaptation", blocks(adaptation)),
         Section("Estimates", blocks(estimates, lives)),
         Section("Life left", blocks(life_left)),
-        Section("Accuracy", [*score_table(result), *blocks(accuracy, classes)]),
+        Section(
+            "Accuracy" if result.metrics["validated"] else "Classes", [*score_table(result), *blocks(accuracy, classes)]
+        ),
         Section("Budget", budget(result)),
         Section("Recognition", blocks(recognition)),
         Section("Sensors", blocks(importance, ranking, comparison)),

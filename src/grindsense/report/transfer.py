@@ -1,11 +1,12 @@
 """How the error depends on the data, on who was trained on, and on the model's size."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from grindsense.report.blocks import Block, Chart, Plot, Table, chart
-from grindsense.report.plots import BLUE, LOG, RED, axes, dotted_line
+from grindsense.report.plots import BLUE, RED, axes, dotted_line, log_axis
 from grindsense.report.target import Target
 
 _COLOURS = {"from scratch": RED, "pre-trained": BLUE}
@@ -13,7 +14,7 @@ _COLOURS = {"from scratch": RED, "pre-trained": BLUE}
 
 def curves(target: Target) -> list[Block]:
     found = target.scores.get("curves", {})
-    makers = {"amount": _amount, "size": _size, "groups": _groups}
+    makers: dict[str, Callable[..., Block]] = {"amount": _amount, "size": _size, "groups": _groups}
     return [make(target, found[key]) for key, make in makers.items() if found.get(key)]
 
 
@@ -22,8 +23,8 @@ def adaptation(target: Target) -> list[Block]:
         return []
     reading = "Scored on parts of the new recordings that were not learned from."
     reading += " They gave no evidence of a better model, so it is unchanged." * (not found["changed"])
-    row = [target.name, f"{found['examples']:,}", target.error(found["before"]), target.error(found["after"])]
-    head = ["Target", "Examples", f"{target.measure} before", f"{target.measure} after"]
+    row = [target.name, target.error(found["before"]), target.error(found["after"])]
+    head = ["Target", f"{target.measure} before", f"{target.measure} after"]
     return [Table(target.title("Before and after adapting"), reading, head, [row])]
 
 
@@ -62,7 +63,7 @@ def _size(target: Target, points: list[dict[str, Any]]) -> Chart:
     reading = "From {} to {}.".format(
         *(f"{_said(target, points[at]['error'])} with {points[at]['model']}" for at in (0, -1))
     )
-    plot = Plot([trace], axes("Size of the model's arrays (kB)", _axis(target), 326, xaxis=LOG))
+    plot = Plot([trace], axes("Size of the model's arrays (kB)", _axis(target), 326, xaxis=log_axis([trace], "x")))
     return chart(target.title(f"{_name(target)} against model size"), reading, plot)
 
 

@@ -2,17 +2,18 @@
 // Charts are unpacked and drawn as they come into view. Text only ever enters the page through textContent.
 
 const AXIS = {
-  gridcolor: "#eceff2", zeroline: false, automargin: true, fixedrange: true, type: "linear", exponentformat: "power",
+  gridcolor: "#eceff2", zeroline: false, fixedrange: true, type: "linear", exponentformat: "power",
   ticklabelstandoff: 4, title: { standoff: 8, font: { size: 12 } },
 };
 const TEMPLATE = {
   layout: {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3d4854" },
-    margin: { l: 48, r: 14, t: 8, b: 44 },
+    margin: { l: 56, r: 20, t: 8, b: 48 },
     showlegend: false,
     hoverlabel: { bgcolor: "#fff", bordercolor: "#c3cbd3", font: { color: "#1c2530" }, namelength: -1 },
-    xaxis: { ...AXIS, hoverformat: ".6~g", showline: true, linecolor: "#b8c1ca", tickangle: 0 },
-    yaxis: { ...AXIS, hoverformat: ".4~g" },
+    xaxis: { ...AXIS, hoverformat: ".8~g", minexponent: 6, showline: true, linecolor: "#b8c1ca", tickangle: 0 },
+    // Only one axis may move the margins, or each one's ticks keep changing the other's.
+    yaxis: { ...AXIS, hoverformat: ".4~g", automargin: "left" },
   },
 };
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };

@@ -110,7 +110,8 @@ def test_a_budgets_cost_is_shown_where_it_is_known(trained, report):
     text = words(report(with_metrics(trained("table"), budget=sizes | errors)))
     assert "20.0 kB of flash, of 64.0 kB" in text
     assert "1.50 ×" in text
-    assert "cost in accuracy is not known" in words(report(with_metrics(trained("unvalidated"), budget=sizes)))
+    unscored = with_metrics(trained("unvalidated"), budget=sizes | {key: {} for key in errors})
+    assert "cost in accuracy is not known" in words(report(unscored))
 
 
 def test_a_thousand_like_findings_take_one_row_and_what_is_left_out_is_named(trained, report):

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -22,7 +23,8 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for number, verb in enumerate((*train.VERBS, *run.VERBS, *look.VERBS, *live.VERBS, *export.VERBS)):
+_VERBS: tuple[Any, ...] = (*train.VERBS, *run.VERBS, *look.VERBS, *live.VERBS, *export.VERBS)
+for number, verb in enumerate(_VERBS):
     app.command(verb, sort_key=number)
 
 

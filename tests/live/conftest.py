@@ -172,8 +172,9 @@ class Broker:
 
 
 @pytest.fixture
-def broker(tmp_path):
+def broker(tmp_path, monkeypatch):
     pytest.importorskip("paho.mqtt")
+    monkeypatch.setattr("grindsense.live.broker._FIRST_WAIT_S", 0.3)
     program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
     if program is None:
         pytest.skip("mosquitto is absent")

@@ -23,3 +23,12 @@ def test_without_stamps_a_break_or_a_repeated_header_is_a_gap_and_torn_halves_ar
     timing = Timing(blocks[0], "port")
     times = np.concatenate([timing.times(block) for block in blocks])
     assert (gap_free(times, 10).tolist(), times[10], intake.skipped) == ([[0, 10], [10, 20], [20, 30]], 5, 1)
+
+
+def test_a_rate_that_changes_later_is_reported_once(caplog):
+    stamps = np.r_[np.arange(200) / 100, 2 + np.arange(2000) / 50]
+    blocks = [Block(["a"], [""], part[None], part, None) for part in np.split(stamps, 11)]
+    timing = Timing(blocks[0], "port")
+    for block in blocks:
+        timing.times(block)
+    assert (round(timing.recent_hz), caplog.text.count("has gone from 100 to")) == (50, 1)

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import grindsense
+from grindsense.live.watcher import json_rows
 
 
 def rows_of(text):
@@ -100,6 +101,11 @@ def test_a_table_model_takes_a_row_per_line(rig, run, same):
     assert "1 torn" in err
     assert "alarm: Dress now" in err
     assert 'has no column "' in run("watch", rig.model("table"), "-", text="a,b\n1,2\n")[2]
+
+
+def test_json_rows_hold_no_nan_or_infinity():
+    rows = json_rows("f", pl.DataFrame({"passes_left": [1.5, np.inf, np.nan, None]}))
+    assert rows == [{"file": "f", "passes_left": value} for value in (1.5, None, None, None)]
 
 
 def test_any_format_is_replayed(rig, run, same, tmp_path):

@@ -1,4 +1,4 @@
-"""A serial port as a source. pyserial never reconnects, and raises OSError when the device goes."""
+"""A serial port as a source. pyserial never reconnects, and raises when the device goes."""
 
 import errno
 import os
@@ -26,11 +26,13 @@ def read_port(name: str, baud: int, feed: Feed) -> None:
                         feed.send(data)
         except ValueError as error:
             raise GrindsenseError(f"{name} cannot run at {baud} baud. Give the device's speed with --baud.") from error
-        except OSError as error:
-            if error.errno == errno.EACCES and not has_opened:
+        except Exception as error:
+            # A port that goes while it is being set up raises termios's own error, which is no OSError.
+            number = getattr(error, "errno", None)
+            if number == errno.EACCES and not has_opened:
                 raise GrindsenseError(f"{name} may not be opened. On Linux, join the group dialout.") from error
-            is_taken = error.errno in (errno.EAGAIN, errno.EBUSY)
-            cause = os.strerror(error.errno) if error.errno else "the port does not answer"
+            is_taken = number in (errno.EAGAIN, errno.EBUSY)
+            cause = os.strerror(number) if number else "the port does not answer"
             feed.lost("another program has the port" if is_taken else cause)
             feed.closed.wait(wait_s)
             wait_s = min(2 * wait_s, _LONGEST_WAIT_S)

@@ -39,7 +39,7 @@ class SampleJudge:
 
     @property
     def rate_hz(self) -> float | None:
-        return self._timing.rate_hz if self._timing else None
+        return self._timing.recent_hz if self._timing else None
 
     def take(self, item: bytes | Block | Break) -> Iterator[pl.DataFrame]:
         self._hold(self._intake.take(item))

@@ -27,6 +27,7 @@ class RowJudge:
         self._stream, self._owner, self._done = stream, owner, done
         self._given = list(stream.model.files.readings.get("file", Reading()).columns or ())
         self.received = self.skipped = 0
+        self._tail: bytes
         self._forget()
 
     def take(self, item: bytes | Block | Break) -> Iterator[pl.DataFrame]:

@@ -7,9 +7,11 @@ import numpy as np
 from grindsense.align.grid import gap_free
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.recording import GAP_STEPS
-from grindsense.live.feed import Block
+from grindsense.core.recording import GAP_STEPS, SAME_RATE
+from grindsense.live.feed import Block, log
 from grindsense.readers.clock import clock_of
+
+_CHECK_S = 10.0
 
 
 class Timing:
@@ -34,7 +36,8 @@ class Timing:
                 self._first_times = first.stamps[0] + times
         if rate_hz is None:
             raise GrindsenseError(f"{owner} has no clock. Give its sample rate with --rate HZ.")
-        self.rate_hz = rate_hz
+        self.rate_hz = self.recent_hz = rate_hz
+        self._owner, self._steps, self._stepped_s = owner, 0, 0.0
 
     def times(self, block: Block) -> Floats:
         if block.stamps is None:
@@ -42,6 +45,7 @@ class Timing:
                 self._jump(self._origin_s + self._count / self.rate_hz + block.pause_s)
             return self._counted(block.values.shape[1])
         times = block.stamps
+        self._check_rate(times)
         if self._first_times is not None:
             times, self._first_times = self._first_times, None
             self._origin_s, self._count = float(times[-1]), 1
@@ -56,6 +60,19 @@ class Timing:
             times = np.concatenate(runs)
         self._last_stamp = float(block.stamps[-1])
         return times
+
+    def _check_rate(self, stamps: Floats) -> None:
+        """Lost lines or a reprogrammed board change the rate without a gap, and every feature with it."""
+        steps = np.diff(stamps, prepend=self._last_stamp)
+        steps = steps[steps <= max(self._longest_wait_s, GAP_STEPS / self.rate_hz)]
+        self._steps, self._stepped_s = self._steps + len(steps), self._stepped_s + float(steps.sum())
+        if self._stepped_s < _CHECK_S:
+            return
+        rates = self.recent_hz, self._steps / self._stepped_s
+        was_off, is_off = (abs(rate / self.rate_hz - 1) > SAME_RATE for rate in rates)
+        if is_off and not was_off:
+            log.warning(f"note: {self._owner} has gone from {self.rate_hz:.4g} to {rates[1]:.4g} Hz. Check the logger.")
+        self.recent_hz, self._steps, self._stepped_s = rates[1], 0, 0.0
 
     def _jump(self, to_s: float) -> None:
         """Go on from this time, or from the first that is clearly a gap."""

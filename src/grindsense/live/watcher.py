@@ -1,6 +1,7 @@
 """A model on a source: estimates out, alarms raised, and the tool's history kept."""
 
 import json
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -40,6 +41,13 @@ class Options:
     silence_s: float | None = None
     state: Path | None = None
     tool: str = ""
+
+
+def json_rows(file: str, frame: pl.DataFrame) -> list[Row]:
+    """The rows with None for what JSON cannot hold. Polars' own writer is slow to start for a few rows."""
+    names = ["file", *frame.columns]
+    rows = ((None if isinstance(c, float) and not math.isfinite(c) else c for c in row) for row in frame.rows())
+    return [dict(zip(names, (file, *row), strict=True)) for row in rows]
 
 
 class Watcher:
@@ -86,11 +94,12 @@ class Watcher:
             if self._judge.received > received:
                 self.board.heard()
             self._emit_all(self._judge.estimates())
-            self._report_health()
+            # Time spent on a slow consumer, or on compiling, is no silence of the source.
+            self._report_health("live" if self._judge.received > received else self.board.status)
         if self._feed.has_ended:
             self._emit_all(self._judge.finish())
         self.board.has_ended, self._told_at = True, -_SKIPPED_EVERY_S
-        self._report_health()
+        self._report_health("ended")
         if self._feed.has_ended and not self._count and not self._history:
             raise GrindsenseError(f"{self.source.name} ended before a whole window, pass or row. Send more data.")
 
@@ -114,9 +123,8 @@ class Watcher:
     def _emit(self, name: str, frame: pl.DataFrame) -> None:
         if frame.is_empty():
             return
-        start = f'{{"file":{json.dumps(name)},'
-        lines = [start + line[1:] for line in frame.write_ndjson().split("\n")[:-1]]
-        rows = [json.loads(line) for line in lines]
+        rows = json_rows(name, frame)
+        lines = [json.dumps(row) for row in rows]
         self._count += len(rows)
         if self._history and (self._lives or self.source.sends_files):
             self._save(self._history)
@@ -134,7 +142,7 @@ class Watcher:
         log.warning(f"{'alarm' if alarm.is_raised else 'cleared'}: {alarm.message}{at}")
         self.board.note(alarm.message if alarm.is_raised else f"Cleared: {alarm.message}", alarm.is_raised)
         if self.publisher:
-            facts = {"alarm": alarm.kind, "raised": alarm.is_raised, "message": alarm.message}
+            facts = {"alarm": alarm.kind, "raised": alarm.is_raised, "message": alarm.message, "time": time.time()}
             facts |= {name: row.get(name) for name in ("target", "estimate", "end_s")}
             self.publisher.publish("alarms", json.dumps(facts | {"file": row.get("file", self.source.name)}))
 
@@ -165,14 +173,13 @@ class Watcher:
                 self._note(f"the history is not being saved: {fault}".rstrip("."))
             self._is_unsaved = True
 
-    def _report_health(self) -> None:
+    def _report_health(self, status: str) -> None:
         feed, skipped, now = self._feed, self._judge.skipped, time.monotonic()
         self.board.health |= {"skipped": skipped, "overflows": feed.overflows, "trouble": feed.trouble}
         self.board.health |= {"rate_hz": self._judge.rate_hz, "passes": self._lives.passes() if self._lives else None}
         if skipped > self._told_skipped and now - self._told_at >= _SKIPPED_EVERY_S:
             self._note(f"{skipped} torn or garbled line(s) skipped so far")
             self._told_skipped, self._told_at = skipped, now
-        status = self.board.status
         if status in ("silent", "live") and (status == "silent") != self._silent.is_raised:
             self._silent.is_raised = status == "silent"
             self._announce(self._silent, {})

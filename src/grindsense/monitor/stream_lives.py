@@ -84,7 +84,7 @@ class Lives:
         return life.estimator.push(rows.with_columns([AGE_COLUMN, STEP_COLUMN], ages) if clock else rows)
 
     def _life(self, tool: str) -> _Life:
-        self._lives[tool] = self._lives.pop(tool, None) or _Life(self._model, self._limit)
+        self._lives[tool] = self._lives.pop(tool) if tool in self._lives else _Life(self._model, self._limit)
         if len(self._lives) > MOST_TOOLS:
             del self._lives[next(iter(self._lives))]
         return self._lives[tool]

@@ -45,7 +45,7 @@ function stroke(pen, points, colour, lineWidth, dashes = []) {
 // Windows count back from the latest, and passes up from the first. Returns the scale from place to x.
 function across(pen, state, points, box, rem) {
   const last = points.at(-1)?.[0] ?? 0;
-  const count = Math.max((box.right - box.left) / (6 * rem), 2);
+  const count = Math.max((box.right - box.left) / ((state.hop_s ? 6 : 8) * rem), 2);
   let from, to, ticks = [];
   if (state.hop_s) {
     const most = state.span * state.hop_s;
@@ -85,18 +85,21 @@ export function drawTrace(canvas, state, target) {
   const step = roundStep(high - low, Math.max(height / (4.5 * rem), 3));
   const ticks = [];
   for (let n = Math.ceil(low / step); n * step <= high && ticks.length < 20; n++) ticks.push(+(n * step).toPrecision(10));
-  const left = 1.8 * rem + Math.max(...ticks.map((tick) => pen.measureText(tick).width), rem);
+  const limit = target.limit === null ? "" : `limit ${target.limit}`;
+  const left = 1.6 * rem + Math.max(...[...ticks, limit].map((label) => pen.measureText(label).width), rem);
   const box = { left, right: width - 1.4 * rem, top: 1.2 * rem, bottom: height - 2.6 * rem };
   const y = (value) => box.bottom - ((value - low) / (high - low)) * (box.bottom - box.top);
   for (const tick of ticks) {
     stroke(pen, [[box.left, y(tick)], [box.right, y(tick)]], css("--line"), 1);
+    if (limit && Math.abs(y(tick) - y(target.limit)) < 1.2 * rem) continue;
     write(pen, String(tick).replace("-", "−"), box.left - 0.6 * rem, y(tick), "right");
   }
   const x = across(pen, state, points, box, rem);
-  clip(pen, box, height);
-  if (target.limit !== null) {
+  if (limit) {
+    write(pen, limit, box.left - 0.6 * rem, y(target.limit), "right", css("--bad"));
     stroke(pen, [[box.left, y(target.limit)], [box.right, y(target.limit)]], css("--bad"), rem / 7, [rem / 2, rem / 3]);
   }
+  clip(pen, box, height);
 
   // No line crosses a gap or bad data.
   const runs = [];
@@ -117,12 +120,6 @@ export function drawTrace(canvas, state, target) {
     stroke(pen, run.map((point) => [x(point[0]), y(point[1])]), css("--accent"), rem / 5);
     if (run.length === 1) dot(run[0], rem / 5, css("--accent"));
     run.filter((point) => point[4] === "unfamiliar").forEach((point) => dot(point, rem / 4, css("--warn")));
-  }
-  if (target.limit !== null) {
-    const label = `limit ${target.limit}`;
-    Object.assign(pen, { fillStyle: css("--card") });
-    pen.fillRect(box.left, y(target.limit) - 0.75 * rem, pen.measureText(label).width + 0.6 * rem, 1.5 * rem);
-    write(pen, label, box.left + 0.2 * rem, y(target.limit), "left", css("--bad"));
   }
   if (state.latest[target.name]?.estimate != null) dot(points.at(-1), rem / 2.6, css("--text"));
 }

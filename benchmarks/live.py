@@ -1,0 +1,143 @@
+"""A force model on a stream: the time per window, the tools per core, and memory over a shift.
+
+Needs `pip install tsfel psutil`. The model is the force demo's, on its simulated grinder with a twelfth channel. The
+peers compute other features, so what is checked is that the stream gives what `predict` gives.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import psutil
+import tsfel
+from sklearn.ensemble import ExtraTreesRegressor
+from threadpoolctl import threadpool_limits
+from timing import header, row
+
+import grindsense
+from grindsense.core.parallel import become_worker
+from grindsense.live.feed import Source
+from grindsense.live.samples import SampleJudge
+from grindsense.live.watcher import Options, Watcher, json_rows
+from grindsense.monitor.monitor import Monitor
+from grindsense.simulate import grinder
+
+RATE_HZ, WINDOW = grinder.RATE_HZ, 100
+
+
+def with_power(log):
+    return log.with_columns((pl.col("current [A]") * pl.col("voltage [V]")).alias("power [W]"))
+
+
+def trained(folder, quick):
+    small = {"trials": 2, "seconds": 6, "machines": ["A"], "discs": ["roughing"]} if quick else {}
+    index = grinder.write_study(folder, **small)
+    for path in (folder / "logger").iterdir():
+        with_power(pl.read_csv(path, comment_prefix="#")).write_csv(path)
+    derive = "normal = sum(Fz1, Fz2, Fz3), tangential = sum(Fy1, Fy2, Fy3)"
+    keys = {"target": "normal, tangential", "derive": derive, "group": "trial", "per": None if quick else "disc"}
+    return grindsense.train("force", index, folds=3, validate=False, **keys).monitor
+
+
+def percentile_99(estimate, windows):
+    estimate(windows[0])
+    times = []
+    for window in windows:
+        started = time.perf_counter()
+        estimate(window)
+        times.append(time.perf_counter() - started)
+    return np.percentile(times, 99)
+
+
+def tsfel_and_trees(domain, windows, forces):
+    settings = tsfel.get_features_by_domain(domain)
+
+    def describe(window):
+        table = tsfel.time_series_features_extractor(settings, pd.DataFrame(window), fs=RATE_HZ, verbose=0, n_jobs=None)
+        return np.nan_to_num(table.to_numpy(float)).clip(-1e30, 1e30)
+
+    trees = ExtraTreesRegressor(random_state=0).fit(np.vstack([describe(window) for window in windows]), forces)
+    return lambda window: trees.predict(describe(window))
+
+
+def time_per_window(monitor, trial, log, peer_windows):
+    names = [name.partition(" [")[0] for name in log.columns]
+    samples = log.rename(dict(zip(log.columns, names, strict=True))).select(monitor.channels).to_numpy()
+    windows = np.ascontiguousarray(samples, float).reshape(-1, WINDOW, samples.shape[1])
+    stream = monitor.stream()
+    streamed = pl.concat(stream.push(window) for window in windows)
+    np.testing.assert_allclose(streamed["estimate"], monitor.predict(log)["estimate"], rtol=1e-5, atol=1e-5)
+    ours_s = percentile_99(monitor.stream().push, windows)
+    some = slice(None, None, len(windows) // peer_windows)
+    forces = trial.force_n[1:].reshape(2, -1, WINDOW).mean(axis=2).T
+    for domain in (None, "statistical"):
+        peer_s = percentile_99(tsfel_and_trees(domain, windows[some], forces[some]), windows[some])
+        peer, shape = f"TSFEL ({domain or 'default'} features) and extra trees", f"{samples.shape[1]} channels"
+        row("One window, 99th percentile", ours_s, peer, peer_s, f"{shape} x {WINDOW} samples")
+
+
+def tools_per_core(monitor, log, tools, seconds):
+    """Each tool has its own parser and stream, and gets a window of CSV in turn. JSON lines come out."""
+    judges = [SampleJudge(monitor.stream(), f"tool {number}") for number in range(tools)]
+    start = log.head(2 * RATE_HZ).write_csv().encode()
+    rest = log.slice(2 * RATE_HZ, seconds * RATE_HZ)
+    pieces = [piece.write_csv(include_header=False).encode() for piece in rest.iter_slices(WINDOW)]
+
+    def feed(data):
+        frames = [frame for judge in judges for frame in (*judge.take(data), *judge.estimates())]
+        return len([json.dumps(row) for frame in frames for row in json_rows("tool", frame)])
+
+    feed(start)
+    while not all(judge.rate_hz for judge in judges):
+        time.sleep(0.1)
+        feed(b"")
+    started = time.process_time()
+    lines = sum(map(feed, pieces))
+    spent_s = time.process_time() - started
+    assert lines == tools * len(pieces) * len(monitor.model.targets)
+    print(f"\nOne core keeps up with {tools * seconds / spent_s:.0f} tools, from CSV to JSON ({tools} took turns).")
+
+
+def memory_over_a_shift(monitor, log, hours):
+    untimed = log.drop(log.columns[0])
+    rows, repeats = untimed.write_csv(include_header=False).encode(), round(hours * 3600 * RATE_HZ / len(log))
+    resident_mb, process = [], psutil.Process()
+
+    def replay(feed):
+        feed.send(untimed.clear().write_csv().encode())
+        for _ in range(repeats):
+            for start in range(0, len(rows), 1 << 18):
+                feed.send(rows[start : start + (1 << 18)])
+            resident_mb.append(process.memory_info().rss / 1e6)
+
+    counted = Monitor(monitor.model.but(files=monitor.files(rate=RATE_HZ)))
+    Watcher(counted, Source("shift", replay, endless=False), Options(), len).run()
+    eighths = ", ".join(f"{max(part):.0f}" for part in np.array_split(resident_mb, 8))
+    print(f"The most resident memory in each eighth of {hours:g} h, replayed: {eighths} MB.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    quick = parser.parse_args().quick
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder:
+        monitor = trained(Path(folder), quick)
+    trial = grinder.trial("A", "roughing", 101, seconds=6 if quick else 120)
+    log = with_power(trial.logger.table()).cast(pl.Float64)
+    become_worker()
+    with threadpool_limits(1):
+        header()
+        time_per_window(monitor, trial, log, 4 if quick else 200)
+        tools_per_core(monitor, log, *((3, 2) if quick else (50, 20)))
+        memory_over_a_shift(monitor, log, 0.02 if quick else 8)
+
+
+if __name__ == "__main__":
+    main()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,8 @@ from grindsense.readers.index import read_index
 from grindsense.readers.memory import as_frame
 from grindsense.recipe.study import Study, Task, checked, reading_from
 from grindsense.recipe.study_file import read_study
+from grindsense.report.notebook import summary_html
+from grindsense.report.training import write_report
 from grindsense.study.adapt import adapt_model
 from grindsense.study.result import Result
 from grindsense.study.train import run_study
@@ -99,8 +102,6 @@ def _index_of(index: Any, recordings: Sequence[Any], columns: Sequence[str] | No
 
 def _written(result: Result, output: Place | None) -> Result:
     if output is not None:
-        from grindsense.report.training import write_report
-
         result.save(Path(output))
         write_report(result, Path(output, "report.html"))
-    return result
+    return replace(result, show=summary_html)

@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,11 +33,24 @@ def inlined(function: F) -> F:
 
 
 def _cached(function: F, fastmath: object) -> F:
-    kernel = numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
-    # numba watches only the kernel's own file, and would run stale code after an update to a file that it calls.
-    if hasattr(kernel, "_cache"):
-        kernel._cache._cache_file._source_stamp = source_digest(function.__module__)
+    kernel = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    kernel._cache = _Cache(function)
     return cast(F, kernel)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """What `cache=True` gives, with two changes. They rest on internals, so numba's version is bounded."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # numba watches only the kernel's own file, and would run stale code after an update to a file that it calls.
+        self._cache_file._source_stamp = source_digest(function.__module__)
+
+    def load_overload(self, signature: object, context: object) -> Any:
+        # numba would first import its whole compiler, and SciPy. Code that is already compiled needs only the runtime.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache

@@ -107,7 +107,7 @@ class Head(Frozen):
     def scores(self, blend: Blend, rows: Rows) -> Floats:
         total = np.zeros((len(rows), len(self.classes) or 1))
         for member, weight in zip(self.members, blend.weights, strict=True):
-            if weight:
+            if weight and len(rows):
                 scores = member.predict(rows)
                 # A member that was fitted before a class was added gives that class its lowest score.
                 total[:, : scores.shape[1]] += weight * scores

@@ -1,7 +1,7 @@
 """Adapting one head, as far as held-out halves of the new recordings bear it out."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -19,100 +19,100 @@ from grindsense.study.choice import error_of
 from grindsense.study.problem import Problem
 from grindsense.study.published import fine_tuned
 
-_POOLED = (Learner("extra_trees", options={"features": 0.1}, borrows=True), Learner("svm", borrows=True))
-_OWN = Learner("random_kernels", "windows")
-_CORRECTIONS = (Learner("offset", label="offset"), Learner("extra_trees", options={"leaf": 3}, label="correction"))
+_POOLED = (
+    Learner("extra_trees", options={"features": 0.1}, label="adapted extra trees", borrows=True),
+    Learner("svm", label="adapted svm", borrows=True),
+)
+_OWN = Learner("random_kernels", "windows", label="adapted random kernels")
+_CORRECTIONS = (Learner("offset"), Learner("extra_trees", options={"leaf": 3}, label="correction"))
 _SHARES = (0.75, 0.5, 0.25)
+_FORGETTING = 0.05
 _FEWEST_TO_CALIBRATE = 30
 
 Fitter = Callable[[Bools], Member]
 
 
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """Ways to make new members, and `mixes` to try, the boldest first: the old blend's weight, then each member's.
+
+    With `sharpens`, the members' class scores are first spread as widely as the old blend's. A mix must also keep
+    the remembered rows in `kept` right.
+    """
+
+    fitters: Sequence[Fitter]
+    mixes: Sequence[Floats]
+    kept: Bools
+    sharpens: bool = False
+
+
 def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple[Head, dict[str, Any] | None]:
     """The new head, and the errors before and after on the halves. The problem's old rows have the group -1."""
     new = (problem.group >= 0) & np.isfinite(problem.y)
+    splits = [(one & new, other & new) for one, other in ((early, late), (late, early))]
+    if not all(training.any() for training, _ in splits):
+        return head, None
     head = head.but(classes=problem.classes)
     number = next((at for at, own in enumerate(head.blends) if (problem.rows.known[new] >= own.needs).all()), -1)
     old = np.full((len(new), len(head.classes) or 1), np.nan)
     old[new] = head.scores(head.blends[number], problem.rows[new])
-    splits = [(training & new, test & new) for training, test in ((early, late), (late, early))]
-    splits = [(training, test) for training, test in splits if training.any() and test.any()]
-    if not splits:
-        return head, None
+    plan = _plan(problem, head, new, old)
+    old[plan.kept] = head.scores(head.blends[number], problem.rows[plan.kept])
 
-    is_net = isinstance(head.members[0].model, Net)
-    if is_net:
-        fitters: list[Fitter] = [partial(fine_tuned, problem, head.members[0])]
-    else:
-        fitters = _class_fitters(problem, new) if head.classes else _number_fitters(problem, old)
-    judged = np.any([test for _, test in splits], axis=0)
-    tried = np.zeros((len(fitters), *old.shape))
-    jobs = [(at, split) for at in range(len(fitters)) for split in splits]
-    for (at, (_, test)), member in zip(
-        jobs, each(lambda job: fitters[job[0]](job[1][0]), jobs, "Adapting"), strict=True
+    judged = (early | late) & new
+    tried = np.zeros((len(plan.fitters), *old.shape))
+    jobs = [(at, training, test | plan.kept) for at in range(len(plan.fitters)) for training, test in splits]
+    for (at, _, test), member in zip(
+        jobs, each(lambda job: plan.fitters[job[0]](job[1]), jobs, "Adapting"), strict=True
     ):
         tried[at, test] = member.predict(problem.rows[test])
-    if head.classes and not is_net:
-        tried *= np.array([_as_sharp(old[judged], own[judged]) for own in tried])[:, None, None]
-    unsmoothed = replace(problem, smooth=1)
+    for scores in tried if plan.sharpens else ():
+        scores *= _as_sharp(old[judged], scores[judged])
 
-    def loss(scores: Floats) -> tuple[float, float]:
-        own = LOSSES["brier" if head.classes else problem.loss](scores[judged], problem.y[judged])
-        return error_of(unsmoothed, scores, judged), float(own.mean())
+    def loss(scores: Floats, rows: Bools = judged) -> tuple[float, float]:
+        own = LOSSES["brier" if head.classes else problem.loss](scores[rows], problem.y[rows])
+        return error_of(replace(problem, smooth=1), scores, rows), float(own.mean())
 
-    def mixed(weights: Floats) -> Floats:
-        scores: Floats = weights[0] * old + np.tensordot(weights[1:], tried, 1)
-        return scores
+    def is_no_worse(scores: Floats) -> bool:
+        remembers = not plan.kept.any() or loss(scores, plan.kept)[0] <= loss(old, plan.kept)[0] + _FORGETTING
+        return remembers and loss(scores) <= loss(old)
 
-    before = loss(old)
-    if head.classes:
-        options = [np.array([0.0, 1.0])] if is_net else _class_mixes(problem, new, len(fitters))
-        weights = next((own for own in options if loss(mixed(own)) <= before), None)
-    else:
-        options = [np.r_[1, share * step] for step in np.eye(len(fitters)) for share in (1, 0.5)]
-        weights = min(
-            (own for own in options if loss(mixed(own)) < before), key=lambda own: loss(mixed(own)), default=None
-        )
-    evidence = {"before": before[0], "after": before[0], "examples": int(judged.sum()), "changed": weights is not None}
-    if weights is None:
+    outcomes = [(mix, mix[0] * old + np.tensordot(mix[1:], tried, 1)) for mix in plan.mixes]
+    outcomes = [(mix, scores) for mix, scores in outcomes if is_no_worse(scores)]
+    evidence = {"before": loss(old)[0], "after": loss(old)[0], "changed": bool(outcomes)}
+    if not outcomes:
         return head, evidence
-    added = {at: fitters[at](new) for at in np.flatnonzero(weights[1:]).tolist()}
-    factors = np.ones(len(fitters))
-    if head.classes and not is_net:
-        factors = np.array([_as_sharp(old[new], member.predict(problem.rows[new])) for member in added.values()])
-    head = _extended(
-        head, number, weights[0], [(member, weights[1 + at] * factors[at]) for at, member in added.items()]
-    )
-    misses = np.abs(mixed(weights)[judged, 0] - problem.y[judged])
-    return _recalibrated(head, number, mixed(weights)[judged, 0], misses), evidence | {"after": loss(mixed(weights))[0]}
+    # A few windows of each class cannot rank the mixes, only rule some out. A few numbers can.
+    mix, scores = outcomes[0] if head.classes else min(outcomes, key=lambda outcome: loss(outcome[1]))
+    added = [(fitter(new), weight) for fitter, weight in zip(plan.fitters, mix[1:], strict=True) if weight]
+    if plan.sharpens:
+        added = [(own, weight * _as_sharp(old[new], own.predict(problem.rows[new]))) for own, weight in added]
+    head = _recalibrated(_extended(head, number, mix[0], added), number, scores[judged, 0], problem.y[judged])
+    return head, evidence | {"after": loss(scores)[0]}
+
+
+def _plan(problem: Problem, head: Head, new: Bools, old: Floats) -> _Plan:
+    nothing = np.zeros(len(new), bool)
+    if not head.classes:
+        residual = replace(problem, y=problem.y - old[:, 0])
+        mixes = [np.r_[1, share * step] for step in np.eye(len(_CORRECTIONS)) for share in (1, 0.5)]
+        return _Plan([partial(fit_member, residual, learner) for learner in _CORRECTIONS], mixes, nothing)
+    remembered, present = problem.group < 0, np.unique(problem.y[new])
+    if isinstance(head.members[-1].model, Net):
+        mixes = [np.array([1 - share, share]) for share in (1, *_SHARES)]
+        lacking = remembered & ~np.isin(problem.y, present)
+        return _Plan([partial(fine_tuned, problem, head.members[-1])], mixes, lacking)
+    # The pooled learners fit the remembered rows by heart, so those rows cannot show them forgetting. They count less
+    # instead, the more classes the new recordings lack.
+    seen = len(present) / len(problem.classes)
+    learners = [*_POOLED, *[_OWN] * (seen == 1 and problem.can_run(_OWN))]
+    shares = np.array(_SHARES) * (seen if np.isin(present, problem.y[remembered]).all() else 1)
+    mixes = [np.r_[1 - share, np.full(len(learners), share / len(learners))] for share in shares]
+    return _Plan([partial(fit_member, problem, learner) for learner in learners], mixes, nothing, sharpens=True)
 
 
 def _as_sharp(old: Floats, scores: Floats) -> float:
-    """The factor that spreads the class scores as widely as the old blend's."""
     return float(old.std(axis=1).mean() / max(scores.std(axis=1).mean(), 1e-9))
-
-
-def _class_fitters(problem: Problem, new: Bools) -> list[Fitter]:
-    """Learners see the remembered rows too, which keeps the classes that the new recordings lack."""
-    complete = len(np.unique(problem.y[new])) == len(problem.classes)
-    learners = [*_POOLED, *[_OWN] * (complete and problem.can_run(_OWN))]
-    return [
-        partial(fit_member, problem, replace(own, label=f"adapted {own.name}".removesuffix(", pre-trained")))
-        for own in learners
-    ]
-
-
-def _class_mixes(problem: Problem, new: Bools, members: int) -> list[Floats]:
-    """The boldest first. The new members count less if the new recordings lack classes."""
-    seen = len(np.unique(problem.y[new])) / len(problem.classes)
-    has_new_class = not set(np.unique(problem.y[new])) <= set(problem.y[problem.group < 0])
-    shares = np.array(_SHARES) * (1 if has_new_class else seen)
-    return [np.r_[1 - share, np.full(members, share / members)] for share in shares]
-
-
-def _number_fitters(problem: Problem, old: Floats) -> list[Fitter]:
-    residual = replace(problem, y=problem.y - old[:, 0])
-    return [partial(fit_member, residual, learner) for learner in _CORRECTIONS]
 
 
 def _extended(head: Head, number: int, kept: float, added: list[tuple[Member, float]]) -> Head:
@@ -124,11 +124,11 @@ def _extended(head: Head, number: int, kept: float, added: list[tuple[Member, fl
     return head.but(members=(*head.members, *members), blends=blends)
 
 
-def _recalibrated(head: Head, number: int, estimates: Floats, misses: Floats) -> Head:
+def _recalibrated(head: Head, number: int, estimates: Floats, truth: Floats) -> Head:
     """A band widens where the new recordings show that it must. They are too alike to narrow it on."""
     blend, blends = head.blends[number], list(head.blends)
-    if blend.band is None or blend.by_spread or len(misses) < _FEWEST_TO_CALIBRATE or not blend.band.half_widths.all():
+    if blend.band is None or blend.by_spread or len(truth) < _FEWEST_TO_CALIBRATE or not blend.band.half_widths.all():
         return head
-    factor = max(covering(misses / blend.band.half_width(estimates), len(misses)), 1)
+    factor = max(covering(np.abs(estimates - truth) / blend.band.half_width(estimates), len(truth)), 1)
     blends[number] = blend.but(band=blend.band.but(half_widths=blend.band.half_widths * factor))
     return head.but(blends=blends)

@@ -38,7 +38,8 @@ def overview(examples: Examples, fit: Fit, notes: Sequence[Note]) -> dict[str, A
         targets[choice.head.target]["models"].append(
             {"when": choice.head.when, "blend": blend, "leaderboard": leaderboard}
         )
-    inputs = {sensor.called or sensor.name for sensor in examples.front.sensors} | set(examples.targets)
+    inputs = {sensor.called or sensor.name for sensor in examples.front.sensors}
+    inputs |= set(examples.targets if study.task == "force" else ())
     return {
         "task": study.task,
         "method": study.method,

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from grindsense.models.nets import Curves
 
 BEST_FEATURES = 50
-_TUNING_EPOCHS = 5
+_TUNING_EPOCHS = 15
 
 
 def cleaned(problem: Problem, rows: Ints) -> tuple[list[str], Floats]:

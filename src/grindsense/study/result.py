@@ -1,6 +1,7 @@
 """What a training run found."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,17 @@ from grindsense.study.verdict import verdict
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`metrics` is metrics.json. `held_out` is `study.held_out.held_out_estimates`, or None without a score."""
+    """`metrics` is metrics.json. `held_out` is `study.held_out.held_out_estimates`, or None without a score.
+
+    `show` makes the HTML that a notebook displays.
+    """
 
     study: Study
     monitor: Monitor
     metrics: dict[str, Any]
     examples: Examples = field(repr=False)
     held_out: pl.DataFrame | None = field(repr=False)
+    show: Callable[["Result"], str] | None = None
 
     @property
     def predictions(self) -> pl.DataFrame:
@@ -48,6 +53,9 @@ class Result:
         write_text(folder / "study.toml", study_text(self.study, folder))
         write_text(folder / "metrics.json", json.dumps(self.metrics, indent=1, ensure_ascii=False) + "\n")
         write_table(self.predictions, folder / "predictions.csv")
+
+    def _repr_html_(self) -> str | None:
+        return self.show(self) if self.show else None
 
     def __repr__(self) -> str:
         return "\n".join(self.verdict)

@@ -1,4 +1,6 @@
 import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
 
 from grindsense.align.grid import gap_free
 from grindsense.core.recording import Reading
@@ -32,3 +34,16 @@ def test_a_rate_that_changes_later_is_reported_once(caplog):
     for block in blocks:
         timing.times(block)
     assert (round(timing.recent_hz), caplog.text.count("has gone from 100 to")) == (50, 1)
+
+
+@given(size=st.integers(5, 400))
+def test_small_pieces_of_plain_rows_are_read_as_one_large_piece_is(size):
+    rows = b"".join(b"%.6f,%.3e\n" % (row / 7, -row / 3) for row in range(30))
+    text = b"a,b\n" + rows + b"1.5\n\nnan,\n# note\n" + rows + b"time,x\n" + rows + b"a,b\n" + rows
+
+    def read(size):
+        intake = Intake("port", Reading(rate=10))
+        blocks = [block for start in range(0, len(text), size) for block in intake.take(text[start : start + size])]
+        return np.hstack([block.values for block in blocks]), intake.skipped
+
+    np.testing.assert_equal(read(size), read(len(text)))

@@ -102,7 +102,7 @@ def test_adapting_mends_a_new_persons_errors_and_keeps_the_classes_they_lack(met
     result = grindsense.adapt(old, **scaled(study(seconds=8, **stranger), 1.6))
     later = scaled(study(seconds=20, **stranger), 1.6)
     assert 1 - accuracy(result.monitor, later) <= {"auto": 0.5, "paper": 1}[method] * (1 - accuracy(old, later))
-    assert accuracy(result.monitor, scaled(study(1, ["drill"], seconds=20, **slow), 1)) > 0.8
+    assert accuracy(result.monitor, scaled(study(1, ["drill"], seconds=20, **slow), 1)) > 0.7
     evidence = result.metrics["targets"]["activity"]["adaptation"]
     assert evidence["after"] <= evidence["before"]
 

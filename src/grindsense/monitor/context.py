@@ -91,13 +91,13 @@ class Context(Frozen):
             )
         return order
 
-    def with_ages(self, rows: Rows, order: Floats | None, dressed: Bools) -> Rows:
-        """For rows that are sorted into lives, each starting at a `fresh` row."""
+    def with_ages(self, rows: Rows, order: Floats | None, dressed: Bools, *, counts: bool = False) -> Rows:
+        """For rows that are sorted into lives. With `counts`, `order` holds only for a life's first pass."""
         assert self.clock is not None
         ages, known = np.empty((len(rows), 2)), np.empty(len(rows), int)
         for start, stop in sequences(rows.fresh):
             passes = np.arange(stop - start)
-            since = self.clock.step * passes if order is None else order[start:stop] - order[start]
+            since = self.clock.step * passes if order is None or counts else order[start:stop] - order[start]
             first, known[start:stop] = self.clock.start(None if order is None else order[start], bool(dressed[start]))
             ages[start:stop, 0] = first + since
             ages[start:stop, 1] = np.where(since > 0, since / np.maximum(passes, 1), self.clock.step)

@@ -1,5 +1,6 @@
 """From described rows to estimates. It is causal, so rows may arrive in pieces of any size."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,8 @@ from grindsense.runtime.kernel import KernelExpansion
 
 STATUSES = ("ok", "idle", "unfamiliar", "bad-data")
 Columns = dict[str, NDArray[Any]]
+Labels = tuple[tuple[str, ...], NDArray[Any]]
+_FEW_ROWS = 500
 
 
 class Smoother:
@@ -64,7 +67,7 @@ class Estimator:
             scores = self._smoother.push(head.scores(head.blends[0], rows), rows.fresh, rows.bad | idle)
             shares = softmax(scores)
             chosen = shares.argmax(axis=1)
-            label = _labels(head.classes, chosen, rows.bad)
+            label = head.classes, chosen
         if model.study.classifies:
             columns = {"confidence": shares.max(axis=1)}
             if self._probabilities:
@@ -74,6 +77,8 @@ class Estimator:
         by_target: dict[str, Columns] = {target: {} for target in model.targets}
         for number, own in enumerate(model.heads):
             answers = np.ones(len(rows), bool) if own.when is None else chosen == head.classes.index(own.when)
+            if by_target[own.target] and not own.curve and not answers.any():
+                continue
             found = self._numbers(own, rows, answers & ~rows.bad, unfamiliar, self._tracks[number])
             for name, values in found.items():
                 by_target[own.target][name] = np.where(answers, values, by_target[own.target].get(name, values))
@@ -98,22 +103,23 @@ class Estimator:
             columns |= zip(("passes_left", "passes_left_low", "passes_left_high", "verdict"), life, strict=True)
         return columns
 
-    def _frame(self, rows: Rows, status: NDArray[Any], targets: list[Columns], **labels: pl.Series) -> pl.DataFrame:
+    def _frame(self, rows: Rows, status: NDArray[Any], targets: list[Columns], **labels: Labels) -> pl.DataFrame:
         count = len(targets)
         row = np.repeat(np.arange(len(rows)), count)
-        frame: dict[str, Any] = {
-            "start_s": rows.start_s[row].round(9),
-            "end_s": rows.end_s[row].round(9),
-            "target": pl.Series(self._model.targets).gather(np.tile(np.arange(count), len(rows))),
+        frame = {
+            "start_s": _floats(rows.start_s[row].round(9)),
+            "end_s": _floats(rows.end_s[row].round(9)),
+            "target": _named(self._model.targets, np.arange(len(row)) % count),
             "estimate": None,
-            "status": pl.Series(STATUSES).gather(status[row]),
+            "status": _named(STATUSES, status[row]),
         }
         bad = rows.bad[row]
         for name in targets[0]:
-            values = np.column_stack([columns[name] for columns in targets]).ravel()
-            frame[name] = _labels(VERDICTS, values, bad) if name == "verdict" else np.where(bad, np.nan, values)
-        frame |= {name: series.gather(row) for name, series in labels.items()}
-        return pl.DataFrame(frame, nan_to_null=True)
+            values = np.array([columns[name] for columns in targets]).T.ravel()
+            is_label = name == "verdict"
+            frame[name] = _labels(VERDICTS, values, bad) if is_label else _floats(np.where(bad, np.nan, values))
+        frame |= {name: _labels(names, numbers[row], bad) for name, (names, numbers) in labels.items()}
+        return pl.DataFrame([series.alias(name) for name, series in frame.items() if series is not None])
 
 
 def _half_width(head: Head, blend: Blend, rows: Rows, estimates: Floats) -> Floats:
@@ -124,5 +130,16 @@ def _half_width(head: Head, blend: Blend, rows: Rows, estimates: Floats) -> Floa
     return half
 
 
+def _floats(values: Floats) -> pl.Series:
+    return pl.Series(values, nan_to_null=True)
+
+
 def _labels(names: tuple[str, ...], numbers: NDArray[Any], empty: Bools) -> pl.Series:
-    return pl.Series([*names, None], dtype=pl.String).gather(np.where(empty, len(names), numbers))
+    return _named([*names, None], np.where(empty, len(names), numbers))
+
+
+def _named(names: Sequence[str | None], numbers: NDArray[Any]) -> pl.Series:
+    # `gather` starts Polars' query engine, which for a few rows costs far more than the work.
+    if len(numbers) < _FEW_ROWS:
+        return pl.Series([names[number] for number in numbers.tolist()], dtype=pl.String)
+    return pl.Series(names, dtype=pl.String).gather(numbers)

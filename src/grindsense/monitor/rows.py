@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,13 @@ from grindsense.core.arrays import Bools, Floats, Ints
 
 NOTHING, AGE, LIFE = range(3)
 """What is known about the tool at a row: nothing, its age, or also its passes since it was fresh."""
+
+
+@lru_cache(maxsize=256)
+def _places(names: tuple[str, ...], wanted: tuple[str, ...]) -> Ints:
+    """A stream asks for the same columns at every window."""
+    position = {name: column for column, name in enumerate(names)}
+    return np.array([position[name] for name in wanted], int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,7 @@ class Rows:
         return replace(self, names=(*self.names, *names), x=np.hstack([self.x, x])) if names else self
 
     def columns(self, names: Sequence[str]) -> Floats:
-        return np.take(self.x, np.array([self.position[name] for name in names], int), axis=1)
+        return self.x.take(_places(self.names, tuple(names)), axis=1)
 
     @cached_property
     def position(self) -> dict[str, int]:

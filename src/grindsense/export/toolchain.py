@@ -39,7 +39,7 @@ def measured_bytes(folder: Path) -> tuple[int, int]:
         state, program = Path(scratch, "state.c"), Path(scratch, "model.elf")
         state.write_text('#include "grindsense.h"\ngrindsense_state state;\n')
         sources = [source for source in _sources(folder) if source.name != "selftest.c"]
-        linking = ["-nostartfiles", "-Wl,--entry=grindsense_reset", "-lm", "-o", program]
+        linking = ("-nostartfiles", "-Wl,--entry=grindsense_reset", "-lm", "-o", program)
         _run("cross-compiling", *_CORTEX_M4F, "-I", folder.resolve(), *sources, state, *linking)
         text, data, zeroed = map(int, _run("sizing", "arm-none-eabi-size", program).splitlines()[1].split()[:3])
     return text + data, zeroed
@@ -49,7 +49,7 @@ def emulated_instructions(folder: Path) -> int:
     """How many instructions the self-test takes on a Cortex-M4F. It raises unless the test passes there."""
     with TemporaryDirectory() as scratch:
         program = Path(scratch, "selftest.elf")
-        board = ["--specs=rdimon.specs", "-nostartfiles", "-T", _BOARD / "board.ld", _BOARD / "start.c"]
+        board = ("--specs=rdimon.specs", "-nostartfiles", "-T", _BOARD / "board.ld", _BOARD / "start.c")
         _run("cross-compiling", *_CORTEX_M4F, *board, *_sources(folder), "-lm", "-o", program)
         machine = ["-M", "mps2-an386", "-icount", "shift=0", "-semihosting", "-nic", "none"]
         silent = ["-display", "none", "-serial", "none", "-monitor", "none"]

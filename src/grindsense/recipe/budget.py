@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from grindsense.recipe.preset import Learner, Preset
+from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 
 _COMPACT = {
@@ -32,7 +32,7 @@ def for_budget(preset: Preset, study: Study) -> Preset:
     turns = []
     for own in preset.learners:
         if algorithm := _COMPACT.get(own.algorithm):
-            turns.append((seen[algorithm], Learner(algorithm, own.view, label=own.label)))
+            turns.append((seen[algorithm], replace(own, algorithm=algorithm, options={})))
             seen[algorithm] += 1
     learners = tuple(learner for _, learner in sorted(turns, key=lambda turn: turn[0]))
     return replace(preset, learners=learners, bank="cheap" if study.task == "wear" else preset.bank, shaft_speed=False)

@@ -103,7 +103,8 @@ def router_learners(preset: Preset) -> tuple[Learner, ...]:
 def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
     """The chosen learners, fitted again to share the head's bytes by how much each moves the blend.
 
-    Each first gets the least that it needs. The weaker come first, and pass on what they leave unused.
+    Each first gets enough to be worthwhile. Ridge, which may not need its share, and then the weaker come first, and
+    pass on what they leave unused.
     """
     assert problem.budget is not None
     learners, members, left = list(choice.learners), list(choice.head.members), problem.budget

@@ -4,14 +4,15 @@ A learner's options are its `bytes`, and the `column_bytes` that describe each c
 """
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.features.history import split_view
 from grindsense.models.kernel_solve import Inducing
-from grindsense.models.ridge import fit_ridge
 from grindsense.models.space import Kernel, column_scales, fit_trend, typical_length
 from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_extra_trees
@@ -20,16 +21,18 @@ from grindsense.monitor.head import Member
 from grindsense.monitor.layout import part_of, with_bases
 from grindsense.monitor.packing import packed, to_bytes
 from grindsense.recipe.preset import Learner
+from grindsense.runtime.linear import Linear
 from grindsense.runtime.rows import sample_rows
-from grindsense.runtime.scaling import Scaling
 from grindsense.runtime.shapes import squared_distances
 from grindsense.runtime.trees import Trees
 from grindsense.selection.scale import standardise_compressed
-from grindsense.study.algorithms import ALGORITHMS, curve, tree_member
+from grindsense.study.algorithms import ALGORITHMS, curve, ridge, tree_member
 from grindsense.study.problem import Problem
 
 _MOST_COLUMNS, _MOST_LEAVES, _MOST_TREES, _MOST_CENTRES = 64, 256, 200, 600
+_MOST_SMOOTH_COLUMNS = 160
 _RANKING_ROWS = 3000
+_LEAST_VARIATION = 1e-3
 _CLIP_MARGIN = 0.25
 _WORTH = {"order": 0.8, "spectrum": 0.6, "wavelets": 0.6}
 """What a column's merit counts for, where it takes a sort or a transform."""
@@ -48,6 +51,26 @@ def packed_member(name: str, columns: list[str], trees: Trees, x: Floats) -> Mem
     distances = np.nan_to_num(np.abs(x[:: len(x) // 2000 + 1, trees.columns] - trees.centres))
     usual = np.quantile(distances, 0.9, axis=0)
     return tree_member(name, columns, packed(trees, 1e-4 * np.where(usual > 0, usual, distances.max(axis=0))))
+
+
+def _resolved(problem: Problem, rows: Ints, view: str) -> Problem:
+    """Without the features that vary too little for single precision, such as the length of a stroke that repeats.
+
+    A feature is rounded relative to its own size, or to its channel's spread if that is less, as offsets are removed.
+    """
+    some = problem.rows[rows[:: len(rows) // _RANKING_ROWS + 1]]
+
+    @cache
+    def is_resolved(feature: str) -> bool:
+        channel, _, stat = feature.rpartition(":")
+        spread = f"{channel}:{stat[: stat.rfind('.') + 1]}sd"
+        if spread not in some.position:
+            return True
+        x = some.x[:, [some.position[feature], some.position[spread]]]
+        return bool(x[:, 0].std() >= _LEAST_VARIATION * np.abs(x).mean(axis=0).min())
+
+    names = [name for name in problem.views[view] if is_resolved(split_view(name)[0])]
+    return replace(problem, views=problem.views | {view: names}) if names else problem
 
 
 def _worth(columns: list[str]) -> Floats:
@@ -84,7 +107,7 @@ def _forest(problem: Problem, leaves: int) -> tuple[Callable[..., tuple[Trees, F
 def _boosting(problem: Problem, leaves: int) -> tuple[Callable[..., tuple[Trees, Floats]], int, str]:
     depth = int(np.clip(np.log2(max(leaves, 1) / 50), 1, 5))
     rate = float(np.clip(12 * 2**depth / max(leaves, 1), 0.07, 0.5))
-    loss = "softmax" if problem.classes else problem.loss
+    loss: Any = "softmax" if problem.classes else problem.loss
     return (
         partial(fit_boosting, depth=depth, rate=rate, features=0.5, loss=loss, random_splits=True),
         2**depth,
@@ -100,6 +123,7 @@ def _trees(
     base: Member | None = None,
 ) -> Member:
     """A quarter of the room goes to columns, and the rest to as many trees as are sure to fit."""
+    problem = _resolved(problem, rows, learner.view)
     x, y, names = problem.x(rows, learner.view), problem.outputs(rows), problem.views[learner.view]
     room, column = learner.options["bytes"] - MEMBER - 8 * y.shape[1], learner.options["column_bytes"]
     if base:
@@ -116,23 +140,23 @@ def _curve_and_forest(problem: Problem, rows: Ints, learner: Learner) -> Member:
     return _trees(_forest, problem, rows, learner, curve(problem, rows, learner))
 
 
-def _scaled(problem: Problem, rows: Ints, view: str, count: int) -> tuple[tuple[str, ...], Scaling, Floats]:
-    x, names = problem.x(rows, view), problem.views[view]
-    some = np.sort(sample_rows(len(x), _RANKING_ROWS, problem.seed))
-    z = standardise_compressed(x[some], _CLIP_MARGIN).apply(x[some])
-    kept = _complementary(z, problem.outputs(rows[some]), _worth(names), int(np.clip(count, 1, _MOST_COLUMNS)))
-    scaling = standardise_compressed(x[:, kept], _CLIP_MARGIN)
-    return tuple(names[at] for at in kept), scaling, scaling.apply(x[:, kept])
+def _narrowed(problem: Problem, rows: Ints, view: str, count: int) -> Problem:
+    """The problem with the `count` columns of the view that serve a smooth model best."""
+    problem, some = _resolved(problem, rows, view), rows[np.sort(sample_rows(len(rows), _RANKING_ROWS, problem.seed))]
+    x, names = problem.x(some, view), problem.views[view]
+    z = standardise_compressed(x, _CLIP_MARGIN).apply(x)
+    kept = _complementary(z, problem.outputs(some), _worth(names), int(np.clip(count, 1, _MOST_SMOOTH_COLUMNS)))
+    return replace(problem, views=problem.views | {view: [names[at] for at in kept]})
 
 
 def _ridge(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    y = problem.outputs(rows)
-    room, column = learner.options["bytes"] - MEMBER - 8 * y.shape[1], learner.options["column_bytes"]
-    columns, scaling, z = _scaled(problem, rows, learner.view, room // (column + 2 + SCALE + 4 * y.shape[1]))
-    model = fit_ridge(z, y, weights=problem.weights(rows))
-    return Member(
-        name=learner.name, columns=columns, scaling=scaling, model=model.but(weights=model.weights.astype(np.float32))
+    outputs = len(problem.classes) or 1
+    count = (learner.options["bytes"] - MEMBER - 8 * outputs) // (
+        learner.options["column_bytes"] + 2 + SCALE + 4 * outputs
     )
+    member = ridge(_narrowed(problem, rows, learner.view, count), rows, replace(learner, options={}))
+    assert isinstance(member.model, Linear)
+    return member.but(model=member.model.but(weights=member.model.weights.astype(np.float32)))
 
 
 def _kernel(problem: Problem, rows: Ints, learner: Learner) -> Member:
@@ -140,10 +164,14 @@ def _kernel(problem: Problem, rows: Ints, learner: Learner) -> Member:
     y = problem.outputs(rows)
     room = learner.options["bytes"] - MEMBER - 8 * y.shape[1]
     column = learner.options["column_bytes"] + 18 + SCALE
-    columns, scaling, x = _scaled(problem, rows, learner.view, room // 4 // column)
+    problem = _narrowed(problem, rows, learner.view, room // 4 // column)
+    columns, x = tuple(problem.views[learner.view]), problem.x(rows, learner.view)
+    scaling = standardise_compressed(x, _CLIP_MARGIN)
+    x = scaling.apply(x)
     count = min((room - column * len(columns)) // (len(columns) + 4 * y.shape[1]), _MOST_CENTRES)
     origin, sd = column_scales(x)
-    kernel = Kernel("squared_exponential", origin, np.full(len(sd), typical_length(sd) / np.sqrt(2)))
+    # A wide kernel lets a few centres cover all the rows.
+    kernel = Kernel("exponential", origin, np.full(len(sd), 3 * typical_length(sd)))
     centres = to_bytes(_cluster_means(kernel.scaled(x), max(count, 1), problem.seed))
     inducing = Inducing.at(kernel, fit_trend("constant", x), centres.astype(np.float64))
     model = inducing.solve(inducing.moments(x, y, problem.weights(rows)), 0.1)

@@ -101,7 +101,8 @@ def familiar_range(examples: Examples, rows: Ints, columns: list[str]) -> Famili
     """The training range, widened by half. A channel may also not be far quieter than it ever was."""
     x = examples.rows.columns(columns)[rows]
     low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-    margin = _FAMILIAR_MARGIN * (high - low) + 1e-9 * np.abs(high)
+    rounding = 1e-5 if is_compact(examples.study) else 1e-9
+    margin = _FAMILIAR_MARGIN * (high - low) + rounding * np.abs(high)
     is_table = isinstance(examples.front, Table)
     is_spread = np.array([not is_table and name.endswith((":sd", ".sd")) for name in columns], bool)
     low = np.where(is_spread, np.maximum(_QUIETEST * low, low - margin), low - margin)

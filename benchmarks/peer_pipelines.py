@@ -69,7 +69,7 @@ def described(request, files):
     folder, store = Path(request["folder"]), Path(request["folder"], f"{request['method']}.npz")
     if not store.exists():
         describe = {"tsfresh": tsfresh_features, "tsfel": tsfel_features}.get(request["method"], raw_windows)
-        describe(list(np.random.default_rng(0).normal(size=(16, 1, 64))), 100)
+        describe(list(np.random.default_rng(0).normal(size=(8 * os.cpu_count(), 1, 64))), 100)
         started = time.perf_counter()
         cut = [windows_of(folder / file, request["size"], request["hop"])[0] for file in files]
         x = describe([window for own in cut for window in own], request["rate_hz"])

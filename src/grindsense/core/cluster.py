@@ -8,7 +8,6 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from grindsense import __version__
 from grindsense.core.digests import package_digest
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.core.parallel import JOBS_AHEAD, remote_map
@@ -55,7 +54,7 @@ class _Workers:
                 import grindsense.core.digests
             except ImportError:
                 return "no usable grindsense", ""
-            return f"another grindsense ({grindsense.__version__})", grindsense.core.digests.package_digest()
+            return f"another grindsense, a build of {grindsense.__version__}", grindsense.core.digests.package_digest()
 
         with self._connected():
             self._count()
@@ -65,7 +64,7 @@ class _Workers:
             found[f"the scheduler at {self._address}"] = self._client.run_on_scheduler(installed)
         for owner, (what, code) in found.items():
             if code != package_digest():
-                raise GrindsenseError(f"{owner} has {what}: its code is not that of this {__version__}. {SAME_CODE}")
+                raise GrindsenseError(f"{owner} has {what}. {SAME_CODE}")
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Generator[Any, None, None]:
         """Dask runs a lost job again. The shared part is a job too, since scattered data would die with its workers."""

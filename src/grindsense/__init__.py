@@ -3,11 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from grindsense.core.version import __version__
+
 if TYPE_CHECKING:
     from grindsense.api.demo import demo
     from grindsense.api.exporting import export_c
     from grindsense.api.reading import feature_table, inspect, read, read_all
     from grindsense.api.training import adapt, train
+    from grindsense.core.cluster import cluster
     from grindsense.core.errors import GrindsenseError
     from grindsense.features.estimator import WindowFeatures
     from grindsense.models.gp.estimator import GaussianProcess
@@ -15,8 +18,6 @@ if TYPE_CHECKING:
     from grindsense.monitor.monitor import Monitor, load
     from grindsense.monitor.timeline import time_spent, timeline
     from grindsense.simulate.robot import plan as robot_plan
-
-__version__ = "0.1.0"
 
 # Each name is imported when it is first used, so that `grindsense --help` loads no numerical library.
 _HOMES = {
@@ -26,6 +27,7 @@ _HOMES = {
     "RandomKernelClassifier": "models.random_kernel_classifier",
     "WindowFeatures": "features.estimator",
     "adapt": "api.training",
+    "cluster": "core.cluster",
     "demo": "api.demo",
     "export_c": "api.exporting",
     "feature_table": "api.reading",
@@ -45,7 +47,9 @@ __all__ = [
     "Monitor",
     "RandomKernelClassifier",
     "WindowFeatures",
+    "__version__",
     "adapt",
+    "cluster",
     "demo",
     "export_c",
     "feature_table",

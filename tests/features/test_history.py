@@ -14,6 +14,7 @@ ORACLES = {
     "min64": lambda x: x.rolling(64, min_periods=1).min(),
     "over_max4": lambda x: x - x.rolling(4, min_periods=1).max(),
     "tare3": lambda x: x - x[:3].expanding().median().reindex(x.index).ffill(),
+    "first3": lambda x: x[:3].expanding().median().reindex(x.index).ffill(),
     "so_far": lambda x: x.expanding().mean(),
 }
 WANTED = [f"a|{view}" for view in ORACLES]

@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense import GrindsenseError
+from grindsense.monitor.footprint import flash_bytes
 from grindsense.simulate import grinder
 
 
@@ -110,3 +111,26 @@ def test_the_disc_is_recognised_and_idle_windows_are_marked(simulated):
     normal = simulated.predictions.filter(target="normal").drop_nulls("truth")
     assert normal.filter(status="idle")["truth"].abs().mean() < 0.2 * normal.filter(status="ok")["truth"].abs().mean()
     assert set(normal["recognised"]) == {"cutoff", "flap"}
+
+
+def test_a_tared_model_marks_a_recording_that_starts_under_load(make_force_trial):
+    def drifting(number):
+        trial, loaded = make_force_trial(number), pl.col("time [s]") > 1
+        offset = np.random.default_rng(number).uniform(-20, 20)
+        return trial.with_columns(
+            pl.when(loaded).then("Fz [N]").otherwise(0),
+            pl.when(loaded).then("shake [g]").otherwise(pl.col("shake [g]") / 50),
+            pl.when(loaded).then("current [A]").otherwise(2 + pl.col("current [A]") / 1000) + offset,
+        )
+
+    monitor = grindsense.train("force", recordings=[drifting(n) for n in range(6)], target="Fz", validate=False).monitor
+    assert (monitor.predict(drifting(1))["status"] != "unfamiliar").all()
+    assert (monitor.predict(drifting(1)[400:])["status"] == "unfamiliar").all()
+
+
+def test_a_model_with_a_budget_is_adapted_within_it(force_index, make_force_trial):
+    old = grindsense.train("force", force_index, target="Fz", budget="32kB", validate=False).monitor
+    heavier = make_force_trial(7, seconds=20).with_columns(pl.col("Fz [N]") + 5)
+    result = grindsense.adapt(old, None, recordings=[heavier])
+    assert result.metrics["targets"]["Fz"]["adaptation"]["changed"]
+    assert flash_bytes(result.monitor.model) <= 32 * 1024

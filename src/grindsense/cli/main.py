@@ -9,9 +9,9 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from grindsense import __version__
 from grindsense.cli import export, live, look, run, train
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.version import __version__
 
 _INTERRUPTED = 130
 

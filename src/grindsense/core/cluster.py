@@ -51,10 +51,11 @@ class _Workers:
         # A nested function is sent whole, so it also runs where grindsense is missing.
         def installed() -> tuple[str, str]:
             try:
-                import grindsense.core.digests
+                from grindsense.core.digests import package_digest
+                from grindsense.core.version import __version__
             except ImportError:
                 return "no usable grindsense", ""
-            return f"another grindsense, a build of {grindsense.__version__}", grindsense.core.digests.package_digest()
+            return f"another grindsense, a build of {__version__}", package_digest()
 
         with self._connected():
             self._count()

@@ -17,7 +17,8 @@ def _load_array(value: object, info: ValidationInfo) -> NDArray[Any]:
 
 def _store_array(value: NDArray[Any], info: SerializationInfo) -> str:
     tensors: dict[str, NDArray[Any]] = info.context if info.context is not None else {}
-    key = f"t{len(tensors)}"
+    # pydantic may serialise a member of a union twice, and members may share an array.
+    key = next((key for key, stored in tensors.items() if stored is value), f"t{len(tensors)}")
     tensors[key] = value
     return key
 

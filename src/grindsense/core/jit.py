@@ -56,9 +56,11 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 @cache
 def source_digest(module: str) -> str:
     """A digest of one of our modules and of all of ours that it imports."""
-    path = _PACKAGE.joinpath(*module.split(".")[1:])
-    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
-    imported = re.findall(r"^from (grindsense\.[\w.]+) import", source, re.MULTILINE)
+    source = _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py").read_text("utf-8")
+    imported = []
+    for home, names in re.findall(r"^from (grindsense\.[\w.]+) import (.*)", source, re.MULTILINE):
+        is_package = _PACKAGE.joinpath(*home.split(".")[1:]).is_dir()
+        imported += [f"{home}.{name}" for name in names.split(", ")] if is_package else [home]
     return hashlib.sha256("".join([source, *map(source_digest, imported)]).encode()).hexdigest()
 
 

@@ -42,8 +42,7 @@ def become_worker() -> None:
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`function` of each item, in order. For the tiles of one computation."""
     todo = list(items)
-    workers = min(cores(), len(todo))
-    if workers <= 1:
+    if len(todo) <= 1 or (workers := min(cores(), len(todo))) == 1:
         return [function(item) for item in todo]
     with _pool(workers) as pool:
         return list(pool.map(function, todo))

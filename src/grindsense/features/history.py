@@ -5,7 +5,7 @@
 | `change4` | x minus x four rows earlier |
 | `mean16`, `min16`, `max16` | over the last 16 rows, this one included |
 | `over_mean16`, `over_min16`, `over_max16` | x minus that |
-| `tare3`, `ratio3` | x minus, or divided by, the median of the first three rows |
+| `first3`, `tare3` | the median of the first three rows, and x minus that |
 | `so_far` | the mean of all rows so far |
 
 Early in a sequence, a view uses the rows that there are.
@@ -19,9 +19,9 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.jit import compiled
 
-VIEWS = ("", "change", "mean", "min", "max", "over_mean", "over_min", "over_max", "tare", "ratio", "so_far")
-FROM_START = ("tare", "ratio", "so_far")
-_PLAIN, _CHANGE, _MEAN, _MIN, _MAX, _OVER_MEAN, _OVER_MIN, _OVER_MAX, _TARE, _RATIO, _SO_FAR = range(len(VIEWS))
+VIEWS = ("", "change", "mean", "min", "max", "over_mean", "over_min", "over_max", "tare", "first", "so_far")
+FROM_START = ("tare", "first", "so_far")
+_PLAIN, _CHANGE, _MEAN, _MIN, _MAX, _OVER_MEAN, _OVER_MIN, _OVER_MAX, _TARE, _START, _SO_FAR = range(len(VIEWS))
 _RING = 128
 _FIRST = 3
 _NAME = re.compile(rf"(.+)\|({'|'.join(VIEWS[1:])})(\d{{0,2}})", re.DOTALL)
@@ -79,8 +79,8 @@ def _view(value: float, state: Floats, view: int, length: int) -> float:
         return float(value - state[max(last - length, 0) % _RING])
     if view == _TARE:
         return float(value - state[-3])
-    if view == _RATIO:
-        return value / state[-3] if state[-3] != 0 else np.nan
+    if view == _START:
+        return float(state[-3])
     if view == _SO_FAR:
         return float(state[-2] / state[-1])
     total, low, high, count = 0.0, np.inf, -np.inf, min(length, last + 1)

@@ -98,9 +98,9 @@ def in_context(context: Context, rows: Rows, index: Index, origin: Ints, *, star
     rows = replace(rows[sequence], fresh=fresh if context.has_lives or "dressed" in columns else np.ones_like(fresh))
     if context.clock is None:
         return rows, sequence
-    is_fresh = dressed[origin][sequence] | (starts_fresh and context.has_lives and not dressed.any())
-    counts_passes = order is None or not first_of_row.all()
-    return context.with_ages(rows, None if counts_passes or order is None else order[sequence], is_fresh), sequence
+    is_fresh = dressed[origin][sequence] | (starts_fresh and context.has_lives and "dressed" not in columns)
+    counts = context.clock.counts_passes or not first_of_row.all()
+    return context.with_ages(rows, None if order is None else order[sequence], is_fresh, counts=counts), sequence
 
 
 def _named(index: Index, context: Context) -> Sequence[str | None]:

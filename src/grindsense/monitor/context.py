@@ -51,6 +51,7 @@ class Clock(Frozen):
     step: float = 1.0
     is_age: bool = False
     fresh_until: float = 0.0
+    counts_passes: bool = False
 
     def start(self, order: float | None, is_fresh: bool) -> tuple[float, int]:
         """The age at the first pass that is seen of a life, and what is known of that life."""

@@ -76,7 +76,7 @@ def shaft_frame(rate_hz: float) -> int:
 
 
 def front_parts(front: Front) -> set[str]:
-    parts = {"rows" if isinstance(front, Table) else front.kind}
+    parts: set[str] = {"rows" if isinstance(front, Table) else front.kind}
     for signal in signals_of(front):
         uses = {"clip": signal.clip_outliers, "rolling": signal.rolling_mean > 1}
         uses["shaft"] = any(derived.kind == "shaft_speed" for derived in signal.derived)

@@ -13,7 +13,6 @@ _COMPACT = {
     "boosting": "small_boosting",
     "ridge": "small_ridge",
     "svm": "small_kernel",
-    "kernel_ridge": "small_kernel",
 }
 
 

@@ -16,7 +16,7 @@ ROUTER_LEARNERS = (Learner("extra_trees", options={"features": 0.1, "trees": 50}
 _PRESETS = {
     ("force", "auto"): Preset(
         learners=(
-            Learner("extra_trees", "level history", {"features": 0.6, "trees": 50}),
+            Learner("extra_trees", "level history", {"features": 0.6, "trees": 50, "leaf": 2}),
             Learner("extra_trees", "tared", {"leaf": 3, "trees": 50}),
             Learner("boosting", "history", _BOOSTING | {"depth": 5}),
             Learner("ridge", "history"),

@@ -13,8 +13,8 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from grindsense import __version__
 from grindsense.core.atomic import atomic
+from grindsense.core.version import __version__
 from grindsense.report.blocks import Lead, Plot, Section
 
 _ASSETS = Path(__file__).with_name("assets")

@@ -4,7 +4,7 @@ import json
 import platform
 import sys
 
-from grindsense import __version__
+from grindsense.core.version import __version__
 from grindsense.report.blocks import Block, Table, decimal, number
 from grindsense.report.findings import findings, left_out
 from grindsense.study.notes import Note

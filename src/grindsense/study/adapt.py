@@ -8,6 +8,7 @@ from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.core.names import find
+from grindsense.monitor.footprint import check_budget
 from grindsense.monitor.model import Familiar, Files, Memory, Model
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.rows import Rows
@@ -15,6 +16,7 @@ from grindsense.recipe.presets import preset_of
 from grindsense.study.adapt_head import adapt_head
 from grindsense.study.choice import Choice
 from grindsense.study.examples import Examples
+from grindsense.study.excerpt import ready_for_export
 from grindsense.study.fit import Fit, familiar_range
 from grindsense.study.folds import halves
 from grindsense.study.gather import gather
@@ -67,8 +69,13 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     router = heads.pop(0) if model.router else None
     sample = memory_of(examples, problems, with_windows=model.memory.windows is not None)
     adapted_model = model.but(
-        heads=heads, router=router, familiar=_widened(model.familiar, examples), memory=merged(model.memory, sample)
+        heads=heads,
+        router=router,
+        familiar=_widened(model.familiar, examples, problems[0].rows),
+        memory=merged(model.memory, sample),
     )
+    check_budget(adapted_model, "Train with --budget on all the recordings.")
+    adapted_model = ready_for_export(adapted_model, examples)
     choices = tuple(Choice(head, (), {}) for head in [*filter(None, [router]), *heads])
     notes = [note for note in examples.notes if note.kind != "groups"]
     metrics = overview(examples, Fit(adapted_model, examples.own, choices), notes)
@@ -102,6 +109,6 @@ def _with_memory(problem: Problem, memory: Memory, model: Model) -> Problem:
     )
 
 
-def _widened(familiar: Familiar, examples: Examples) -> Familiar:
-    new = familiar_range(examples, np.flatnonzero(~examples.rows.bad), list(familiar.columns))
+def _widened(familiar: Familiar, examples: Examples, viewed: Rows) -> Familiar:
+    new = familiar_range(examples, viewed, np.flatnonzero(~examples.rows.bad), list(familiar.columns))
     return familiar.but(low=np.fmin(familiar.low, new.low), high=np.fmax(familiar.high, new.high))

@@ -10,10 +10,12 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.parallel import each
 from grindsense.monitor.head import Head, Member
+from grindsense.monitor.rows import NOTHING
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net
 from grindsense.study.algorithms import fit_member
 from grindsense.study.blend import LOSSES
+from grindsense.study.budget import replacement
 from grindsense.study.calibrate import covering
 from grindsense.study.choice import error_of
 from grindsense.study.problem import Problem
@@ -62,9 +64,8 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
     judged = (early | late) & new
     tried = np.zeros((len(plan.fitters), *old.shape))
     jobs = [(at, training, test | plan.kept) for at in range(len(plan.fitters)) for training, test in splits]
-    for (at, _, test), member in zip(
-        jobs, each(lambda job: plan.fitters[job[0]](job[1]), jobs, "Adapting"), strict=True
-    ):
+    members = each(lambda job: plan.fitters[job[0]](job[1]), jobs, "Adapting")
+    for (at, _, test), member in zip(jobs, members, strict=True):
         tried[at, test] = member.predict(problem.rows[test])
     for scores in tried if plan.sharpens else ():
         scores *= _as_sharp(old[judged], scores[judged])
@@ -93,6 +94,9 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
 
 def _plan(problem: Problem, head: Head, new: Bools, old: Floats) -> _Plan:
     nothing = np.zeros(len(new), bool)
+    if problem.budget is not None:
+        narrowed, learner = replacement(problem, head)
+        return _Plan([partial(fit_member, narrowed, learner)], [np.array([0.0, 1.0])], nothing, bool(head.classes))
     if not head.classes:
         residual = replace(problem, y=problem.y - old[:, 0])
         mixes = [np.r_[1, share * step] for step in np.eye(len(_CORRECTIONS)) for share in (1, 0.5)]
@@ -118,7 +122,7 @@ def _as_sharp(old: Floats, scores: Floats) -> float:
 def _extended(head: Head, number: int, kept: float, added: list[tuple[Member, float]]) -> Head:
     members, weights = [member for member, _ in added], [weight for _, weight in added]
     if not kept:
-        return head.but(members=members, blends=(head.blends[number].but(weights=weights),))
+        return head.but(members=members, blends=(head.blends[number].but(weights=weights, needs=NOTHING),))
     blends = [own.but(weights=(*own.weights, *[0.0] * len(added))) for own in head.blends]
     blends[number] = blends[number].but(weights=(*(kept * own for own in head.blends[number].weights), *weights))
     return head.but(members=(*head.members, *members), blends=blends)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.models.kernel_ridge import fit_kernel_ridge
 from grindsense.models.random_kernels import fit_random_kernels
 from grindsense.models.ridge import fit_ridge
 from grindsense.models.trees.boosting import fit_boosting
@@ -88,11 +87,6 @@ def ridge(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any:
 
 
 @_on_standardised
-def kernel_ridge(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any:
-    return fit_kernel_ridge(x, problem.outputs(rows), seed=problem.seed, **options)
-
-
-@_on_standardised
 def svm(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any:
     from grindsense.models.svm import fit_svc
 
@@ -129,7 +123,6 @@ ALGORITHMS: dict[str, Algorithm] = {
     "curve": curve,
     "curve_and_trees": curve_and_trees,
     "ridge": ridge,
-    "kernel_ridge": kernel_ridge,
     "svm": svm,
     "random_kernels": random_kernels,
     "gaussian_process": published.gaussian_process,

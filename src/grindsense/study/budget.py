@@ -7,10 +7,10 @@ import numpy as np
 
 from grindsense.core.arrays import Bools
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.index import Index
 from grindsense.features.history import split_view
 from grindsense.monitor import footprint
 from grindsense.monitor.footprint import kilobytes
+from grindsense.monitor.head import Head
 from grindsense.monitor.layout import PART_OF_STAT, front_obstacle, front_parts, part_of
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.table import Table
@@ -21,9 +21,8 @@ from grindsense.study.algorithms import fit_member
 from grindsense.study.choice import Choice
 from grindsense.study.compact import least_bytes, spent_bytes
 from grindsense.study.examples import Examples
-from grindsense.study.gather import gather
 from grindsense.study.problem import Problem
-from grindsense.study.views import levels_of
+from grindsense.study.views import levels_of, needs_of
 
 IDLE_TREES, IDLE_LEAVES = 8, 16
 
@@ -45,17 +44,6 @@ def check_method(study: Study, preset: Preset) -> None:
         raise GrindsenseError(f"the paper's {study.task} model {part}, which C lacks. Leave out --method or --budget.")
 
 
-def streamable(examples: Examples, preset: Preset, index: Index, borrowed: Index | None) -> Examples:
-    """The examples without the cleaning that takes a whole pass, which a microcontroller cannot hold."""
-    front = examples.front
-    if fault := front_obstacle(front):
-        raise GrindsenseError(f"--budget cannot be met: {fault}")
-    if not isinstance(front, Passes) or not any(file.position or file.drifts for file in front.files):
-        return examples
-    front = front.but(files=[file.but(position=None, drifts=False) for file in front.files])
-    return replace(gather(examples.study, preset, index, borrowed=borrowed, front=front), notes=examples.notes)
-
-
 def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tuple[Preset, list[Problem]]:
     """The learners and columns that the budget affords, and each problem with its own bytes.
 
@@ -63,6 +51,8 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
     """
     assert examples.study.budget is not None
     budget, first, front = examples.study.budget, problems[0], examples.front
+    if fault := front_obstacle(front):
+        raise GrindsenseError(f"--budget cannot be met: {fault}")
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
     if isinstance(front, Table):
         column += footprint.CHANNEL + footprint.BOUND + max(footprint.name_bytes([name]) for name in front.channels)
@@ -98,6 +88,15 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
 def router_learners(preset: Preset) -> tuple[Learner, ...]:
     options = next(own.options for own in preset.learners if own.options)
     return (Learner("small_forest", options=options),)
+
+
+def replacement(problem: Problem, head: Head) -> tuple[Problem, Learner]:
+    """For `adapt`: one forest in the room, and on the columns, of a head's members."""
+    column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
+    read = {name for member in head.members for name in member.columns if not needs_of([name], problem.context)}
+    room = sum(spent_bytes(member, 0) for member in head.members)
+    learner = Learner("small_forest", options={"bytes": room, "column_bytes": column}, borrows=True)
+    return replace(problem, views={"plain": sorted(read) or problem.views["plain"][:1]}), learner
 
 
 def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
@@ -159,6 +158,7 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
     total = footprint.code_bytes(parts, is_single=True) + footprint.front_bytes(front, context, parts, is_single=True)
     levels = 0 if isinstance(front, Table) else len(levels_of(front, examples.rows.names))
     total += (levels + len(context.columns)) * (footprint.FEATURE + footprint.COLUMN + footprint.BOUND)
+    total += len(first.views["start"]) * (footprint.COLUMN + footprint.BOUND + footprint.KEPT)
     if np.any(examples.facts.idle):
         total += footprint.MEMBER + 8 + 12 * levels + IDLE_TREES * (4 + 5 * IDLE_LEAVES)
     blends = _MOST_BLENDS if context.clock else 1

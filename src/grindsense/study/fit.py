@@ -8,9 +8,11 @@ import numpy as np
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.parallel import each
+from grindsense.features.history import split_view
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.monitor.head import Member
 from grindsense.monitor.model import Familiar, Model
+from grindsense.monitor.rows import Rows
 from grindsense.monitor.table import Table
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
@@ -26,7 +28,7 @@ from grindsense.study.published_search import SEARCHES
 from grindsense.study.views import levels_of
 
 _FAMILIAR_MARGIN = 0.5
-_QUIETEST = 0.1
+_QUIETEST, _LOUDEST_START = 0.1, 3
 _FEWEST_EXAMPLES = 4
 
 
@@ -77,11 +79,13 @@ def _model(examples: Examples, problems: Sequence[Problem], choices: Sequence[Ch
         heads=tuple(heads),
         router=router,
         idle=_idle_gate(examples, sound, levels),
-        familiar=familiar_range(examples, sound, []),
+        familiar=familiar_range(examples, problems[0].rows, sound, []),
     )
     if isinstance(examples.front, Table):
         levels = model.features
-    return model.but(familiar=familiar_range(examples, sound, levels + examples.context.setting_columns))
+    is_tared = any(split_view(name)[1] == "tare" for name in model.columns)
+    watched = levels + examples.context.setting_columns + problems[0].views["start"] * is_tared
+    return model.but(familiar=familiar_range(examples, problems[0].rows, sound, watched))
 
 
 def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | None:
@@ -97,13 +101,18 @@ def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | N
     )
 
 
-def familiar_range(examples: Examples, rows: Ints, columns: list[str]) -> Familiar:
-    """The training range, widened by half. A channel may also not be far quieter than it ever was."""
-    x = examples.rows.columns(columns)[rows]
+def familiar_range(examples: Examples, viewed: Rows, rows: Ints, columns: list[str]) -> Familiar:
+    """The training range, widened by half. A channel may also not be far quieter than it ever was.
+
+    A model that measures from a recording's start needs that start to be about as calm as in training.
+    """
+    x = viewed.columns(columns)[rows]
     low, high = np.fmin.reduce(x), np.fmax.reduce(x)
     rounding = 1e-5 if is_compact(examples.study) else 1e-9
     margin = _FAMILIAR_MARGIN * (high - low) + rounding * np.abs(high)
     is_table = isinstance(examples.front, Table)
     is_spread = np.array([not is_table and name.endswith((":sd", ".sd")) for name in columns], bool)
     low = np.where(is_spread, np.maximum(_QUIETEST * low, low - margin), low - margin)
-    return Familiar(columns=tuple(columns), low=low, high=high + margin, tolerated=len(columns) // 20 * is_table)
+    is_start = np.array([split_view(name)[1] == "first" for name in columns], bool)
+    low, high = np.where(is_start, -1.0, low), np.where(is_start, _LOUDEST_START * high, high + margin)
+    return Familiar(columns=tuple(columns), low=low, high=high, tolerated=len(columns) // 20 * is_table)

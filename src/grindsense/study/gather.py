@@ -189,7 +189,7 @@ def _context(study: Study, index: Index) -> Context:
     if not is_wear or not (context.has_lives or context.order):
         return context
     if context.order is None or study.split:
-        return context.but(clock=Clock())
+        return context.but(clock=Clock(counts_passes=True))
     order = context.order_of(index)
     dressed = index.flags("dressed") if "dressed" in index.table.columns else np.zeros(len(order), bool)
     sequence, fresh = into_lives(index.labels(study.group) if study.group else [""] * len(order), order, dressed)

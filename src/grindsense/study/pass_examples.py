@@ -97,6 +97,9 @@ def _pass_file(
         low_pass_hz=preset.low_pass_hz,
         least_spread=tuple(_COLLAPSED * spreads[(len(passes) - 1) // 4]),
     )
+    if preset.bank == "cheap":
+        # Standstill and drift are found from a whole pass, which a microcontroller cannot hold.
+        return file.but(position=None)
     # A line through the two ends is the drift only if the ends are unloaded.
     cleaned = [file.but(position=None).clean(one) for one in passes] if forces else []
     unloaded = [

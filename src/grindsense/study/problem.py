@@ -9,6 +9,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.features.history import History, split_view
 from grindsense.monitor.context import Context
 from grindsense.monitor.rows import Rows
+from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.study.examples import Examples
 from grindsense.study.views import needs_of, views_of
@@ -55,7 +56,9 @@ class Problem:
         return np.flatnonzero(allowed & np.isfinite(self.y) & (self.rows.known >= self.needs(learner)))
 
     def x(self, rows: Ints, view: str) -> Floats:
-        return self.rows.x[np.ix_(rows, np.array([self.rows.position[name] for name in self.views[view]], int))]
+        columns = np.array([self.rows.position[name] for name in self.views[view]], int)
+        x: Floats = self.rows.x[np.ix_(rows, columns)]
+        return x
 
     def outputs(self, rows: Ints) -> Floats:
         """[rows, 1] of numbers, or a one for each row's class."""
@@ -77,6 +80,7 @@ def viewed_rows(examples: Examples, preset: Preset) -> tuple[Rows, dict[str, lis
     rows, context = examples.rows, examples.context
     features = [name for name in rows.names if name not in context.columns]
     used = {"plain", "clock", *(learner.view for learner in preset.learners)}
+    used |= {"start"} if "tared" in used else set()
     views = {name: columns * (name in used) for name, columns in views_of(examples.front, context, features).items()}
     past = [name for name in dict.fromkeys(n for columns in views.values() for n in columns) if split_view(name)[1]]
     x = np.where(rows.bad[:, None], np.nan, rows.x) if rows.bad.any() else rows.x
@@ -108,7 +112,7 @@ def problems_of(examples: Examples, preset: Preset) -> list[Problem]:
             loss="absolute" if study.task == "force" else "squared",
             seed=study.seed,
             epochs=study.epochs,
-            budget=study.budget,
+            budget=study.budget if is_compact(study) else None,
             when=when,
         )
         for number, target in enumerate(examples.targets)

@@ -16,7 +16,7 @@ from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.presets import preset_of
 from grindsense.recipe.study import Study
-from grindsense.study.budget import allot, check_method, streamable
+from grindsense.study.budget import allot, check_method
 from grindsense.study.budget_cost import budget_metrics
 from grindsense.study.cautions import cautions
 from grindsense.study.compare import compare_sensors
@@ -50,8 +50,6 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     index = index or _index(study.index, study)
     borrowed = borrowed or (_index(study.pretrain, study) if study.pretrain else None)
     examples = gather(study, preset, index, borrowed=borrowed)
-    if is_compact(study):
-        examples = streamable(examples, preset, index, borrowed)
     _check_examples(examples)
     problems = problems_of(examples, preset)
     if is_compact(study):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from grindsense.features.catalogue import feature_name
 from grindsense.features.history import split_view
 from grindsense.monitor.context import AGE_COLUMN, Context
 from grindsense.monitor.model import Front
@@ -37,7 +38,7 @@ def views_of(front: Front, context: Context, features: Sequence[str]) -> dict[st
         "fresh tool": [*_viewed(features, ["tare3"]), *clock] if has_past else [],
     }
     if not isinstance(front, Windows):
-        return views | {"history": views["plain"], "offset-free": [], "level history": [], "tared": []}
+        return views | {"history": views["plain"], "offset-free": [], "level history": [], "tared": [], "start": []}
     means = _having(features, ["mean"])
     relative, running = _viewed(means, _RELATIVE), _viewed(means, _RUNNING)
     offset = set(_having(features, _WITH_OFFSET + _SPOILED_BY_OFFSET))
@@ -46,6 +47,7 @@ def views_of(front: Front, context: Context, features: Sequence[str]) -> dict[st
         "history": views["plain"] + running + relative,
         "level history": _having(features, _BASIC) + settings + running + relative,
         "offset-free": free,
+        "start": _viewed([feature_name(sensor.name, "sd") for sensor in front.sensors], ["first3"]),
         "tared": free + _viewed(_having(features, _WITH_OFFSET), ["tare3"]) + relative,
     }
 

@@ -24,7 +24,7 @@ static double view(const grindsense_state *s, const gs_column *column) {
     switch (column->view) {
     case GS_VIEW_CHANGE: return value - ring[(count > length ? count - 1 - length : 0) % depth];
     case GS_VIEW_TARE: return value - past->start;
-    case GS_VIEW_RATIO: return past->start != 0 ? value / past->start : NAN;
+    case GS_VIEW_FIRST: return past->start;
     case GS_VIEW_SO_FAR: return past->total / count;
     }
     int is_over = column->view >= GS_VIEW_OVER_MEAN, kind = column->view - is_over * (GS_VIEW_OVER_MEAN - GS_VIEW_MEAN);

@@ -4,6 +4,7 @@ Each is the quickest of several runs, beside an interpreter that only imports wh
 """
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
@@ -55,4 +56,6 @@ def main():
 
 if __name__ == "__main__":
     os.environ["GRINDSENSE_CACHE"] = "off"
+    # pip does this for a package that it installs, but not for an editable one.
+    compileall.compile_dir(Path(grindsense.__file__).parent, quiet=1)
     main()

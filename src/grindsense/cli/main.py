@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
@@ -44,10 +43,4 @@ def main(words: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
-        pass
-    if words is None:
-        # An ordinary exit would wait for the jobs that other threads are still running.
-        with suppress(OSError):
-            sys.stdout.flush()
-        os._exit(_INTERRUPTED)
-    return _INTERRUPTED
+        return _INTERRUPTED

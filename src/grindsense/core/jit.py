@@ -39,14 +39,17 @@ def _cached(function: F, fastmath: object) -> F:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """What `cache=True` gives, with two changes. They rest on internals, so numba's version is bounded."""
+    """What `cache=True` gives, but safer and sooner. It rests on internals, so numba's version is bounded."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        # numba watches only the kernel's own file, and would run stale code after an update to a file that it calls.
-        self._cache_file._source_stamp = source_digest(function.__module__)
+        # Most kernels are not called in a given run, so the search for a writable folder waits for the first call.
+        self._unopened = [function]
 
     def load_overload(self, signature: object, context: object) -> Any:
+        while self._unopened:
+            super().__init__(function := self._unopened.pop())
+            # numba watches only the kernel's own file, and would run stale code after a change to one that it calls.
+            self._cache_file._source_stamp = source_digest(function.__module__)
         # numba would first import its whole compiler, and SciPy. Code that is already compiled needs only the runtime.
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():

@@ -156,12 +156,12 @@ def test_ctrl_c_exits_quietly_without_waiting_and_the_same_command_goes_on(tools
     monitor.save("model.grind")
     script = f"""
 import sys, threading
-from grindsense.cli.main import main
+from grindsense.__main__ import run
 from grindsense.monitor import batch, parts
 work, add = batch.pieces_of, parts.Parts.add
 batch.pieces_of = lambda job, take: threading.Event().wait() if take.name == {files[3]!r} else work(job, take)
 parts.Parts.add = lambda *arguments: [add(*arguments), print(flush=True)]
-sys.exit(main())
+run()
 """
     words = ["predict", "model.grind", *files, "-o", "out.csv"]
     with subprocess.Popen(

@@ -38,27 +38,37 @@ _STUDIES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "activity": (
         "rotary",
-        {"target": "activity", "group": "operator", "window": 4, "hop": 2, "pretrain": "robot.csv", "curves": True},
+        {
+            "target": "activity",
+            "group": "operator",
+            "window": 4,
+            "hop": 2,
+            "pretrain": "robot.csv",
+            "curves": True,
+            "folds": 3,
+        },
     ),
 }
 
 
-def demo(task: str = "force", output: str | PathLike[str] | None = None, *, seed: int = 0, **keys: Any) -> Result:
-    """Simulate a study into `output`/data, and train on it into `output`, by default `demo-TASK`.
-
-    `keys` override those of the study file.
-    """
+def demo(task: str = "force", output: str | PathLike[str] | None = None, *, seed: int = 0) -> Result:
+    """Simulate a study into `output`/data, and train on it into `output`, by default `demo-TASK`."""
     task = expand([task], list(_STUDIES), owner="grindsense", kind="task")[0]
     folder = Path(output or f"demo-{task}")
-    data, (simulator, defaults) = folder / "data", _STUDIES[task]
+    return train(write_demo(task, folder, seed=seed), output=folder)
+
+
+def write_demo(task: str, folder: Path, *, seed: int = 0, **size: Any) -> Path:
+    """Write the recordings, their index and a study file, whose path is returned. `size` goes to the simulator."""
+    data, (simulator, keys) = folder / "data", _STUDIES[task]
     study_file = data / "study.toml"
     is_ours = study_file.is_file() and study_file.read_bytes().startswith(_MARK.encode())
     if not is_ours and ((folder / "model.grind").exists() or (data.is_dir() and any(data.iterdir()))):
         raise GrindsenseError(f"{folder} holds files that the demo did not write. Choose another folder with -o.")
-    paths = {"index": str(data / "index.csv")} | {
-        key: str(data / defaults[key]) for key in defaults.keys() & {"pretrain"}
+    paths = {
+        key: str(data / name) for key, name in (("index", "index.csv"), ("pretrain", keys.get("pretrain"))) if name
     }
-    study = checked(Study, {"task": task, "simulated": True, "seed": seed} | defaults | paths | keys)
+    study = checked(Study, {"task": task, "simulated": True, "seed": seed} | keys | paths)
     write_text(study_file, _MARK + study_text(study, data))
-    import_module(f"grindsense.simulate.{simulator}").write_study(data, seed=seed)
-    return train(study_file, output=folder)
+    import_module(f"grindsense.simulate.{simulator}").write_study(data, seed=seed, **size)
+    return study_file

@@ -8,7 +8,7 @@ from typing import Any, Literal
 class Learner:
     """An `algorithm` of `study.algorithms` on a `view` of `study.views`. If it `borrows`, it sees pre-training data.
 
-    Its weight in a blend is multiplied by `trust`.
+    Its weight in a blend is multiplied by `trust`. While it is only being tried, `draft` overrides its options.
     """
 
     algorithm: str
@@ -17,6 +17,7 @@ class Learner:
     label: str = ""
     borrows: bool = False
     trust: float = 1.0
+    draft: dict[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

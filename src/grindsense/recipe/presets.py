@@ -7,7 +7,8 @@ from grindsense.recipe.preset import Learner, Preset
 from grindsense.recipe.study import Study
 
 _TREES = Learner("extra_trees", options={"features": 0.25})
-_CLASS_LEARNERS = (_TREES, Learner("svm"), Learner("ridge"), Learner("random_kernels", "windows"))
+_CONVOLUTIONS = Learner("random_kernels", "windows", draft={"features": 2000})
+_CLASS_LEARNERS = (_TREES, Learner("svm"), Learner("ridge"), _CONVOLUTIONS)
 _BOOSTING = {"rounds": 200, "rate": 0.07, "random_splits": True}
 
 ROUTER_LEARNERS = (Learner("extra_trees", options={"features": 0.1, "trees": 50}),)
@@ -43,13 +44,21 @@ _PRESETS = {
     ("state", "auto"): Preset(
         # A few groups often share their sensors' offsets, so holding one out understates the harm of relying on them.
         learners=(*_CLASS_LEARNERS, Learner("svm", "offset-free", trust=3), Learner("ridge", "offset-free", trust=3)),
+        random_folds=2,
         smooth=12,
         copies=2,
         enough_rows=2000,
         across_axes=True,
     ),
     ("activity", "auto"): Preset(
-        learners=_CLASS_LEARNERS, window_s=10, smooth=3, copies=4, enough_rows=5000, turn_deg=10, across_axes=True
+        learners=_CLASS_LEARNERS,
+        random_folds=2,
+        window_s=10,
+        smooth=3,
+        copies=4,
+        enough_rows=5000,
+        turn_deg=10,
+        across_axes=True,
     ),
     ("force", "paper"): Preset("gp", bank="force", folds=32, repeats=1, shaft_speed=True, low_pass_hz=100),
     ("wear", "paper"): Preset("leaderboard", bank="wear", repeats=1, low_pass_hz=2000),

@@ -74,5 +74,5 @@ def _try(problem: Problem, job: tuple[Learner, Bools, Bools, bool]) -> tuple[Mem
     learner, training, test, keep = job
     if len(problem.training_rows(learner, training)) < 2:
         return None, np.full((test.sum(), len(problem.classes) or 1), np.nan)
-    member = fit_member(problem, learner, training)
-    return member if keep else None, member.predict(problem.rows[test])
+    member = fit_member(problem, replace(learner, options=learner.options | learner.draft), training)
+    return member if keep and not learner.draft else None, member.predict(problem.rows[test])

@@ -13,6 +13,7 @@ Early in a sequence, a view uses the rows that there are.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _FIRST = 3
 _NAME = re.compile(rf"(.+)\|({'|'.join(VIEWS[1:])})(\d{{0,2}})", re.DOTALL)
 
 
+@lru_cache(maxsize=1 << 16)
 def split_view(name: str) -> tuple[str, str, int]:
     """The feature, the view (empty for the feature itself) and the number of rows."""
     parts = _NAME.fullmatch(name)

@@ -51,8 +51,23 @@ class Plan(NamedTuple):
     """Cosines and sines [bin, sample, 2], for a short window."""
 
 
-def make_plan(channels: Sequence[str], features: Sequence[str], size: int, rate_hz: float) -> tuple[Plan, Ints]:
+def make_plan(channels: tuple[str, ...], features: tuple[str, ...], size: int, rate_hz: float) -> tuple[Plan, Ints]:
     """The plan for single channels, and a row (channel, channel, output column) for each correlation."""
+    # Every pass has another length, but only bands and wavelets depend on it.
+    used, tables, pairs = _tables(channels, features, *((size, rate_hz) if _depends_on_size(features) else (0, 0.0)))
+    twiddles = _twiddles(size if used & SPECTRUM and size <= SHORT else 1)
+    return Plan(size, rate_hz, *tables, *_hazen_ranks(size), twiddles), pairs.copy()
+
+
+@lru_cache(maxsize=64)
+def _depends_on_size(features: tuple[str, ...]) -> bool:
+    return any(feature.rpartition(":")[2] not in _FAMILY_BITS for feature in features)
+
+
+@lru_cache(maxsize=64)
+def _tables(
+    channels: tuple[str, ...], features: tuple[str, ...], size: int, rate_hz: float
+) -> tuple[int, tuple[Ints, Ints, Ints], Ints]:
     number = {channel: at for at, channel in enumerate(channels)}
     bands: list[tuple[int, int]] = []
     located: dict[str, tuple[int, int, int]] = {}
@@ -82,9 +97,7 @@ def make_plan(channels: Sequence[str], features: Sequence[str], size: int, rate_
         jobs.append((channel, families, wavelets, len(outputs) - len(wishes), len(outputs)))
         used |= families
 
-    twiddles = _twiddles(size if used & SPECTRUM and size <= SHORT else 1)
-    tables = _table(jobs, 5), _table(outputs, 2), _table(bands, 2)
-    return Plan(size, rate_hz, *tables, *_hazen_ranks(size), twiddles), _table(pairs, 3)
+    return used, (_table(jobs, 5), _table(outputs, 2), _table(bands, 2)), _table(pairs, 3)
 
 
 def _locate(stat: str, size: int, rate_hz: float, bands: list[tuple[int, int]]) -> tuple[int, int, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from grindsense.core.frozen import Frozen
 from grindsense.cut.passes import PassFinder
 from grindsense.cut.phases import FEWEST, Phases, find_phases, moving_span
 from grindsense.dsp.filters import low_pass, remove_drift
-from grindsense.features.catalogue import channels_of, feature_name
+from grindsense.features.catalogue import feature_name
 from grindsense.features.extractor import Extractor
 from grindsense.monitor.conditioning import Conditioner, Signal
 from grindsense.monitor.rows import Rows
@@ -91,17 +92,24 @@ class PassFile(Frozen):
 
     def describe(self, clean: CleanPass, features: Sequence[str]) -> dict[str, float]:
         """Those of the `features` that come from this file."""
-        by_phase: dict[str, dict[str, str]] = {}
-        for feature in features:
-            channel, _, tail = feature.rpartition(":")
-            phase, _, stat = tail.partition(".")
-            by_phase.setdefault(phase, {})[feature] = feature_name(channel, stat)
         described: dict[str, float] = {}
-        for phase, plain in by_phase.items():
+        for phase, plain in _by_phase(tuple(features), tuple(self.signal.channels)).items():
             start, stop = (0, clean.values.shape[1]) if phase == WHOLE else getattr(clean.phases, phase)
             extractor = Extractor(self.signal.channels, list(plain.values()), stop - start, self.signal.rate_hz)
             described.update(zip(plain, extractor(clean.values, np.array([start]))[0].tolist(), strict=True))
         return described
+
+
+@lru_cache(maxsize=16)
+def _by_phase(features: tuple[str, ...], channels: tuple[str, ...]) -> dict[str, dict[str, str]]:
+    """For each phase, these channels' features, and their names without the phase."""
+    by_phase: dict[str, dict[str, str]] = {}
+    for feature in features:
+        channel, _, tail = feature.rpartition(":")
+        phase, _, stat = tail.partition(".")
+        if channel in channels:
+            by_phase.setdefault(phase, {})[feature] = feature_name(channel, stat)
+    return by_phase
 
 
 def _unsound(values: Floats, sensors: Sequence[Sensor]) -> str | None:
@@ -156,13 +164,12 @@ class Passes(Frozen):
         times = parts[0].times if len(parts[0].times) else np.full(1, np.nan)
         row = Rows.of(features, np.zeros((1, len(features))), times[:1], times[-1:] + 1 / parts[0].rate_hz)
         described: dict[str, float] = {}
-        cleaned, channels = [], set(self.channels)
+        cleaned = []
         for file, samples in zip(self.files, parts, strict=True):
             clean = file.clean(samples)
             if isinstance(clean, str):
                 return replace(row, bad=np.ones(1, bool)), clean
-            own = set(file.signal.channels)
-            described |= file.describe(clean, [name for name in features if channels_of(name, channels)[0] in own])
+            described |= file.describe(clean, features)
             cleaned.append(clean)
         row.x[0] = [described[name] for name in features]
         return row, cleaned

@@ -13,7 +13,7 @@ from grindsense.core.arrays import Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.parallel import each_in_turn
-from grindsense.monitor.context import Context, into_lives, required
+from grindsense.monitor.context import Context, dressed_rows, into_lives, required
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.pieces import Job, Pieces, bad_frame, pass_rows, pieces_of
 from grindsense.monitor.rows import Rows
@@ -89,20 +89,17 @@ def in_context(context: Context, rows: Rows, index: Index, origin: Ints, *, star
     if context.clock is None and context.order is None:
         return rows, np.arange(len(rows))
     columns = index.table.columns
-    groups = index.labels(required(index, context.group)) if context.group and starts_fresh else _named(index, context)
-    has_order = context.order is not None and (starts_fresh or context.order in columns)
+    has_group, has_order = (
+        name is not None and (starts_fresh or name in columns) for name in (context.group, context.order)
+    )
+    groups = index.labels(required(index, str(context.group))) if has_group else [None] * len(index.table)
     order = context.order_of(index)[origin] if has_order else None
-    dressed = index.flags("dressed") if "dressed" in columns else np.zeros(len(index.table), bool)
+    dressed, marks_dressing = dressed_rows(index)[origin], "dressed" in columns
     first_of_row = np.diff(origin, prepend=-1) != 0
-    sequence, fresh = into_lives([groups[row] for row in origin], order, dressed[origin] & first_of_row)
-    rows = replace(rows[sequence], fresh=fresh if context.has_lives or "dressed" in columns else np.ones_like(fresh))
+    sequence, fresh = into_lives([groups[row] for row in origin], order, dressed & first_of_row)
+    rows = replace(rows[sequence], fresh=fresh if context.has_lives or marks_dressing else np.ones_like(fresh))
     if context.clock is None:
         return rows, sequence
-    is_fresh = dressed[origin][sequence] | (starts_fresh and context.has_lives and "dressed" not in columns)
+    is_fresh = dressed[sequence] | (starts_fresh and context.has_lives and not marks_dressing)
     counts = context.clock.counts_passes or not first_of_row.all()
     return context.with_ages(rows, None if order is None else order[sequence], is_fresh, counts=counts), sequence
-
-
-def _named(index: Index, context: Context) -> Sequence[str | None]:
-    given = context.group is not None and context.group in index.table.columns
-    return index.labels(str(context.group)) if given else [None] * len(index.table)

@@ -27,18 +27,16 @@ class Setting(Frozen):
         return [f"setting:{self.name}={level}" for level in self.levels] or [f"setting:{self.name}"]
 
     def values(self, index: Index) -> Floats:
-        labels = index.labels(required(index, self.name))
-        if None in labels:
-            raise GrindsenseError(f'{index.name}, line {index.line(labels.index(None))}: fill in "{self.name}".')
         if not self.levels:
-            return index.numbers(self.name)[:, None]
+            return _filled_numbers(index, self.name)[:, None]
+        labels = filled_labels(index, required(index, self.name))
         for label in dict.fromkeys(labels):
-            if find(str(label), self.levels) is None:
+            if find(label, self.levels) is None:
                 raise GrindsenseError(
                     f'{index.name}: the model knows no {self.name} "{label}", only {listing(self.levels)}. '
                     "Correct it, or train with it."
                 )
-        return np.equal.outer([folded(str(label)) for label in labels], [folded(v) for v in self.levels]).astype(float)
+        return np.equal.outer([folded(label) for label in labels], [folded(v) for v in self.levels]).astype(float)
 
 
 class Clock(Frozen):
@@ -85,12 +83,7 @@ class Context(Frozen):
         return np.hstack([np.empty((len(index.table), 0)), *(setting.values(index) for setting in self.settings)])
 
     def order_of(self, index: Index) -> Floats:
-        order = index.numbers(required(index, str(self.order)))
-        if np.isnan(order).any():
-            raise GrindsenseError(
-                f'{index.name}, line {index.line(int(np.isnan(order).argmax()))}: fill in "{self.order}".'
-            )
-        return order
+        return _filled_numbers(index, str(self.order))
 
     def with_ages(self, rows: Rows, order: Floats | None, dressed: Bools, *, counts: bool = False) -> Rows:
         """For rows that are sorted into lives. With `counts`, `order` holds only for a life's first pass."""
@@ -122,6 +115,28 @@ class Context(Frozen):
         return replace(index, table=table)
 
 
+def dressed_rows(index: Index) -> Bools:
+    return index.flags("dressed") if "dressed" in index.table.columns else np.zeros(len(index.table), bool)
+
+
+def filled_labels(index: Index, column: str) -> list[str]:
+    labels = index.labels(column)
+    if None in labels:
+        raise _unfilled(index, labels.index(None), column)
+    return [str(label) for label in labels]
+
+
+def _unfilled(index: Index, row: int, column: str) -> GrindsenseError:
+    return GrindsenseError(f'{index.name}, line {index.line(row)}: fill in "{column}".')
+
+
+def _filled_numbers(index: Index, column: str) -> Floats:
+    numbers = index.numbers(required(index, column))
+    if (empty := ~np.isfinite(numbers)).any():
+        raise _unfilled(index, int(empty.argmax()), column)
+    return numbers
+
+
 def required(index: Index, column: str) -> str:
     if find(column, index.table.columns) is None:
         raise GrindsenseError(f'{index.name}: the model needs "{column}". Give that column, or --set {column}=VALUE.')
@@ -145,7 +160,15 @@ def into_lives(groups: Sequence[object], order: Floats | None, dressed: Bools) -
     if order is not None:
         for start, stop in sequences(starts_group):
             rows = sequence[start:stop]
-            repeats = len(np.unique(order[rows])) < len(rows)
-            life = np.cumsum(dressed[rows]) if repeats and dressed[rows].sum() > 1 else np.zeros(len(rows))
-            sequence[start:stop] = rows[np.lexsort((order[rows], life))]
+            sequence[start:stop] = rows[np.lexsort((order[rows], _listed_lives(order[rows], dressed[rows])))]
     return sequence, starts_group | dressed[sequence]
+
+
+def _listed_lives(order: Floats, dressed: Bools) -> Ints:
+    """Each of a group's rows' life, if the index lists one life after another. Otherwise `order` alone decides."""
+    life = np.cumsum(dressed)
+    are_in_order = (np.diff(order)[~dressed[1:]] >= 0).all()
+    overlap = np.count_nonzero(np.diff(life[np.argsort(order, kind="stable")])) > np.ptp(life)
+    repeat = len(np.unique(order)) < len(order)
+    starts_again = (are_in_order and (overlap or repeat)) or (repeat and dressed.sum() > 1)
+    return life if starts_again else np.zeros_like(life)

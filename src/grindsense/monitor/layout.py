@@ -132,7 +132,7 @@ class Layout:
 
     @property
     def heads(self) -> list[Head]:
-        return [*filter(None, [self.model.router]), *self.model.heads]
+        return self.model.all_heads
 
     @cached_property
     def members(self) -> list[Member]:

@@ -13,6 +13,11 @@ _PRIOR_LIFE = 0.3
 _SOON_PASSES, _SOON_LIFE = 3, 0.1
 
 
+def is_rising(curve: Member | None) -> bool:
+    """Whether the target grows with a tool's age, as it is taken to where there is no curve."""
+    return curve is None or not isinstance(curve.model, Curve) or bool(curve.model.gain > 0)
+
+
 def passes_left(
     curve: Member, rows: Rows, wear: Floats, half_width: Floats, limit: float, pace_margin: float
 ) -> tuple[Floats, Floats, Floats, Ints]:

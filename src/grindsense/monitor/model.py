@@ -88,6 +88,11 @@ class Model(Frozen):
     excerpt: Excerpt | None = None
 
     @property
+    def all_heads(self) -> list[Head]:
+        """The router, if there is one, and then the heads."""
+        return [self.router, *self.heads] if self.router else list(self.heads)
+
+    @property
     def members(self) -> list[Member]:
         heads = (*self.heads, self.router) if self.router else self.heads
         return [member for head in heads for member in head.parts] + ([self.idle] if self.idle else [])

@@ -75,9 +75,11 @@ def read_take(take: Take, files: Files, sensors: Sequence[Sensor]) -> list[dict[
         wanted = [s.called or s.name for s in sensors if s.file == column or s.file not in take.paths]
         reading = files.readings.get(column, Reading())
         by_column[column] = _read(path, reading, wanted, rate_overrides=files.rate_overrides)
+        first = by_column[column][0]
         for name in wanted:
-            if find(name, by_column[column][0].names) is None:
-                raise no_such(path, "channel", name, channel_names(path, reading))
+            if find(name, first.names) is None:
+                skipped = "".join(f" {found.message}" for found in first.findings if found.kind == "empty")
+                raise GrindsenseError(f"{no_such(path, 'channel', name, channel_names(path, reading))}{skipped}")
     return paired(by_column)
 
 

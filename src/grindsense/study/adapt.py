@@ -12,7 +12,9 @@ from grindsense.monitor.footprint import check_budget
 from grindsense.monitor.model import Familiar, Files, Memory, Model
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.rows import Rows
+from grindsense.recipe.preset import Preset
 from grindsense.recipe.presets import preset_of
+from grindsense.recipe.study import Study
 from grindsense.study.adapt_head import adapt_head
 from grindsense.study.choice import Choice
 from grindsense.study.examples import Examples
@@ -38,6 +40,35 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
         group=model.study.group and find(model.study.group, index.table.columns),
     )
     preset = replace(preset_of(study), copies=_COPIES, turn_deg=0)
+    examples = _new_examples(model, study, preset, index)
+    problems = problems_of(examples, preset)
+    heads = []
+    evidence: dict[str, object] = {}
+    for problem, head in zip(problems, model.all_heads, strict=True):
+        early, late = (np.pad(half, (0, len(model.memory.y))) for half in halves(problem, examples.facts.origin))
+        adapted, found = adapt_head(_with_memory(problem, model.memory, model), head, early, late)
+        heads.append(adapted)
+        if found:
+            evidence.setdefault(problem.target, found)
+    router = heads.pop(0) if model.router else None
+    sample = memory_of(examples, problems, with_windows=model.memory.windows is not None)
+    adapted_model = model.but(
+        heads=heads,
+        router=router,
+        familiar=_widened(model.familiar, examples, problems[0].rows),
+        memory=merged(model.memory, sample),
+    )
+    check_budget(adapted_model, "Train with --budget on all the recordings.")
+    adapted_model = ready_for_export(adapted_model, examples)
+    choices = tuple(Choice(head, (), {}) for head in adapted_model.all_heads)
+    notes = [note for note in examples.notes if note.kind != "groups"]
+    metrics = overview(examples, Fit(adapted_model, examples.own, choices), notes)
+    for target in metrics["targets"].keys() & evidence.keys():
+        metrics["targets"][target]["adaptation"] = evidence[target]
+    return Result(study, Monitor(adapted_model), json_safe(metrics), examples, None)
+
+
+def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> Examples:
     known_per = model.router.classes if model.router else ()
     examples = gather(
         study,
@@ -54,34 +85,7 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
         )
     if not any(examples.scored(number).any() for number in range(len(examples.targets))):
         raise GrindsenseError(f"{index.name} gives no labelled example. Fill in {listing(examples.targets)}.")
-
-    problems = problems_of(examples, preset)
-    heads = []
-    evidence: dict[str, object] = {}
-    for problem, head in zip(problems, [*filter(None, [model.router]), *model.heads], strict=True):
-        early, late = (
-            np.r_[half, np.zeros(len(model.memory.y), bool)] for half in halves(problem, examples.facts.origin)
-        )
-        adapted, found = adapt_head(_with_memory(problem, model.memory, model), head, early, late)
-        heads.append(adapted)
-        if found:
-            evidence.setdefault(problem.target, found)
-    router = heads.pop(0) if model.router else None
-    sample = memory_of(examples, problems, with_windows=model.memory.windows is not None)
-    adapted_model = model.but(
-        heads=heads,
-        router=router,
-        familiar=_widened(model.familiar, examples, problems[0].rows),
-        memory=merged(model.memory, sample),
-    )
-    check_budget(adapted_model, "Train with --budget on all the recordings.")
-    adapted_model = ready_for_export(adapted_model, examples)
-    choices = tuple(Choice(head, (), {}) for head in [*filter(None, [router]), *heads])
-    notes = [note for note in examples.notes if note.kind != "groups"]
-    metrics = overview(examples, Fit(adapted_model, examples.own, choices), notes)
-    for target in metrics["targets"].keys() & evidence.keys():
-        metrics["targets"][target]["adaptation"] = evidence[target]
-    return Result(study, Monitor(adapted_model), json_safe(metrics), examples, None)
+    return examples
 
 
 def _with_memory(problem: Problem, memory: Memory, model: Model) -> Problem:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,48 +48,75 @@ class _Plan:
     sharpens: bool = False
 
 
+class _Loss(NamedTuple):
+    """The error as it is reported, and a smooth loss that breaks its ties."""
+
+    error: float
+    smooth: float
+
+
 def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple[Head, dict[str, Any] | None]:
     """The new head, and the errors before and after on the halves. The problem's old rows have the group -1."""
     new = (problem.group >= 0) & np.isfinite(problem.y)
-    splits = [(one & new, other & new) for one, other in ((early, late), (late, early))]
-    if not all(training.any() for training, _ in splits):
-        return head, None
+    early, late = early & new, late & new
+    # The model's memory takes in a new class even if the head stays as it is.
     head = head.but(classes=problem.classes)
+    if not (early.any() and late.any()):
+        return head, None
     number = next((at for at, own in enumerate(head.blends) if (problem.rows.known[new] >= own.needs).all()), -1)
     old = np.full((len(new), len(head.classes) or 1), np.nan)
     old[new] = head.scores(head.blends[number], problem.rows[new])
     plan = _plan(problem, head, new, old)
     old[plan.kept] = head.scores(head.blends[number], problem.rows[plan.kept])
 
-    judged = (early | late) & new
-    tried = np.zeros((len(plan.fitters), *old.shape))
-    jobs = [(at, training, test | plan.kept) for at in range(len(plan.fitters)) for training, test in splits]
-    members = each(lambda job: plan.fitters[job[0]](job[1]), jobs, "Adapting")
-    for (at, _, test), member in zip(jobs, members, strict=True):
-        tried[at, test] = member.predict(problem.rows[test])
-    for scores in tried if plan.sharpens else ():
-        scores *= _as_sharp(old[judged], scores[judged])
-
-    def loss(scores: Floats, rows: Bools = judged) -> tuple[float, float]:
-        own = LOSSES["brier" if head.classes else problem.loss](scores[rows], problem.y[rows])
-        return error_of(replace(problem, smooth=1), scores, rows), float(own.mean())
-
-    def is_no_worse(scores: Floats) -> bool:
-        remembers = not plan.kept.any() or loss(scores, plan.kept)[0] <= loss(old, plan.kept)[0] + _FORGETTING
-        return remembers and loss(scores) <= loss(old)
-
-    outcomes = [(mix, mix[0] * old + np.tensordot(mix[1:], tried, 1)) for mix in plan.mixes]
-    outcomes = [(mix, scores) for mix, scores in outcomes if is_no_worse(scores)]
-    evidence = {"before": loss(old)[0], "after": loss(old)[0], "changed": bool(outcomes)}
-    if not outcomes:
-        return head, evidence
-    # A few windows of each class cannot rank the mixes, only rule some out. A few numbers can.
-    mix, scores = outcomes[0] if head.classes else min(outcomes, key=lambda outcome: loss(outcome[1]))
+    judged = early | late
+    best = _best_mix(problem, plan, old, _held_out_scores(problem, plan, old, early, late), judged)
+    before = _loss(problem, old, judged).error
+    if best is None:
+        return head, {"before": before, "after": before, "changed": False}
+    mix, scores = best
     added = [(fitter(new), weight) for fitter, weight in zip(plan.fitters, mix[1:], strict=True) if weight]
     if plan.sharpens:
         added = [(own, weight * _as_sharp(old[new], own.predict(problem.rows[new]))) for own, weight in added]
     head = _recalibrated(_extended(head, number, mix[0], added), number, scores[judged, 0], problem.y[judged])
-    return head, evidence | {"after": loss(scores)[0]}
+    return head, {"before": before, "after": _loss(problem, scores, judged).error, "changed": True}
+
+
+def _held_out_scores(problem: Problem, plan: _Plan, old: Floats, early: Bools, late: Bools) -> Floats:
+    """[fitters, rows, outputs]: each half is scored by a member that was fitted on the other."""
+    tried = np.zeros((len(plan.fitters), *old.shape))
+    splits = [(early, late | plan.kept), (late, early | plan.kept)]
+    jobs = [(at, training, test) for at in range(len(plan.fitters)) for training, test in splits]
+    members = each(lambda job: plan.fitters[job[0]](job[1]), jobs, "Adapting")
+    for (at, _, test), member in zip(jobs, members, strict=True):
+        tried[at, test] = member.predict(problem.rows[test])
+    if plan.sharpens:
+        for scores in tried:
+            scores *= _as_sharp(old[early | late], scores[early | late])
+    return tried
+
+
+def _best_mix(problem: Problem, plan: _Plan, old: Floats, tried: Floats, judged: Bools) -> tuple[Floats, Floats] | None:
+    """A mix and its scores, if any is no worse than the old blend and does not forget."""
+
+    def forgets(scores: Floats) -> bool:
+        return _loss(problem, scores, plan.kept).error > _loss(problem, old, plan.kept).error + _FORGETTING
+
+    mixed = ((mix, mix[0] * old + np.tensordot(mix[1:], tried, 1)) for mix in plan.mixes)
+    sound = [
+        (mix, scores)
+        for mix, scores in mixed
+        if _loss(problem, scores, judged) <= _loss(problem, old, judged) and not (plan.kept.any() and forgets(scores))
+    ]
+    # A few windows of each class cannot rank the mixes, only rule some out. A few numbers can.
+    if problem.classes:
+        return next(iter(sound), None)
+    return min(sound, key=lambda outcome: _loss(problem, outcome[1], judged), default=None)
+
+
+def _loss(problem: Problem, scores: Floats, rows: Bools) -> _Loss:
+    smooth = LOSSES["brier" if problem.classes else problem.loss](scores[rows], problem.y[rows])
+    return _Loss(error_of(replace(problem, smooth=1), scores, rows), float(smooth.mean()))
 
 
 def _plan(problem: Problem, head: Head, new: Bools, old: Floats) -> _Plan:

@@ -12,10 +12,11 @@ from grindsense.recipe.budget import is_compact
 from grindsense.recipe.presets import preset_of
 from grindsense.study.examples import Examples
 from grindsense.study.fit import fit_models
+from grindsense.study.folds import outer_trainings
 from grindsense.study.gather import gather
 from grindsense.study.held_out import held_out_estimates
+from grindsense.study.metrics import errors_of
 from grindsense.study.problem import problems_of
-from grindsense.study.scores import number_errors
 
 
 def budget_metrics(
@@ -23,15 +24,15 @@ def budget_metrics(
 ) -> dict[str, Any]:
     """The errors are empty without validation. A paper's model that fits is the same as without a budget."""
     errors = {target: scores["error"] for target, scores in metrics["targets"].items() if "error" in scores}
-    compared = errors and is_compact(examples.study)
+    unconstrained = errors
+    if errors and is_compact(examples.study):
+        unconstrained = _unconstrained(examples, fold, index, borrowed, metrics["error_is"])
     return {
         "limit_bytes": model.study.budget,
         "flash_bytes": flash_bytes(model),
         "ram_bytes": ram_bytes(model),
         "error": errors,
-        "unconstrained_error": _unconstrained(examples, fold, index, borrowed, metrics["error_is"])
-        if compared
-        else errors,
+        "unconstrained_error": unconstrained,
     }
 
 
@@ -41,11 +42,10 @@ def _unconstrained(compact: Examples, fold: Ints, index: Index, borrowed: Index 
     examples = gather(study, preset, index, borrowed=borrowed)
     fold_of = {compact.groups[group]: own for group, own in zip(compact.group, fold, strict=True) if group >= 0}
     fold = np.array([*(fold_of.get(name, 0) for name in examples.groups), -1])[examples.group]
-    trainings = [(fold >= 0) & (fold != held) for held in range(fold.max() + 1)]
-    fits = fit_models(examples, preset, problems_of(examples, preset), trainings, fold)
+    fits = fit_models(examples, preset, problems_of(examples, preset), outer_trainings(fold), fold)
     scored = held_out_estimates(examples, fits).filter("scored").drop_nulls("estimate")
     errors = {}
     for target in examples.targets:
         estimates, truth = (own.to_numpy() for own in scored.filter(target=target).select("estimate", "truth"))
-        errors[target] = np.mean(estimates != truth) if examples.classes else number_errors(estimates, truth)[key]
+        errors[target] = errors_of(examples, estimates, truth)[key]
     return errors

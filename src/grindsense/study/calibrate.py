@@ -9,7 +9,7 @@ from grindsense.core.arrays import Bools, Floats
 from grindsense.monitor.context import sequences
 from grindsense.monitor.estimator import Smoother
 from grindsense.monitor.head import Band, Blend, Member
-from grindsense.monitor.life import passes_left
+from grindsense.monitor.life import is_rising, passes_left
 from grindsense.runtime.tracking import Tracking
 from grindsense.study.blend import LOSSES, blend_weights, sharpness
 from grindsense.study.problem import Problem
@@ -90,7 +90,7 @@ def pace_margin(problem: Problem, curve: Member, blend: Blend, estimates: Floats
     """How much wider than the wear's own band the life's interval must be to hold 90% of held-out lives' passes."""
     assert blend.band is not None
     wear, needed = np.where(judged, problem.y, np.nan), []
-    rising = bool(getattr(curve.model, "gain", 1) > 0)
+    rising = is_rising(curve)
     for limit in np.quantile(wear[judged], [0.5, 0.7, 0.85] if rising else [0.15, 0.3, 0.5]):
         truth = true_passes_left(wear, problem.rows.fresh, limit, rising=rising)
         _, low, high, _ = passes_left(curve, problem.rows, estimates, blend.band.half_width(estimates), limit, 1.0)

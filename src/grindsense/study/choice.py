@@ -103,8 +103,15 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
 
 def error_of(problem: Problem, scores: Floats, judged: Bools) -> float:
     """The share of wrong labels, the MAE for force, and the RMSE for wear."""
+    return mean_error(problem, misses_of(problem, scores, judged))
+
+
+def misses_of(problem: Problem, scores: Floats, judged: Bools) -> Floats:
+    """How far off each judged row is. A wrong label is off by one."""
     y = problem.y[judged]
-    if problem.classes:
-        return float(np.mean(smoothed(problem, scores)[judged].argmax(axis=1) != y))
-    miss = np.abs(scores[judged, 0] - y)
-    return float(miss.mean() if problem.loss == "absolute" else np.sqrt(np.mean(miss**2)))
+    misses = smoothed(problem, scores)[judged].argmax(axis=1) != y if problem.classes else scores[judged, 0] - y
+    return np.asarray(np.abs(misses), float)
+
+
+def mean_error(problem: Problem, misses: Floats) -> float:
+    return float(misses.mean() if problem.classes or problem.loss == "absolute" else np.sqrt(np.mean(misses**2)))

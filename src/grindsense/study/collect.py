@@ -1,11 +1,15 @@
 """Reading the recordings of a training index."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
-from grindsense.core.names import expand
+from grindsense.core.names import expand, find
 from grindsense.core.parallel import each
 from grindsense.core.recording import Reading, Recording
 from grindsense.monitor.model import Files
@@ -43,16 +47,43 @@ def collect(study: Study, index: Index) -> tuple[list[Trial], Files, list[Note]]
             f"{refusal.message} No other trial matches either. If the files share a clock, use --no-align."
         )
 
-    remembered = {column: readings[column] for column in index.file_columns}
-    for column, reading in remembered.items():
-        remembered[column] = reading.but(rate=reading.rate or study.rate)
+    remembered = {
+        column: readings[column].but(rate=readings[column].rate or study.rate) for column in index.file_columns
+    }
     overrides = study.rate is not None and _has_clock(takes[0], study.reading)
-    return trials, Files(readings=remembered, rate_overrides=overrides), notes
+    return _with_empty_channels(trials), Files(readings=remembered, rate_overrides=overrides), notes
 
 
-def _wanted(study: Study) -> list[str] | None:
-    derived = [name for text in study.derive for name in parse_derived(text).of]
-    return [*study.inputs, *study.target, *derived] if study.inputs else None
+def _wanted(study: Study, take: Take) -> list[str] | None:
+    """The channels of `file` to load. With other input files it is all, since a clash renames theirs."""
+    if not study.inputs or any(column.startswith("file_") for column in take.paths):
+        return None
+    return [*study.inputs, *study.target, *(name for text in study.derive for name in parse_derived(text).of)]
+
+
+def _with_empty_channels(trials: list[Trial]) -> list[Trial]:
+    """Readers skip a column with no values. Where other trials have that channel, it is missing data."""
+    usual = {column: usual_channels(trials, column) for column in trials[0].recordings}
+
+    def completed(recording: Recording, names: list[str]) -> Recording:
+        if not recording.channels or all(found.kind != "empty" for found in recording.findings):
+            return recording
+        first = recording.channels[0]
+        blank = replace(first, unit="", values=np.full(len(first.values), np.nan))
+        blanks = [replace(blank, name=name) for name in names if find(name, recording.names) is None]
+        return replace(recording, channels=(*recording.channels, *blanks))
+
+    return [
+        replace(trial, recordings={column: completed(own, usual[column]) for column, own in trial.recordings.items()})
+        for trial in trials
+    ]
+
+
+def usual_channels(trials: Sequence[Trial], column: str) -> list[str]:
+    """The channels that at least half of this index column's files have, as the first of them spells each."""
+    counts = Counter(name.casefold() for trial in trials for name in trial.recordings[column].names)
+    spelled = {name.casefold(): name for trial in reversed(trials) for name in trial.recordings[column].names}
+    return [spelled[key] for key, count in counts.items() if 2 * count >= len(trials)]
 
 
 def _check_names(study: Study, take: Take, readings: dict[str, Reading]) -> None:
@@ -78,7 +109,7 @@ def _has_clock(take: Take, reading: Reading) -> bool:
 def _read(study: Study, readings: dict[str, Reading], take: Take) -> tuple[list[Trial], list[Note]]:
     by_column = {}
     for column, path in take.paths.items():
-        recordings = read_all(path, readings[column], _wanted(study) if column == "file" else None)
+        recordings = read_all(path, readings[column], _wanted(study, take) if column == "file" else None)
         by_column[column] = [with_clock(recording, study.rate) for recording in recordings]
     trials, notes = [], []
     parts = paired(by_column)
@@ -91,9 +122,9 @@ def _read(study: Study, readings: dict[str, Reading], take: Take) -> tuple[list[
             ]
         truth = None
         if study.task == "force":
-            derived = [parse_derived(text) for text in study.derive]
-            options = {"align": study.align, "low_pass_hz": preset_of(study).low_pass_hz}
-            truth = truth_of(files["file"], files.pop("reference", None), study.target, derived, **options)  # type: ignore[arg-type]
+            derived, reference = [parse_derived(text) for text in study.derive], files.pop("reference", None)
+            cutoff = preset_of(study).low_pass_hz
+            truth = truth_of(files["file"], reference, study.target, derived, align=study.align, low_pass_hz=cutoff)
         if isinstance(truth, GrindsenseError):
             notes.append(Note("left out", "alignment", name, str(truth)))
         else:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grindsense.core.arrays import Ints
+from grindsense.core.arrays import Floats, Ints
 from grindsense.core.parallel import each
 from grindsense.recipe.preset import Preset
 from grindsense.study.choice import error_of
@@ -45,11 +45,14 @@ def compare_sensors(
                 own = replace(_restricted(examples, problem, set(sensors)), seed=problem.seed + repeat)
                 outcomes, leaders = _outcomes(own, number, preset, fits, fold, name)
                 parts.append((own, outcomes))
-            repeats.append(_summary(parts))
+            repeats.append(_summary(*_as_one(parts)))
         by_group.append(np.mean([list(own.pop("groups").values()) for own in repeats], axis=0))
-        rows.append({"name": name, "sensors": sensors, "leaders": leaders})
-        rows[-1] |= {key: [own[key] for own in repeats] for key in repeats[0]}
+        figures = {key: [own[key] for own in repeats] for key in repeats[0]}
+        rows.append({"name": name, "sensors": sensors, "leaders": leaders} | figures)
+    return _ranked(rows, by_group)
 
+
+def _ranked(rows: list[dict[str, Any]], by_group: list[Floats]) -> dict[str, Any]:
     means = np.array([np.mean(row["error"]) for row in rows])
     best = int(means.argmin())
     for row, mean, own in zip(rows, means, by_group, strict=True):
@@ -88,18 +91,22 @@ def _outcomes(
     return outcomes, dict(sorted(errors.items(), key=lambda pair: pair[1])[:_LEADERS])
 
 
-def _summary(parts: list[tuple[Problem, list[Outcome]]]) -> dict[str, Any]:
-    """One repeat's figures. Under `per`, the heads' rows are scored together, each by the head of its true class."""
+def _as_one(parts: list[tuple[Problem, list[Outcome]]]) -> tuple[Problem, list[Outcome]]:
+    """Under `per`, the heads' rows are scored together, each by the head of its true class."""
+    if len(parts) == 1:
+        return parts[0]
+    problems = [problem for problem, _ in parts]
+    y, judged = np.fmax.reduce([own.y for own in problems]), np.any([own.judged for own in problems], axis=0)
     outcomes = [
-        replace(one, test=one.test & own.judged, scores=one.scores[own.judged[one.test]]) if own.when else one
-        for own, found in parts
-        for one in found
+        replace(outcome, test=outcome.test & problem.judged, scores=outcome.scores[problem.judged[outcome.test]])
+        for problem, found in parts
+        for outcome in found
     ]
-    problem = replace(
-        parts[0][0],
-        y=np.fmax.reduce([own.y for own, _ in parts]),
-        judged=np.any([own.judged for own, _ in parts], axis=0),
-    )
+    return replace(problems[0], y=y, judged=judged), outcomes
+
+
+def _summary(problem: Problem, outcomes: list[Outcome]) -> dict[str, Any]:
+    """One repeat's figures."""
     scores, judged = pooled(problem, outcomes)
     return {
         "error": error_of(problem, scores, judged),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from grindsense.core.arrays import Bools, Floats
+from grindsense.core.arrays import Bools
 from grindsense.core.parallel import each
 from grindsense.monitor.head import Blend
 from grindsense.recipe.preset import Learner
@@ -60,8 +60,8 @@ def curves(examples: Examples, problem: Problem, number: int, fits: Sequence[Fit
     return {"amount": amounts, "groups": groups, "size": sizes}
 
 
-def _mean(repeats: list[dict[int, float]], group: int) -> Floats:
-    return np.mean([own[group] for own in repeats])  # type: ignore[return-value]
+def _mean(repeats: list[dict[int, float]], group: int) -> float:
+    return float(np.mean([own[group] for own in repeats]))
 
 
 def _borrowing(choice: Choice, borrows: bool) -> Choice:

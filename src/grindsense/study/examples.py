@@ -96,6 +96,11 @@ class Examples:
         own: Bools = ~self.facts.copy & (self.group >= 0)
         return own
 
+    @property
+    def kinds(self) -> Ints:
+        """Each row's class, or else its `per` class, and -1 where that is unknown."""
+        return np.nan_to_num(self.facts.y[:, 0], nan=-1).astype(int) if self.classes else self.per
+
     def scored(self, target: int = 0) -> Bools:
         scored: Bools = self.own & self.facts.kept & ~self.rows.bad & np.isfinite(self.facts.y[:, target])
         return scored

@@ -9,7 +9,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats
 from grindsense.monitor.head import Head, softmax
 from grindsense.study.calibrate import smoothed
-from grindsense.study.choice import Choice, error_of
+from grindsense.study.choice import Choice, mean_error, misses_of
 from grindsense.study.problem import Problem
 
 
@@ -57,10 +57,10 @@ def pooled(problem: Problem, outcomes: Sequence[Outcome]) -> tuple[Floats, Bools
 
 
 def errors_by_group(problem: Problem, scores: Floats, judged: Bools) -> dict[int, float]:
-    return {
-        int(group): error_of(problem, scores, judged & (problem.group == group))
-        for group in np.unique(problem.group[judged])
-    }
+    by_group = np.argsort(problem.group[judged], kind="stable")
+    groups, starts = np.unique(problem.group[judged][by_group], return_index=True)
+    misses = np.split(misses_of(problem, scores, judged)[by_group], starts)[1:]
+    return {int(group): mean_error(problem, own) for group, own in zip(groups, misses, strict=True)}
 
 
 def log_loss(problem: Problem, scores: Floats, judged: Bools) -> float:

@@ -25,6 +25,11 @@ def fold_of_rows(group: Ints, kind: Ints, most: int) -> Ints:
     return np.where(group < 0, -1, fold[group])
 
 
+def outer_trainings(fold: Ints) -> list[Bools]:
+    """For each fold, the rows of all the others."""
+    return [(fold >= 0) & (fold != held) for held in range(fold.max() + 1)]
+
+
 def inner_splits(problem: Problem, available: Bools, fold: Ints) -> list[tuple[Bools, Bools]]:
     """Training and test rows within the available ones: by fold where that can work, and else by time."""
     labelled = available & np.isfinite(problem.y)

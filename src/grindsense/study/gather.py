@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find
 from grindsense.monitor.batch import in_context
-from grindsense.monitor.context import Clock, Context, Setting, into_lives, sequences
+from grindsense.monitor.context import Clock, Context, Setting, dressed_rows, filled_labels, into_lives, sequences
 from grindsense.monitor.model import Files, Front
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.table import Table
@@ -65,9 +66,20 @@ def gather(
     group = np.array([number.get(name, -1) for name in groups] + [-1] * (len(index.table) - own_rows))
     per_classes, per = _classes(index, study.per, known_per, closed=False) if study.per else ((), np.zeros(len(y), int))
     return Examples(
-        study, files, context, described, rows, facts, sequence, group[facts.origin], names,
-        classes, per[facts.origin], per_classes, (*notes, *described.notes),
-    )  # fmt: skip
+        study=study,
+        files=files,
+        context=context,
+        described=described,
+        rows=rows,
+        facts=facts,
+        sequence=sequence,
+        group=group[facts.origin],
+        groups=names,
+        classes=classes,
+        per=per[facts.origin],
+        per_classes=per_classes,
+        notes=(*notes, *described.notes),
+    )
 
 
 def _describe(
@@ -86,12 +98,10 @@ def _describe(
     if front is None:
         sensors, derived, found = choose_sensors(study, index, trials)
         notes += found
-        is_wear = study.task == "wear"
-        front = (
-            pass_front(study, preset, sensors, derived, trials)
-            if is_wear
-            else window_front(study, preset, sensors, derived)
-        )
+        if study.task == "wear":
+            front = pass_front(study, preset, sensors, derived, trials)
+        else:
+            front = window_front(study, preset, sensors, derived)
     assert not isinstance(front, Table)
     if isinstance(front, Passes):
         return describe_passes(study, preset, front, trials, y), files
@@ -117,10 +127,7 @@ def _spelled(study: Study, index: Index) -> Study:
 
 def _groups(study: Study, index: Index) -> tuple[list[str], list[Note]]:
     if study.group:
-        labels = index.labels(study.group)
-        if None in labels:
-            raise GrindsenseError(f'{index.name}, line {index.line(labels.index(None))}: fill in "{study.group}".')
-        return [str(label) for label in labels], []
+        return filled_labels(index, study.group), []
     if study.task == "wear" and "dressed" in index.table.columns:
         return [f"life {number}" for number in np.cumsum(index.flags("dressed"))], []
     unit = "row" if index.is_table else "file"
@@ -137,12 +144,14 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
     if borrowed.is_table != index.is_table:
         raise GrindsenseError(f"{borrowed.name} and {index.name} must both list files, or both be feature tables.")
     table = borrowed.table.rename({name: find(name, index.table.columns) or name for name in borrowed.table.columns})
-    for name in (
-        *(study.target if study.task != "force" else ()),
-        *study.settings,
-        *filter(None, [study.order, study.per]),
-    ):
+    targets = study.target if study.task != "force" or index.is_table else ()
+    for name in (*targets, *study.settings, *filter(None, [study.order, study.per])):
         borrowed.column(name)
+    if shared := _recordings(index) & _recordings(borrowed):
+        raise GrindsenseError(
+            f"{borrowed.name} and {index.name} both list {min(shared).name}, so it could not be held out. "
+            "Keep it in one of them."
+        )
     for column in {*borrowed.file_columns, "reference"} & set(table.columns):
         paths = [borrowed.path(row, column) for row in range(len(table))]
         table = table.with_columns(pl.Series(column, [path and str(path.resolve()) for path in paths]))
@@ -152,6 +161,10 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
     lines = [one.line(row) for one in (index, borrowed) for row in range(len(one.table))]
     both = pl.concat([index.table, table], how="diagonal_relaxed")
     return replace(index, name=f"{index.name} or {borrowed.name}", table=both, lines=tuple(lines))
+
+
+def _recordings(index: Index) -> set[Path]:
+    return {path.resolve() for row in range(len(index.table)) if (path := index.path(row, "file"))}
 
 
 def _classes(index: Index, column: str, first: Sequence[str], *, closed: bool) -> tuple[tuple[str, ...], Ints]:
@@ -171,35 +184,39 @@ def _classes(index: Index, column: str, first: Sequence[str], *, closed: bool) -
     return classes, np.array([-1 if label is None else number[label] for label in labels])
 
 
+def _setting(index: Index, name: str) -> Setting:
+    is_number = index.table[name].dtype.is_numeric()
+    return Setting(name=name, levels=() if is_number else _classes(index, name, (), closed=False)[0])
+
+
 def _context(study: Study, index: Index) -> Context:
-    settings = tuple(
-        Setting(
-            name=name, levels=() if index.table[name].dtype.is_numeric() else _classes(index, name, (), closed=False)[0]
-        )
-        for name in study.settings
-    )
     is_wear = study.task == "wear"
     follows = is_wear or (index.is_table and study.order is not None)
     context = Context(
         has_lives=follows and (study.group is not None or "dressed" in index.table.columns),
         group=study.group if follows else None,
         order=study.order if follows else None,
-        settings=settings,
+        settings=tuple(_setting(index, name) for name in study.settings),
     )
     if not is_wear or not (context.has_lives or context.order):
         return context
     if context.order is None or study.split:
         return context.but(clock=Clock(counts_passes=True))
+    return context.but(clock=_clock(context, index))
+
+
+def _clock(context: Context, index: Index) -> Clock:
+    """The order is an age if the usual life starts within the first 30% of its last value."""
     order = context.order_of(index)
-    dressed = index.flags("dressed") if "dressed" in index.table.columns else np.zeros(len(order), bool)
-    sequence, fresh = into_lives(index.labels(study.group) if study.group else [""] * len(order), order, dressed)
+    groups = index.labels(context.group) if context.group else [""] * len(order)
+    sequence, fresh = into_lives(groups, order, dressed_rows(index))
     order, lives = order[sequence], sequences(fresh)
     steps = np.diff(order)[~fresh[1:]]
     step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
     first, last = order[lives[:, 0]], order[lives[:, 1] - 1]
     is_age = bool(first.min() >= 0 and np.median(first) <= 0.3 * np.median(last))
     fresh_until = float(max(np.median(first) + step, min(first.max(), 0.3 * np.median(last))))
-    return context.but(clock=Clock(step=step, is_age=is_age, fresh_until=fresh_until))
+    return Clock(step=step, is_age=is_age, fresh_until=fresh_until)
 
 
 def natural_order(names: set[str]) -> tuple[str, ...]:

@@ -26,12 +26,16 @@ def held_out_estimates(examples: Examples, fits: Sequence[Fit]) -> pl.DataFrame:
     class's probability.
     """
     frames = each(partial(_estimate, examples), fits, "Validating")
-    return pl.concat(frames).sort("row", maintain_order=True)
+    return pl.concat(sorted(frames, key=lambda frame: -frame.width), how="diagonal").sort("row", maintain_order=True)
 
 
 def _estimate(examples: Examples, fit: Fit) -> pl.DataFrame:
     held = np.flatnonzero(examples.own & ~fit.available)
-    frame = Estimator(fit.model, probabilities=True).push(examples.rows[held])
+    model = fit.model
+    # A fold that saw no tool of a known age cannot tell the life that is left.
+    if not all(head.curve for head in model.heads):
+        model = model.but(study=model.study.but(limit=None))
+    frame = Estimator(model, probabilities=True).push(examples.rows[held])
     targets = range(len(examples.targets))
     row = np.repeat(held, len(targets))
     numbers = {

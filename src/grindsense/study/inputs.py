@@ -1,6 +1,5 @@
 """Which channels a model is trained on, and what is plausible for each. These checks look at every file."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +12,7 @@ from grindsense.core.recording import SAME_RATE, Channel
 from grindsense.monitor.sensors import LARGEST, Sensor
 from grindsense.recipe.derived import Derived, parse_derived
 from grindsense.recipe.study import Study
-from grindsense.study.collect import Trial
+from grindsense.study.collect import Trial, usual_channels
 from grindsense.study.notes import Note
 
 _PLAUSIBLE_RANGES = 50
@@ -34,7 +33,7 @@ def choose_sensors(
     needed = {name for own in derived for name in own.of}
 
     channels: dict[str, list[Channel]] = {}
-    notes = []
+    notes = [] if study.inputs else _rare_channels(trials)
     for name in dict.fromkeys([*named, *(name for name in places if name in needed)]):
         if name in made:
             continue
@@ -63,11 +62,18 @@ def _places(trials: Sequence[Trial]) -> dict[str, tuple[str, str]]:
     """Each channel that most trials have: its index column and its name there."""
     places: dict[str, tuple[str, str]] = {}
     for column in trials[0].recordings:
-        counts = Counter(name.casefold() for trial in trials for name in trial.recordings[column].names)
-        spelled = {name.casefold(): name for trial in reversed(trials) for name in trial.recordings[column].names}
-        for name in (spelled[key] for key, count in counts.items() if 2 * count >= len(trials)):
+        for name in usual_channels(trials, column):
             places[f"{column.removeprefix('file_')}.{name}" if name in places else name] = column, name
     return places
+
+
+def _rare_channels(trials: Sequence[Trial]) -> list[Note]:
+    rare: dict[str, str] = {}
+    for column in trials[0].recordings:
+        usual = {name.casefold() for name in usual_channels(trials, column)}
+        names = (name for trial in trials for name in trial.recordings[column].names)
+        rare |= {name.casefold(): name for name in names if name.casefold() not in usual}
+    return [Note("left out", "rare", name, "most files lack it.") for name in rare.values()]
 
 
 def _fault(

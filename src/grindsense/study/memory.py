@@ -18,7 +18,7 @@ def memory_of(examples: Examples, problems: Sequence[Problem], *, with_windows: 
     width = len(rows.names) + (0 if windows is None else windows[0].size)
     usable = np.flatnonzero(np.any([np.isfinite(problem.y) for problem in problems], axis=0))
     shuffled = np.random.default_rng(examples.study.seed).permutation(usable)
-    kinds = (facts.y[shuffled, 0] if examples.classes else examples.per[shuffled]).astype(int)
+    kinds = examples.kinds[shuffled]
     by_kind = np.argsort(kinds, kind="stable")
     rank = np.arange(len(kinds)) - np.searchsorted(kinds[by_kind], kinds[by_kind])
     count = min(max(_VALUES // width, _FEWEST_ROWS), _MOST_ROWS)

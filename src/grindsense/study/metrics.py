@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from grindsense.core.arrays import Floats
+from grindsense.monitor.life import is_rising
 from grindsense.recipe.preset import Preset
 from grindsense.study.examples import Examples
 from grindsense.study.fit import Fit, is_router
@@ -14,7 +16,7 @@ from grindsense.study.held_out import random_split_estimates
 from grindsense.study.importance import importance
 from grindsense.study.life_scores import life_scores
 from grindsense.study.notes import Note
-from grindsense.study.problem import Problem
+from grindsense.study.problem import Problem, problems_for
 from grindsense.study.scores import class_scores, number_errors, number_scores
 
 ERROR_IS = {"force": "mae", "wear": "rmse", "state": "error", "activity": "error"}
@@ -69,45 +71,56 @@ def add_scores(
 ) -> None:
     """`fits` has the folds' models, then the final one."""
     metrics |= {"validated": True, "folds": len(fits) - 1}
-    key, final = metrics["error_is"], fits[-1]
     for number, target in enumerate(examples.targets):
+        own = problems_for(target, problems)
         rows = held_out.filter(target=target)
         scored = rows.filter("scored").drop_nulls("estimate")
         scores = class_scores(scored, examples.classes) if examples.classes else number_scores(scored)
-        own = [at for at, problem in enumerate(problems) if problem.target == target]
-        estimates = np.fmax.reduce(
-            [random_split_estimates(problems[at], final.choices[at], preset.random_folds) for at in own]
-        )
-        tested = np.isfinite(estimates)
-        estimates, truth = estimates[tested], examples.facts.y[tested, number]
-        if tested.any():
-            scores["random_split"] = (
-                {"error": float(np.mean(estimates != truth))} if examples.classes else number_errors(estimates, truth)
-            )
-        for part in (scores, scores["baseline"], scores.get("random_split")):
-            if part:
-                part["error"] = part[key]
-        rises = [importance(examples, problems[at], at, fits[:-1]) for at in own]
-        scores["importance"] = {name: float(np.mean([one.get(name, 0) for one in rises])) for name in rises[0]}
+        if flattering := _random_split(examples, number, own, fits[-1], preset.random_folds):
+            scores["random_split"] = flattering
+        for part in filter(None, [scores, scores["baseline"], flattering]):
+            part["error"] = part[metrics["error_is"]]
+        scores["importance"] = _importance(examples, own, fits[:-1])
         if "verdict" in rows.columns and examples.study.limit is not None:
-            curve = final.model.heads[number].curve
-            rising = curve is None or bool(getattr(curve.model, "gain", 1) > 0)
-            scores["life"] = life_scores(
-                rows, examples.rows.fresh[rows["row"].to_numpy()], examples.study.limit, rising=rising
-            )
+            fresh, rising = examples.rows.fresh[rows["row"].to_numpy()], is_rising(fits[-1].model.heads[number].curve)
+            scores["life"] = life_scores(rows, fresh, examples.study.limit, rising=rising)
+        if found := _learning_curves(own[min(own)], fits[:-1]):
+            scores["learning_curves"] = found
         metrics["targets"][target] |= scores
-        curves = (problems[own[0]].cache.get(("curves", _trained(problems[own[0]], fit))) for fit in fits[:-1])
-        if found := [one.model_dump() for one in curves if one]:
-            metrics["targets"][target]["learning_curves"] = found
     if is_router(examples, problems[0]):
-        rows = held_out.filter(target=examples.targets[0])
-        judged = problems[0].judged[rows["row"].to_numpy()]
-        truth = np.array(examples.per_classes)[examples.per[rows["row"].to_numpy()]]
-        metrics["recognition"] = {"error": float(np.mean((rows["recognised"].to_numpy() != truth)[judged]))}
+        metrics["recognition"] = {"error": _recognition_error(examples, problems[0], held_out)}
 
 
-def _trained(problem: Problem, fit: Fit) -> bytes:
-    return np.flatnonzero(fit.available & np.isfinite(problem.y)).tobytes()
+def errors_of(examples: Examples, estimates: Floats, truth: Floats) -> dict[str, Any]:
+    return {"error": float(np.mean(estimates != truth))} if examples.classes else number_errors(estimates, truth)
+
+
+def _random_split(
+    examples: Examples, target: int, problems: dict[int, Problem], final: Fit, parts: int
+) -> dict[str, Any] | None:
+    by_head = [random_split_estimates(problem, final.choices[at], parts) for at, problem in problems.items()]
+    estimates = np.fmax.reduce(by_head)
+    tested = np.isfinite(estimates)
+    return errors_of(examples, estimates[tested], examples.facts.y[tested, target]) if tested.any() else None
+
+
+def _importance(examples: Examples, problems: dict[int, Problem], fits: Sequence[Fit]) -> dict[str, float]:
+    by_head = [importance(examples, problem, at, fits) for at, problem in problems.items()]
+    return {name: float(np.mean([rises.get(name, 0) for rises in by_head])) for name in by_head[0]}
+
+
+def _recognition_error(examples: Examples, router: Problem, held_out: pl.DataFrame) -> float:
+    rows = held_out.filter(target=examples.targets[0])
+    row = rows["row"].to_numpy()
+    wrong = rows["recognised"].to_numpy() != np.array(examples.per_classes)[examples.per[row]]
+    return float(wrong[router.judged[row]].mean())
+
+
+def _learning_curves(problem: Problem, fits: Sequence[Fit]) -> list[dict[str, Any]]:
+    """A network leaves its curves in the problem's cache, by its training rows."""
+    trained = (np.flatnonzero(fit.available & np.isfinite(problem.y)) for fit in fits)
+    found = (problem.cache.get(("curves", rows.tobytes())) for rows in trained)
+    return [curves.model_dump() for curves in found if curves]
 
 
 def json_safe(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """One target to learn, as the algorithms see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -118,11 +119,24 @@ def problems_of(examples: Examples, preset: Preset) -> list[Problem]:
         for number, target in enumerate(examples.targets)
         for when, here in cases.items()
     ]
-    if study.per is None:
-        return problems
-    working = ~rows.bad & ~facts.idle & (examples.per >= 0)
-    router = replace(
-        problems[0], target=study.per, unit="", y=np.where(working, examples.per, np.nan), when=None,
-        judged=examples.own & working, classes=examples.per_classes, smooth=_ROUTER_WINDOWS, cache={},
-    )  # fmt: skip
-    return [router, *problems]
+    return problems if study.per is None else [_router(examples, study.per, problems[0]), *problems]
+
+
+def problems_for(target: str, problems: Sequence[Problem]) -> dict[int, Problem]:
+    """One target's problems, by their number."""
+    return {number: problem for number, problem in enumerate(problems) if problem.target == target}
+
+
+def _router(examples: Examples, per: str, like: Problem) -> Problem:
+    working = ~examples.rows.bad & ~examples.facts.idle & (examples.per >= 0)
+    return replace(
+        like,
+        target=per,
+        unit="",
+        y=np.where(working, examples.per, np.nan),
+        when=None,
+        judged=examples.own & working,
+        classes=examples.per_classes,
+        smooth=_ROUTER_WINDOWS,
+        cache={},
+    )

@@ -9,6 +9,7 @@ from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError, listing, optional
 from grindsense.core.index import Index
 from grindsense.monitor.footprint import check_budget
+from grindsense.monitor.model import Model
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.windows import Windows
 from grindsense.readers.index import read_index
@@ -24,13 +25,13 @@ from grindsense.study.curves import curves
 from grindsense.study.examples import Examples
 from grindsense.study.excerpt import ready_for_export
 from grindsense.study.fit import fit_models
-from grindsense.study.folds import fold_of_rows, learnable_share
+from grindsense.study.folds import fold_of_rows, learnable_share, outer_trainings
 from grindsense.study.gather import gather
 from grindsense.study.held_out import held_out_estimates
 from grindsense.study.memory import memory_of
 from grindsense.study.metrics import add_scores, json_safe, overview
 from grindsense.study.notes import Note
-from grindsense.study.problem import Problem, problems_of
+from grindsense.study.problem import Problem, problems_for, problems_of
 from grindsense.study.result import Result
 from grindsense.study.sensor_sets import sensor_sets
 
@@ -54,38 +55,51 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     problems = problems_of(examples, preset)
     if is_compact(study):
         preset, problems = allot(examples, preset, problems)
-    several_files = len({sensor.file for sensor in examples.front.sensors}) > 1
-    asked = study.compare or ("files",) * (preset.search == "leaderboard" and several_files)
-    sets = sensor_sets(examples.front, asked) if asked else {}
-    kind = np.nan_to_num(examples.facts.y[:, 0], nan=-1).astype(int) if examples.classes else examples.per
-    fold = fold_of_rows(examples.group, kind, preset.folds)
-    trainings = [(fold >= 0) & (fold != held) for held in range(fold.max() + 1)]
+    sets = _sets_to_compare(examples, preset)
+    fold = fold_of_rows(examples.group, examples.kinds, preset.folds)
+    trainings = outer_trainings(fold) if study.validated else []
     notes = [*examples.notes, *cautions(examples, index)]
-    if obstacle := study.validated and _obstacle(problems, trainings, fold):
+    if trainings and (obstacle := _obstacle(problems, trainings, fold)):
         notes.append(Note("caution", "groups", "", obstacle))
-    if obstacle or not study.validated:
         trainings = []
 
-    fits = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
-    only_windows = all(member.channels for member in fits[-1].model.heads[0].members) and preset.search == "single"
-    model = fits[-1].model.but(memory=memory_of(examples, problems, with_windows=only_windows))
-    check_budget(model, "Leave out --method paper, or raise the budget.")
-    model = ready_for_export(model, examples)
-    if study.limit is not None and not model.heads[0].curve:
-        raise GrindsenseError("--limit needs the age of each tool. Give --group, and --order unless rows are in order.")
-    metrics = overview(examples, fits[-1], notes)
-    held_out = held_out_estimates(examples, fits[:-1]) if trainings else None
-    if held_out is not None:
-        add_scores(metrics, examples, preset, problems, fits, held_out)
+    *fits, final = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
+    model = _finished(final.model, examples, preset, problems)
+    metrics = overview(examples, final, notes)
+    held_out = None
+    if fits:
+        held_out = held_out_estimates(examples, fits)
+        add_scores(metrics, examples, preset, problems, [*fits, final], held_out)
         for target, scores in metrics["targets"].items():
-            own = {number: problem for number, problem in enumerate(problems) if problem.target == target}
+            own = problems_for(target, problems)
             if sets:
-                scores["comparison"] = compare_sensors(examples, preset, own, fits[:-1], fold, sets)
+                scores["comparison"] = compare_sensors(examples, preset, own, fits, fold, sets)
             if study.curves:
-                scores["curves"] = curves(examples, own[min(own)], min(own), fits[:-1])
+                scores["curves"] = curves(examples, own[min(own)], min(own), fits)
     if study.budget is not None:
         metrics["budget"] = budget_metrics(model, metrics, examples, fold, index, borrowed)
     return Result(_resolved(examples), Monitor(model), json_safe(metrics), examples, held_out)
+
+
+def _sets_to_compare(examples: Examples, preset: Preset) -> dict[str, tuple[str, ...]]:
+    """A leaderboard compares the input files unasked."""
+    asked = examples.study.compare
+    if not asked and preset.search == "leaderboard" and len({sensor.file for sensor in examples.front.sensors}) > 1:
+        asked = ("files",)
+    return sensor_sets(examples.front, asked) if asked else {}
+
+
+def _finished(model: Model, examples: Examples, preset: Preset, problems: Sequence[Problem]) -> Model:
+    """The model as it is saved, with what `adapt` and `export` need."""
+    if examples.study.limit is not None and not all(head.curve for head in model.heads):
+        raise GrindsenseError(
+            "--limit needs the age of each tool. Give --group, and --order unless rows are in order. "
+            'A "dressed" column has to mark each first pass.'
+        )
+    only_windows = preset.search == "single" and all(member.channels for member in model.heads[0].members)
+    model = model.but(memory=memory_of(examples, problems, with_windows=only_windows))
+    check_budget(model, "Leave out --method paper, or raise the budget.")
+    return ready_for_export(model, examples)
 
 
 def _index(path: str | None, study: Study) -> Index:

@@ -9,16 +9,15 @@ _ADDS_NOTHING = 0.95
 
 def verdict(metrics: dict[str, Any]) -> list[str]:
     """The scores first, then the cautions. The report and the command line both lead with these."""
-    lines = ["The data is simulated, so these figures are no evidence of accuracy on real tools."] * metrics[
-        "simulated"
-    ]
+    lines = []
+    if metrics["simulated"]:
+        lines.append("The data is simulated, so these figures are no evidence of accuracy on real tools.")
     if not metrics["validated"]:
         lines.append("The model is fitted, but has no score on held-out groups.")
     for name, scores in metrics["targets"].items():
         if "error" in scores:
-            lines += (
-                _class_lines(name, scores, metrics) if "classes" in scores else _number_lines(name, scores, metrics)
-            )
+            describe = _class_lines if "classes" in scores else _number_lines
+            lines += describe(name, scores, metrics)
         if "life" in scores:
             lines.append(_life_line(scores["life"]))
         if "comparison" in scores:

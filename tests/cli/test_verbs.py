@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import subprocess
@@ -66,6 +67,18 @@ def test_robot_plan_writes_poses(tmp_path):
         (["train", "force", "index.csv", "--windw", "1", "-o", "run"], "--window"),
         (["predict", "model.grind", "a.csv", "-o", "out.csv"], "model.grind does not exist"),
         (["features", "a.csv", "-o", "a.csv"], "is an input too"),
+        (["train", "index.csv", "--target", "y", "-o", "run"], "the task comes before index.csv"),
+        (["train", "force", "--target", "y", "-o", "run"], "the index is missing"),
+        (["train", "force", "index.csv", "--target", "y", "-o", f"{__file__}/run"], "is a file"),
+        (["predict", "model.grind", "a.csv"], "--output or -o is missing"),
+        (["predict", "model.grind", "a.csv", "-o", "out.xlsx"], ".csv or .parquet"),
+        (["predict", "model.grind", "a.csv", "-o", "."], ".csv or .parquet"),
+        (["predict", "model.grind", "a.csv", "-o", "out.csv", "--rate", "0"], "--rate"),
+        (["predict", "model.grind", ".", "-o", "out.csv"], "is a folder"),
+        (["predict", "model.grind", "*.csv", "-o", "out.csv"], "no file matches"),
+        (["predict", "model.grind", "a.csv", "-o", "out.csv", "--limit", "nan"], "--limit"),
+        (["train", "force", "index.csv", "--inputs", "a", "b", "-o", "run"], '"b" is a word too many'),
+        (["inspect", "x" * 5000], "xxx"),
     ],
 )
 def test_an_error_is_one_plain_line_and_writes_nothing(words, says, tmp_path, monkeypatch, capsys):
@@ -75,6 +88,43 @@ def test_an_error_is_one_plain_line_and_writes_nothing(words, says, tmp_path, mo
     assert line.startswith("error: ")
     assert says in line
     assert not list(tmp_path.iterdir())
+
+
+def test_a_wildcard_gives_its_files_in_the_order_of_their_numbers(force_run, force_index, tmp_path, capsys):
+    (folder := tmp_path / "day [1]").mkdir()
+    files = [str(shutil.copy(force_index.with_name("t0.csv"), folder / f"pass{n}.csv")) for n in (2, 9, 10)]
+    assert run("predict", force_index.with_name("run"), folder / "*.csv", "-o", tmp_path / "out.csv") == 0
+    assert pl.read_csv(tmp_path / "out.csv")["file"].unique(maintain_order=True).to_list() == files
+    capsys.readouterr()
+    assert run("inspect", folder / "pass?.csv", files[2], "--json") == 0
+    assert [recording["name"] for recording in json.loads(capsys.readouterr().out)["recordings"]] == files
+
+
+def test_an_index_in_the_place_of_a_recording_is_called_one(force_run, force_index, tmp_path, capsys):
+    assert run("predict", force_index.with_name("run"), force_index, "-o", tmp_path / "out.csv") == 1
+    assert "Put --index before it" in capsys.readouterr().err
+    assert run("features", force_index, "-o", tmp_path / "out.csv") == 1
+    assert "is an index" in capsys.readouterr().err
+
+
+def test_an_output_never_takes_the_place_of_a_folder(force_index, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert run("inspect", force_index.with_name("t0.csv"), "--plot", ".") == 1
+    assert "it is a folder" in capsys.readouterr().err
+
+
+def test_a_name_that_the_code_page_lacks_is_still_printed(tmp_path, monkeypatch):
+    (tmp_path / "a.csv").write_text("time,\u0394F\n0,1\n1,2\n2,4\n", "utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "cp1252"))
+    assert run("inspect", tmp_path / "a.csv") == 0
+    assert b"u0394F" in printed.getvalue()
+
+
+def test_an_accent_makes_one_class_however_it_is_encoded(tmp_path):
+    labels = ["use\u0301", "neuf", "us\u00e9", "neuf"] * 10
+    pl.DataFrame({"a": [0.1 * n + 9 * (n % 2) for n in range(40)], "y": labels}).write_csv(tmp_path / "table.csv")
+    assert run("train", "state", tmp_path / "table.csv", "--target", "y", "-o", tmp_path) == 0
+    assert set(pl.read_csv(tmp_path / "predictions.csv")["truth"]) == {"us\u00e9", "neuf"}
 
 
 def test_the_demo_does_not_overwrite_a_real_run(force_run, force_index, capsys):

@@ -46,7 +46,7 @@ def test_after_a_kill_the_recording_is_readable_and_listed(rig, until, tmp_path)
 
 def test_a_full_disk_leaves_whole_rows(rig, tmp_path):
     pytest.importorskip("resource")
-    limited = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (5000, 5000)); import grindsense.__main__"
+    limited = "import resource as r, grindsense.__main__ as m; r.setrlimit(r.RLIMIT_FSIZE, (5000, 5000)); m.run()"
     command = [sys.executable, "-B", "-c", limited, "record", "-", "-o", tmp_path / "a.csv"]
     done = subprocess.run(command, input=rig.trial().write_csv(), capture_output=True, text=True)
     values = grindsense.read(read_index(tmp_path / "index.csv").path(0, "file"))["F"].values

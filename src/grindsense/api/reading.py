@@ -82,10 +82,10 @@ def feature_table(
     """
     from grindsense.study.feature_table import BANKS, describe_recording
 
-    expand([bank], BANKS, owner="grindsense", kind="bank")
+    bank = expand([bank], BANKS, owner="grindsense", kind="bank")[0]
     study = checked(Study, {"task": "force", "target": "-", "window": window, "hop": hop, "inputs": inputs})
     recordings = read_all(source, **reading)
-    tables = list(map(partial(describe_recording, study, bank.lower()), recordings))
+    tables = list(map(partial(describe_recording, study, bank), recordings))
     if not any(len(table) for table in tables):
         raise GrindsenseError(f"{recordings[0].name} has no gap-free stretch of {window:g} s. Use a shorter --window.")
     if len(tables) == 1:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from os import PathLike
+from os import W_OK, PathLike, access
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
@@ -11,7 +11,7 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from grindsense.core.errors import GrindsenseError, no_such
+from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.index import Index
 from grindsense.monitor.monitor import Monitor, load
 from grindsense.readers.index import read_index
@@ -39,9 +39,13 @@ def train(
     pretrain = keys.pop("pretrain", None)
     paths = {key: str(value) for key, value in (("index", index), ("pretrain", pretrain)) if _is_path(value)}
     keys = {key: value for key, value in keys.items() if value is not None} | paths
+    if Path(task).suffix.lower() in (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet"):
+        raise GrindsenseError(f"the task comes before {task}. It is one of: {listing(get_args(Task))}.")
     if str(task).lower().endswith(".toml") or Path(task).is_file():
         study = read_study(Path(task), **keys)
     elif str(task).lower() in get_args(Task):
+        if index is None and not len(recordings):
+            raise GrindsenseError(f"the index is missing. Give it after the task, as in: train {task} index.csv")
         study = checked(Study, {"task": task} | keys)
     else:
         raise no_such("grindsense", "task or study file", str(task), get_args(Task))
@@ -74,8 +78,14 @@ def _is_path(value: object) -> bool:
 
 
 def _check_output(output: Place | None) -> None:
-    if output is not None and Path(output).is_file():
-        raise GrindsenseError(f"{output} is a file. Give a folder for the model and its report.")
+    """Nobody should wait for a model that cannot be saved."""
+    if output is None:
+        return
+    nearest = next((path for path in (Path(output), *Path(output).parents) if path.exists()), Path(output))
+    if nearest.is_file():
+        raise GrindsenseError(f"{nearest} is a file. Give a folder for the model and its report.")
+    if not access(nearest, W_OK):
+        raise GrindsenseError(f"cannot write in {nearest}. Choose another folder with -o.")
 
 
 @contextmanager

@@ -1,14 +1,20 @@
 """The flags that several verbs share."""
 
-from contextlib import AbstractContextManager, nullcontext
+import glob
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import by_number
 
+POSITIVE = Parameter(validator=validators.Number(gt=0))
+Limit = Annotated[float | None, Parameter(validator=validators.Number(gt=-math.inf, lt=math.inf))]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Values = Annotated[tuple[str, ...], Parameter(name="--set")]
@@ -17,7 +23,7 @@ Values = Annotated[tuple[str, ...], Parameter(name="--set")]
 @Parameter(name="*", group="Reading")
 @dataclass(frozen=True, kw_only=True)
 class ReadingFlags:
-    rate: float | None = None
+    rate: Annotated[float | None, POSITIVE] = None
     """The sample rate in Hz. It overrides a time column."""
     time: str | None = None
     """The time column, if its name does not give it away."""
@@ -54,3 +60,37 @@ def on_cluster(address: str | None) -> AbstractContextManager[None]:
 def refuse_to_overwrite(output: Path, *inputs: Path | None) -> None:
     if any(path is not None and path.resolve() == output.resolve() for path in inputs):
         raise GrindsenseError(f"{output} is an input too. Choose another name with -o.")
+
+
+def check_table_name(output: Path, *inputs: Path | None) -> None:
+    refuse_to_overwrite(output, *inputs)
+    if output.suffix.lower() not in (".csv", ".parquet"):
+        raise GrindsenseError(f'-o takes the name of a .csv or .parquet file, not "{output}".')
+
+
+def matching(words: Sequence[Path]) -> list[Path]:
+    """The files that the words name. A Windows shell leaves wildcards to the program."""
+    files = []
+    for word in words:
+        if word.is_dir():
+            raise GrindsenseError(f"{word} is a folder. Name the files in it, such as {word / '*.csv'}.")
+        if word.exists() or not {"*", "?"} & set(str(word)):
+            files.append(word)
+        elif found := glob.glob(str(word).replace("[", "[[]")):  # noqa: PTH207
+            files += sorted(map(Path, found), key=by_number)
+        else:
+            raise GrindsenseError(f"no file matches {word}. Check the folder and the suffix.")
+    return files
+
+
+@contextmanager
+def refusing_an_index(files: Sequence[Path], remedy: str) -> Iterator[None]:
+    """Only a failure asks whether a lone file is an index, so that a recording is not read twice."""
+    try:
+        yield
+    except GrindsenseError:
+        from grindsense.readers.index import is_index
+
+        if len(files) == 1 and files[0].is_file() and is_index(files[0]):
+            raise GrindsenseError(f"{files[0]} is an index, not a recording. {remedy}") from None
+        raise

@@ -13,26 +13,25 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 import grindsense
-from grindsense.cli.flags import NO_READING, Output, ReadingFlags, Values, assignments, given
+from grindsense.cli.flags import NO_READING, POSITIVE, Limit, Output, ReadingFlags, Values, assignments, given
 from grindsense.core.errors import GrindsenseError
 
 if TYPE_CHECKING:
     from grindsense.live.watcher import Watcher
     from grindsense.monitor.monitor import Monitor
 
-_POSITIVE = Parameter(validator=validators.Number(gt=0))
 SourceName = Annotated[str, Parameter(allow_leading_hyphen=True)]
 
 
 @Parameter(name="*", group="Source")
 @dataclass(frozen=True, kw_only=True)
 class SourceFlags:
-    speed: Annotated[float | None, _POSITIVE] = None
+    speed: Annotated[float | None, POSITIVE] = None
     """Replay a file at this many times real time (inf: at once), and do not follow it."""
-    baud: Annotated[int, _POSITIVE] = 115_200
+    baud: Annotated[int, POSITIVE] = 115_200
     """A serial port's speed. Default: 115200."""
-    silence: Annotated[float | None, _POSITIVE] = None
-    """The seconds without data that make a source silent. Default: 3, and 600 for files and table rows."""
+    silence: Annotated[float | None, POSITIVE] = None
+    """The seconds without data that make a source silent. Default: 3, and 600 for a folder or table rows."""
 
 
 @Parameter(name="*", group="Alarms")
@@ -68,11 +67,11 @@ def watch(
     /,
     *,
     values: Values = (),
-    limit: float | None = None,
+    limit: Limit = None,
     split: bool = False,
     tool: str | None = None,
     state: Path | None = None,
-    settle: Annotated[float, _POSITIVE] = 2.0,
+    settle: Annotated[float, POSITIVE] = 2.0,
     fetching: SourceFlags = _SOURCE,
     alarms: AlarmFlags = _ALARMS,
     showing: ShowingFlags = _SHOWING,
@@ -83,6 +82,7 @@ def watch(
     Args:
         model: A model.grind.
         source: A growing file, a folder, a serial port, mqtt[s]://HOST[:PORT]/TOPIC, or - for standard input.
+            For a finished file, add --speed.
         values: COL=VALUE: a setting, or the first pass's order, or dressed=true. Repeat it for more.
         limit: Wear: the wear at which to dress. Default: the one from training.
         split: Wear: each file, or the input, holds many passes.
@@ -125,7 +125,7 @@ def record(
     output: Output,
     label: tuple[str, ...] = (),
     index: Path | None = None,
-    seconds: Annotated[float | None, _POSITIVE] = None,
+    seconds: Annotated[float | None, POSITIVE] = None,
     fetching: SourceFlags = _SOURCE,
     reading: ReadingFlags = NO_READING,
 ) -> None:

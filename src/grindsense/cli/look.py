@@ -5,20 +5,37 @@ from pathlib import Path
 from typing import Any
 
 import grindsense
-from grindsense.cli.flags import NO_READING, Output, ReadingFlags, given, refuse_to_overwrite
+from grindsense.cli.flags import (
+    NO_READING,
+    Output,
+    ReadingFlags,
+    check_table_name,
+    given,
+    matching,
+    refuse_to_overwrite,
+    refusing_an_index,
+)
+from grindsense.core.errors import GrindsenseError
 
 
-def inspect(file: Path, /, *, json: bool = False, plot: Path | None = None, reading: ReadingFlags = NO_READING) -> None:
-    """Show the channels, units, rates and health of a recording, or of all those in an index.
+def inspect(
+    file: Path, /, *more: Path, json: bool = False, plot: Path | None = None, reading: ReadingFlags = NO_READING
+) -> None:
+    """Show the channels, units, rates and health of recordings, or of all those in an index.
 
     Args:
-        file: A recording or an index.
+        file: A recording, an index or a wildcard.
+        more: Further ones.
         json: Print JSON in place of tables.
         plot: Also write a page with the signals to this path.
     """
+    files = matching([file, *more])
     if plot is not None:
-        refuse_to_overwrite(plot, file)
-    summary = grindsense.inspect(file, plot=plot, **given(reading))
+        refuse_to_overwrite(plot, *files)
+        if len(files) > 1:
+            raise GrindsenseError("--plot shows one recording, or one index. List these files in an index.")
+    parts = [grindsense.inspect(one, plot=plot, **given(reading)) for one in files]
+    summary = {"recordings": [recording for part in parts for recording in part["recordings"]]}
     if json:
         print(jsonlib.dumps(summary, indent=1))
         return
@@ -69,8 +86,9 @@ def features(
     """
     from grindsense.core.tables import write_table
 
-    refuse_to_overwrite(output, file)
-    table = grindsense.feature_table(file, window=window, hop=hop, inputs=inputs, bank=bank, **given(reading))
+    check_table_name(output, file)
+    with refusing_an_index([file], "Give one of the files that it lists."):
+        table = grindsense.feature_table(file, window=window, hop=hop, inputs=inputs, bank=bank, **given(reading))
     write_table(table, output)
     print(f"{output}: {len(table):,} windows, {table.width - 2:,} features")
 

@@ -1,12 +1,13 @@
 """The `grindsense` command. Each verb imports what it needs when it runs, so that help comes at once."""
 
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
 
 from grindsense.cli import export, live, look, run, train
 from grindsense.core.errors import GrindsenseError
@@ -28,12 +29,15 @@ for number, verb in enumerate(_VERBS):
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows gives redirected output a code page, which may lack a character of a name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     notices = logging.getLogger("grindsense")
     notices.handlers, notices.level = [logging.StreamHandler()], logging.INFO
     try:
         return int(app(words, exit_on_error=False, print_error=False) or 0)
     except (GrindsenseError, CycloptsError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {_in_words(error)}", file=sys.stderr)
         return 2 if isinstance(error, CycloptsError) else 1
     except MemoryError:
         print("error: out of memory. Use fewer --inputs, a longer --hop, or fewer files.", file=sys.stderr)
@@ -42,5 +46,18 @@ def main(words: Sequence[str] | None = None) -> int:
         # The reader has gone, and Python would complain again as it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, MissingArgumentError) and error.argument and not error.keyword:
+        return f"{' or '.join(error.argument.names)} is missing. Add --help to see what it takes."
+    if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
+        return (
+            f'"{error.unused_tokens[0]}" is a word too many. Put commas in a list, and quotes round a name with spaces.'
+        )
+    return str(error)

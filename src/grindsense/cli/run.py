@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING
 import grindsense
 from grindsense.cli.flags import (
     NO_READING,
+    Limit,
     Output,
     ReadingFlags,
     Values,
     assignments,
+    check_table_name,
     given,
+    matching,
     on_cluster,
-    refuse_to_overwrite,
+    refusing_an_index,
 )
 from grindsense.core.errors import GrindsenseError
 
@@ -28,7 +31,7 @@ def predict(
     output: Output,
     index: Path | None = None,
     values: Values = (),
-    limit: float | None = None,
+    limit: Limit = None,
     split: bool = False,
     probabilities: bool = False,
     cluster: str | None = None,
@@ -40,7 +43,7 @@ def predict(
 
     Args:
         model: A model.grind.
-        files: Recordings or feature tables. For wear, one tool's passes in their order.
+        files: Recordings or feature tables, or wildcards. For wear, one tool's passes in their order.
         output: A .csv or .parquet file, with a row per window or pass.
         index: An index of recordings, in place of the files.
         values: COL=VALUE: a setting, or the first pass's order, or dressed=true. Repeat it for more.
@@ -49,13 +52,14 @@ def predict(
         probabilities: Classes: add each class's probability.
         cluster: The address of a Dask scheduler, whose workers then share the files.
     """
-    refuse_to_overwrite(output, model, index, *files)
+    recordings = matching(files)
+    check_table_name(output, model, index, *recordings)
     monitor = grindsense.load(model)
     faults: list[GrindsenseError] = []
-    with on_cluster(cluster):
+    with on_cluster(cluster), refusing_an_index(recordings, "Put --index before it."):
         written = monitor.predict_to(
             output,
-            *files,
+            *recordings,
             index=index,
             values=assignments(values),
             limit=limit,
@@ -108,6 +112,7 @@ def robot_plan(
     """
     from grindsense.core.tables import write_table
 
+    check_table_name(output)
     limits = {"max_speed_mm_s": max_speed, "max_acceleration_mm_s2": max_acceleration}
     poses = grindsense.robot_plan(activity, passes=passes, rate_hz=rate, seed=seed, **limits)
     write_table(poses, output)

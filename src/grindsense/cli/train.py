@@ -135,8 +135,11 @@ def demo(task: str = "force", /, *, output: OptionalOutput = None, seed: int = 0
 
 def _tell(result: "Result", folder: Path) -> None:
     left_out = [note for note in result.metrics["notes"] if note["level"] == "left out"]
+    # That labels are no inputs surprises nobody, and must not crowd out a lost file.
+    left_out.sort(key=lambda note: note["kind"] == "label")
     for note in left_out[:_MOST_NOTES]:
-        print(f"note: {note['subject']} is left out: {note['message']}", file=sys.stderr)
+        place = " of the inputs" if note["kind"] == "label" else ""
+        print(f"note: {note['subject']} is left out{place}: {note['message']}", file=sys.stderr)
     if len(left_out) > _MOST_NOTES:
         print(f"note: the report lists {len(left_out) - _MOST_NOTES} more that are left out.", file=sys.stderr)
     print(*result.verdict, f"Model: {folder / 'model.grind'}", f"Report: {folder / 'report.html'}", sep="\n")

@@ -11,8 +11,11 @@ from grindsense.core.errors import GrindsenseError
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft's path beside `path`, and move the draft into place if the block succeeds."""
-    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    draft = path.parent / f".{uuid.uuid4().hex[:8]}.{path.name}"
     try:
+        # The move would put a plain file in the place of a device or a pipe.
+        if path.exists() and not path.is_file():
+            raise GrindsenseError(f"cannot write {path}: it is a folder or a device. Give the name of a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         draft.replace(path)

@@ -1,14 +1,21 @@
 """Matching the names that users type to the names in their files."""
 
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from unicodedata import normalize
 
 from grindsense.core.errors import no_such
 
 
 def folded(name: str) -> str:
-    """The name without differences of letter case or spacing."""
-    return " ".join(name.split()).casefold()
+    """The name without differences of letter case, spacing, or how an accent is encoded."""
+    return normalize("NFC", " ".join(name.split())).casefold()
+
+
+def by_number(name: object) -> list[str]:
+    """A sort key by which pass9 comes before pass10."""
+    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", str(name).casefold())]
 
 
 def find(name: str, known: Sequence[str]) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from grindsense.core.names import by_number
 from grindsense.live.feed import Feed, Whole, log
 from grindsense.readers.read import FORMATS
 from grindsense.readers.source import PACKED_SUFFIXES
@@ -48,7 +49,7 @@ class Folder:
 
     def poll(self) -> list[Whole]:
         marks = dict(_recordings(self._path))
-        own = sorted((path for path in marks if not self._is_partner(path)), key=_natural)
+        own = sorted((path for path in marks if not self._is_partner(path)), key=by_number)
         found = {
             (column, re.sub(rf"[-_. ]{re.escape(name)}$", "", _stem(path))): path
             for column, name in self._partners.items()
@@ -106,8 +107,3 @@ def _unpacked(path: Path) -> Path:
 
 def _stem(path: Path) -> str:
     return _unpacked(path).stem.casefold()
-
-
-def _natural(path: Path) -> list[str]:
-    """pass2 comes before pass10."""
-    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.casefold())]

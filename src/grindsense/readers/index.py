@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import polars as pl
 
@@ -166,7 +167,7 @@ def _tidy(cells: pl.Series, name: str) -> pl.Series:
     cells = cells.cast(pl.String).str.strip_chars().replace("", None)
     spelling: dict[str, str] = {}
     for label, _ in Counter(cells.drop_nulls()).most_common():
-        spelling.setdefault(folded(label), " ".join(label.split()))
+        spelling.setdefault(folded(label), normalize("NFC", " ".join(label.split())))
     return pl.Series(name, [label and spelling[folded(label)] for label in cells], dtype=pl.String)
 
 

@@ -35,6 +35,7 @@ def _bytes(value: object) -> object:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_names)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Seconds = Annotated[Positive, Field(le=1e9)]
 Task = Literal["force", "wear", "state", "activity"]
 
 
@@ -50,8 +51,8 @@ class Study(Frozen):
     method: Annotated[Literal["auto", "paper"], BeforeValidator(_lower)] = "auto"
     inputs: Names = ()
     derive: Names = ()
-    window: Positive | None = None
-    hop: Positive | None = None
+    window: Seconds | None = None
+    hop: Seconds | None = None
     settings: Names = ()
 
     align: bool = True
@@ -117,7 +118,10 @@ def checked(kind: type[F], values: Mapping[str, Any], owner: str = "") -> F:
             known = [field.alias or name for name, field in kind.model_fields.items()]
             problem = f'"{key}" is not a setting.{suggestion(str(fault["loc"][-1]), known)}'
         elif fault["type"] == "missing":
-            problem = f'"{key}" is missing. Give it in the study file, or as --{key.replace("_", "-")}.'
+            remedy = (
+                'Add a line such as task = "force"' if key == "task" else f"Give it in the study file, or as --{key}"
+            )
+            problem = f'"{key}" is missing. {remedy}.'
         else:
             reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
             problem = f"{key} cannot be {fault['input']!r}: {reason}."

@@ -5,7 +5,10 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense import GrindsenseError
-from grindsense.monitor.context import into_lives
+from grindsense.monitor.batch import in_context
+from grindsense.monitor.context import AGE_COLUMN, Clock, Context, into_lives
+from grindsense.monitor.rows import LIFE, Rows
+from grindsense.readers.index import read_index
 
 
 def lives(tools=4, passes=10):
@@ -118,3 +121,26 @@ def test_a_model_that_met_one_row_of_a_new_class_can_be_adapted_again():
     once = grindsense.adapt(monitor, table[:1].with_columns(state=pl.lit("torn"))).monitor
     assert_frame_equal(once.predict(table).select("estimate"), monitor.predict(table).select("estimate"))
     assert grindsense.adapt(once, table[:10]).monitor.predict(table)["estimate"].null_count() == 0
+
+
+def test_iso_dates_give_the_order_and_other_dates_are_refused():
+    dated = lives().with_columns(n=pl.format("2024-03-{}", pl.col("n") + 10))
+    monitor = train_wear(dated, validate=False).monitor
+    assert_frame_equal(monitor.predict(dated.reverse()).reverse(), monitor.predict(dated))
+    assert_frame_equal(monitor.predict(dated[:10].drop("n"), values={"n": "2024-03-11"}), monitor.predict(dated[:10]))
+    with pytest.raises(GrindsenseError, match="03/04/2024"):
+        monitor.predict(dated.with_columns(n=pl.lit("03/04/2024")))
+
+
+def test_a_dressed_column_in_the_pre_training_index_leaves_the_own_tools_fresh():
+    borrowed = lives(tools=2).with_columns(pl.col("load") + 0.01, dressed=pl.col("n") == 1)
+    result = train_wear(lives(), order=None, pretrain=borrowed, validate=False)
+    assert (result.examples.rows.known == LIFE).all()
+
+
+def test_one_tools_long_recording_does_not_change_the_ages_of_another():
+    context = Context(has_lives=True, group="tool", order="minutes", clock=Clock(is_age=True, fresh_until=2))
+    index = read_index(pl.DataFrame({"tool": ["a", "a", "b"], "minutes": [1.0, 7.5, 1.0]}))
+    passes = Rows.of([], np.empty((4, 0)), np.zeros(4), np.zeros(4))
+    rows, _ = in_context(context, passes, index, np.array([0, 1, 2, 2]), starts_fresh=True)
+    assert rows.columns([AGE_COLUMN]).ravel().tolist() == [1, 7.5, 1, 2]

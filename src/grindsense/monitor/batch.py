@@ -101,5 +101,5 @@ def in_context(context: Context, rows: Rows, index: Index, origin: Ints, *, star
     if context.clock is None:
         return rows, sequence
     is_fresh = dressed[sequence] | (starts_fresh and context.has_lives and not marks_dressing)
-    counts = context.clock.counts_passes or not first_of_row.all()
-    return context.with_ages(rows, None if order is None else order[sequence], is_fresh, counts=counts), sequence
+    order = None if order is None else order[sequence]
+    return context.with_ages(rows, order, is_fresh, ~first_of_row[sequence]), sequence

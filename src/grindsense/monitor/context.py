@@ -83,14 +83,20 @@ class Context(Frozen):
         return np.hstack([np.empty((len(index.table), 0)), *(setting.values(index) for setting in self.settings)])
 
     def order_of(self, index: Index) -> Floats:
-        return _filled_numbers(index, str(self.order))
+        """Dates count in seconds."""
+        return _filled_numbers(_with_dates(index, required(index, str(self.order))), str(self.order))
 
-    def with_ages(self, rows: Rows, order: Floats | None, dressed: Bools, *, counts: bool = False) -> Rows:
-        """For rows that are sorted into lives. With `counts`, `order` holds only for a life's first pass."""
+    def with_ages(self, rows: Rows, order: Floats | None, dressed: Bools, shares_order: Bools | None = None) -> Rows:
+        """For rows that are sorted into lives.
+
+        A pass that was cut from a longer recording `shares_order` with others. In its life, the order holds only for
+        the first pass, and the rest are counted.
+        """
         assert self.clock is not None
         ages, known = np.empty((len(rows), 2)), np.empty(len(rows), int)
         for start, stop in sequences(rows.fresh):
             passes = np.arange(stop - start)
+            counts = self.clock.counts_passes or (shares_order is not None and shares_order[start:stop].any())
             since = self.clock.step * passes if order is None or counts else order[start:stop] - order[start]
             first, known[start:stop] = self.clock.start(None if order is None else order[start], bool(dressed[start]))
             ages[start:stop, 0] = first + since
@@ -109,7 +115,7 @@ class Context(Frozen):
             if name == "dressed":
                 cells[1:] = ["false"] * (len(table) - 1)
             elif name == self.order:
-                first = Index("--set", index.folder, pl.DataFrame({name: cells[:1]})).numbers(name)[0]
+                first = self.order_of(Index("--set", index.folder, pl.DataFrame({name: cells[:1]})))[0]
                 cells = list(first + (self.clock.step if self.clock else 1) * np.arange(len(table)))
             table = table.with_columns(pl.Series(find(name, table.columns) or name, cells))
         return replace(index, table=table)
@@ -135,6 +141,18 @@ def _filled_numbers(index: Index, column: str) -> Floats:
     if (empty := ~np.isfinite(numbers)).any():
         raise _unfilled(index, int(empty.argmax()), column)
     return numbers
+
+
+def _with_dates(index: Index, column: str) -> Index:
+    """Only ISO dates are read, since 01/02/2020 may be either of two days. Other text stays, and is refused later."""
+    cells = index.table[index.column(column)]
+    if cells.dtype != pl.String or not cells.str.contains(r"^\d{4}-\d\d-\d\d").all():
+        return index
+    try:
+        dates = cells.str.to_datetime(time_zone="UTC")
+    except pl.exceptions.PolarsError:
+        return index
+    return replace(index, table=index.table.with_columns(dates))
 
 
 def required(index: Index, column: str) -> str:
@@ -166,7 +184,7 @@ def into_lives(groups: Sequence[object], order: Floats | None, dressed: Bools) -
 
 def _listed_lives(order: Floats, dressed: Bools) -> Ints:
     """Each of a group's rows' life, if the index lists one life after another. Otherwise `order` alone decides."""
-    life = np.cumsum(dressed)
+    life: Ints = np.cumsum(dressed, dtype=int)
     are_in_order = (np.diff(order)[~dressed[1:]] >= 0).all()
     overlap = np.count_nonzero(np.diff(life[np.argsort(order, kind="stable")])) > np.ptp(life)
     repeat = len(np.unique(order)) < len(order)

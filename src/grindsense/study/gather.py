@@ -158,9 +158,20 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
     if study.group:
         own = pl.col(study.group).cast(str) if study.group in table.columns else pl.lit("")
         table = table.with_columns(("pre-training " + own).alias(study.group))
+    tables = [index.table, table]
+    if study.group and any("dressed" in one.columns for one in tables):
+        tables = [_with_dressed(one, study.group, study.order) for one in tables]
     lines = [one.line(row) for one in (index, borrowed) for row in range(len(one.table))]
-    both = pl.concat([index.table, table], how="diagonal_relaxed")
+    both = pl.concat(tables, how="diagonal_relaxed")
     return replace(index, name=f"{index.name} or {borrowed.name}", table=both, lines=tuple(lines))
+
+
+def _with_dressed(table: pl.DataFrame, group: str, order: str | None) -> pl.DataFrame:
+    """Without the column, each tool's first row is its first pass. That must hold beside an index that has it."""
+    if "dressed" in table.columns:
+        return table
+    place = pl.col(order).rank("ordinal") if order else pl.int_range(1, pl.len() + 1)
+    return table.with_columns(dressed=(place == 1).over(group))
 
 
 def _recordings(index: Index) -> set[Path]:

@@ -134,3 +134,8 @@ def test_a_model_with_a_budget_is_adapted_within_it(force_index, make_force_tria
     result = grindsense.adapt(old, None, recordings=[heavier])
     assert result.metrics["targets"]["Fz"]["adaptation"]["changed"]
     assert flash_bytes(result.monitor.model) <= 32 * 1024
+
+
+def test_a_model_of_one_recording_does_not_measure_from_its_start(make_force_trial):
+    monitor = grindsense.train("force", recordings=[make_force_trial(0)], target="Fz").monitor
+    assert not any("|tare" in name for name in monitor.model.columns)

@@ -138,3 +138,9 @@ def test_a_long_recording_is_split_into_its_passes(passes, tmp_path):
     assert len(found) == 5
     assert (found["start_s"].to_numpy() <= phases_s[:, 0]).all()
     assert (found["end_s"].to_numpy() >= phases_s[:, 3]).all()
+
+
+def test_passes_with_no_clock_ask_for_the_rate():
+    passes = [{"load": np.random.default_rng(number).normal(size=100)} for number in range(6)]
+    with pytest.raises(GrindsenseError, match="--rate"):
+        grindsense.train("wear", pl.DataFrame({"vb": range(6)}), recordings=passes, target="vb")

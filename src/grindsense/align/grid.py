@@ -33,7 +33,7 @@ def gap_free(times: Floats, rate_hz: float) -> Spans:
 
 def on_one_clock(channels: Sequence[Channel], *, owner: str) -> Samples:
     """The channels on the clock of the fastest, at the times where every one of them has data."""
-    rates = [_rate_hz(channel, owner) for channel in channels]
+    rates = [clock_rate(channel, owner) for channel in channels]
     rate_hz = max(rates)
     fastest = channels[rates.index(rate_hz)]
     shares = [_same_clock(channel, fastest) for channel in channels]
@@ -70,7 +70,7 @@ def values_at(channel: Channel, times: Floats, rate_hz: float) -> Floats:
     # Imported here, since it loads numba and most recordings have one clock.
     from grindsense.dsp.resample import sample_at
 
-    ratio = _rate_hz(channel, "the recording") / rate_hz
+    ratio = clock_rate(channel, "the recording") / rate_hz
     own = channel.times
     out = np.full(len(times), np.nan)
     for start, stop, first, last in _runs_over(channel, times, "the recording"):
@@ -81,7 +81,7 @@ def values_at(channel: Channel, times: Floats, rate_hz: float) -> Floats:
     return out
 
 
-def _rate_hz(channel: Channel, owner: str) -> float:
+def clock_rate(channel: Channel, owner: str) -> float:
     if channel.rate_hz is None:
         raise GrindsenseError(f'{owner} has no clock for "{channel.name}". Give its sample rate with --rate HZ.')
     return channel.rate_hz
@@ -97,7 +97,7 @@ def _same_clock(one: Channel, other: Channel) -> bool:
 
 def _runs_over(channel: Channel, times: Floats, owner: str) -> Spans:
     """For each gap-free run that holds some of `times`: its `start, stop`, then theirs."""
-    own, rate_hz = channel.times, _rate_hz(channel, owner)
+    own, rate_hz = channel.times, clock_rate(channel, owner)
     runs = gap_free(own, rate_hz)
     rounding_s = 1e-6 / rate_hz
     first = np.searchsorted(times, own[runs[:, 0]] - rounding_s)

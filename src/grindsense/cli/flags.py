@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter, validators
 
+from grindsense.core.atomic import check_table_path
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import by_number
 
@@ -64,8 +65,7 @@ def refuse_to_overwrite(output: Path, *inputs: Path | None) -> None:
 
 def check_table_name(output: Path, *inputs: Path | None) -> None:
     refuse_to_overwrite(output, *inputs)
-    if output.suffix.lower() not in (".csv", ".parquet"):
-        raise GrindsenseError(f'-o takes the name of a .csv or .parquet file, not "{output}".')
+    check_table_path(output)
 
 
 def matching(words: Sequence[Path]) -> list[Path]:

@@ -29,3 +29,8 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def check_table_path(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise GrindsenseError(f'-o takes the name of a .csv or .parquet file, not "{path}".')

@@ -47,13 +47,23 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: object, context: object) -> Any:
         while self._unopened:
-            super().__init__(function := self._unopened.pop())
-            # numba watches only the kernel's own file, and would run stale code after a change to one that it calls.
-            self._cache_file._source_stamp = source_digest(function.__module__)
+            self._open(self._unopened.pop())
+        if not self._enabled:
+            return None
         # numba would first import its whole compiler, and SciPy. Code that is already compiled needs only the runtime.
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+    def _open(self, function: Callable[..., Any]) -> None:
+        try:
+            super().__init__(function)
+        except RuntimeError:
+            # Neither the package's folder nor the user's can be written, so every run compiles.
+            self.disable()
+            return
+        # numba watches only the kernel's own file, and would run stale code after a change to one that it calls.
+        self._cache_file._source_stamp = source_digest(function.__module__)
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from grindsense.core.atomic import check_table_path
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.core.recording import Reading, Recording
@@ -70,6 +71,7 @@ class Monitor:
         **reading: Any,
     ) -> Written:
         """`predict` into a .csv or .parquet file, without holding all rows. Call it again to resume a run."""
+        check_table_path(Path(output))
         jobs, takes = self._work(recordings, index, values or {}, (limit, split, probabilities), reading)
         if takes:
             return write_takes(jobs[0], takes, on_error, Path(output))
@@ -84,7 +86,11 @@ class Monitor:
         reading: Mapping[str, Any],
     ) -> tuple[list[Job], list[Take]]:
         """One job and its takes, or a job for each feature table."""
-        model = self.model.but(files=self.files(**reading)) if any(reading.values()) else self.model
+        model = (
+            self.model.but(files=self.files(**reading))
+            if any(own is not None for own in reading.values())
+            else self.model
+        )
         if bool(recordings) == (index is not None):
             raise GrindsenseError("give either recordings or an index to estimate for.")
         if isinstance(model.front, Table):

@@ -142,6 +142,10 @@ def _typed(cells: pl.Series, decimal: str, lines: tuple[int, ...], path: Path) -
     """Numbers if every cell is one. File names, and IDs such as 007 or 1E5 that numbers would change, stay text."""
     if _FILES.fullmatch(folded(cells.name)) or cells.str.contains(r"^0\d+$|^\d{16,}$").any():
         return cells
+    if _key(cells.name) in ("start_s", "end_s") and cells.str.starts_with("#").any():
+        # An empty cell means the recording's own start or end, which a spreadsheet's error does not.
+        row = int(cells.str.starts_with("#").arg_max() or 0)
+        raise GrindsenseError(f'{path}, line {lines[row]}: "{cells.name}" holds {cells[row]}. Give a time in seconds.')
     whole = cells.replace("", None).cast(pl.Int64, strict=False)
     if whole.null_count() == (cells == "").sum() < len(cells):
         return whole

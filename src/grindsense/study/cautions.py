@@ -22,7 +22,7 @@ def cautions(examples: Examples, index: Index) -> list[Note]:
     if examples.context.has_lives:
         notes += _unknown_ages(examples) + _mixed_lives(examples)
     if 1 < len(examples.groups) < _FEW_GROUPS:
-        message = f"There are only {len(examples.groups)} groups, so the score and its calibration are rough."
+        message = f"There are only {len(examples.groups)} groups, so any score and the calibration are rough."
         notes.append(Note("caution", "groups", "", message))
     return notes
 

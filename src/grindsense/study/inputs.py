@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from grindsense.align.grid import clock_rate
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
@@ -55,6 +56,9 @@ def choose_sensors(
     if not channels:
         why = "".join(f" {note}" for note in notes[:3])
         raise GrindsenseError(f"{trials[0].name} has no channel to learn from.{why} Name the sensors with --inputs.")
+    for own in channels.values():
+        for trial, channel in zip(trials, own, strict=True):
+            clock_rate(channel, trial.name)
     return [_sensor(name, *places[name], own) for name, own in channels.items()], derived, notes
 
 

@@ -14,6 +14,7 @@ from grindsense.study.algorithms import fit_member
 from grindsense.study.choice import Choice, plan_blends
 from grindsense.study.folds import inner_splits, learnable
 from grindsense.study.problem import Problem
+from grindsense.study.views import FROM_THE_START
 
 
 def learners_of(problem: Problem, preset: Preset) -> list[Learner]:
@@ -39,12 +40,15 @@ def search_portfolio(problem: Problem, preset: Preset, trainings: Sequence[Bools
     tried = dict(zip(jobs, each(partial(_try, problem), work, f"Trying learners for {problem.target}"), strict=True))
 
     plans = []
-    for own in splits:
+    for own, available in zip(splits, trainings, strict=True):
+        # Within one group, measuring from the start only shifts every row alike, and nothing can show its harm.
+        is_alone = len(np.unique(problem.group[available & problem.judged])) == 1
         held_out = [np.full((len(fold), len(problem.classes) or 1), np.nan) for _ in learners]
         for training, test in own:
             key, wanted = _key(training), test & problem.own & learnable(problem, training | (problem.group < 0))
             for number, scores in enumerate(held_out):
-                scores[wanted] = tried[number, key][1][wanted[tested[key]]]
+                if not (is_alone and learners[number].view in FROM_THE_START):
+                    scores[wanted] = tried[number, key][1][wanted[tested[key]]]
         plans.append(plan_blends(problem, learners, held_out))
 
     members = {job: member for job, (member, _) in tried.items() if member}

@@ -10,6 +10,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.features.history import History, split_view
 from grindsense.monitor.context import Context
 from grindsense.monitor.rows import Rows
+from grindsense.monitor.table import Table
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.study.examples import Examples
@@ -109,7 +110,7 @@ def problems_of(examples: Examples, preset: Preset) -> list[Problem]:
             views=views,
             channels=() if rows.windows is None else tuple(range(rows.windows.shape[1])),
             context=examples.context,
-            smooth=preset.smooth,
+            smooth=(study.smooth or 1) if isinstance(examples.front, Table) else preset.smooth,
             loss="absolute" if study.task == "force" else "squared",
             seed=study.seed,
             epochs=study.epochs,

@@ -12,7 +12,7 @@ def verdict(metrics: dict[str, Any]) -> list[str]:
     lines = []
     if metrics["simulated"]:
         lines.append("The data is simulated, so these figures are no evidence of accuracy on real tools.")
-    if not metrics["validated"]:
+    if not metrics["validated"] and not any("adaptation" in own for own in metrics["targets"].values()):
         lines.append("The model is fitted, but has no score on held-out groups.")
     for name, scores in metrics["targets"].items():
         if "error" in scores:

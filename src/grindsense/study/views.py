@@ -19,6 +19,8 @@ _SPOILED_BY_OFFSET = ("rms", "zero_crossing_rate")
 _RUNNING = tuple(f"{view}{rows}" for view in ("mean", "min", "max") for rows in (4, 16, 64))
 _RELATIVE = (*(f"change{rows}" for rows in (1, 2, 4, 8, 16)), *(f"over_{view}" for view in _RUNNING))
 
+FROM_THE_START = ("tared", "fresh tool")
+
 
 def levels_of(front: Front, features: Sequence[str]) -> list[str]:
     """Each channel's mean and sd, or all of a table's columns."""

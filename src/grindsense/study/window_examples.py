@@ -46,8 +46,9 @@ def describe_windows(study: Study, preset: Preset, front: Windows, trials: Seque
             notes.append(Note("left out", "bad-data", f"part of {name}", f"{bad} windows miss too many sound samples."))
     if not any(len(piece[3]) for piece in pieces):
         raise GrindsenseError(
-            f"no recording has a gap-free stretch of {front.size / front.signal.rate_hz:g} s; the longest lasts "
-            f"{max(lengths):.3g} s. Use a shorter --window."
+            f"no recording has a gap-free stretch of {front.size / front.signal.rate_hz:.3g} s; the longest lasts "
+            f"{max(lengths):.3g} s at {front.signal.rate_hz:.4g} Hz. Use a shorter --window or, if that rate is wrong, "
+            "--time-unit or --rate."
         )
     truth = trials[0].truth
     return Described(

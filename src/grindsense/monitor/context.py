@@ -14,6 +14,7 @@ from grindsense.core.names import find, folded
 from grindsense.monitor.rows import AGE, LIFE, NOTHING, Rows
 
 AGE_COLUMN, STEP_COLUMN = "tool:age", "tool:age_per_pass"
+_PRIOR_STEPS = 4
 
 
 class Setting(Frozen):
@@ -100,7 +101,8 @@ class Context(Frozen):
             since = self.clock.step * passes if order is None or counts else order[start:stop] - order[start]
             first, known[start:stop] = self.clock.start(None if order is None else order[start], bool(dressed[start]))
             ages[start:stop, 0] = first + since
-            ages[start:stop, 1] = np.where(since > 0, since / np.maximum(passes, 1), self.clock.step)
+            # A life's first steps say little about its later ones, so the usual step counts as a few more.
+            ages[start:stop, 1] = self.clock.step + (since - self.clock.step * passes) / (passes + _PRIOR_STEPS)
         return replace(rows.with_columns([AGE_COLUMN, STEP_COLUMN], ages), known=known)
 
     def given(self, index: Index, values: Mapping[str, object]) -> Index:

@@ -10,7 +10,7 @@ from grindsense.runtime.curve import Curve
 
 VERDICTS = ("fine", "dress soon", "dress now")
 _PRIOR_LIFE = 0.3
-_SOON_PASSES, _SOON_LIFE = 3, 0.1
+_SOON_PASSES, _SOON_LIFE = 2, 0.1
 
 
 def is_rising(curve: Member | None) -> bool:
@@ -38,5 +38,5 @@ def passes_left(
             for at in (now, curve.model.age_at(wear + half_width, x), curve.model.age_at(wear - half_width, x))
         )
     low, high = np.minimum(one, other) / pace_margin, np.maximum(one, other) * pace_margin
-    soon = low < np.maximum(_SOON_PASSES, _SOON_LIFE * end / (pace * step))
+    soon = (low < 1) | (left < np.maximum(_SOON_PASSES, _SOON_LIFE * end / (pace * step)))
     return left, low, high, np.where(left < 1, 2, soon.astype(int))

@@ -49,7 +49,7 @@ void gs_life(grindsense_state *s, const gs_head *head, double half_width, grinds
     number->passes_left = gs_larger(end - now, 0) / stride;
     number->passes_left_low = gs_smaller(one, other) / head->pace_margin;
     number->passes_left_high = gs_larger(one, other) * head->pace_margin;
-    int is_soon = number->passes_left_low < gs_larger(0.1 * end / stride, 3);
+    int is_soon = number->passes_left_low < 1 || number->passes_left < gs_larger(0.1 * end / stride, 2);
     number->verdict = is_soon ? GRINDSENSE_DRESS_SOON : GRINDSENSE_FINE;
     if (number->passes_left < 1) number->verdict = GRINDSENSE_DRESS_NOW;
 }

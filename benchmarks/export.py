@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import grindsense
+from grindsense.api.demo import write_demo
 from grindsense.core.atomic import write_text
 from grindsense.export import toolchain
 from grindsense.export.folder import files_of
@@ -73,8 +74,12 @@ def studies(data: Path | None, budget: str, quick: bool, folder: Path) -> dict[s
         found[f"{task}: {name}"] = partial(grindsense.train, task, data / name / "index.csv", budget=budget, **keys)
     for task in ("state",) if quick else ("force", "wear", "state", "activity"):
         keys = {"compare": (), "curves": False, "validated": not quick, "budget": budget}
-        found[f"{task}: demo, simulated"] = partial(grindsense.demo, task, folder / task, **keys)
+        found[f"{task}: demo, simulated"] = partial(train_demo, task, folder / task, **keys)
     return found
+
+
+def train_demo(task: str, folder: Path, **keys: object) -> Result:
+    return grindsense.train(write_demo(task, folder), **keys)
 
 
 def main() -> None:

@@ -52,6 +52,10 @@ class Clock(Frozen):
     fresh_until: float = 0.0
     counts_passes: bool = False
 
+    def step_after(self, since: Floats | float, passes: Ints | float) -> Floats | float:
+        """A life's own mean step. Its first few say little about the rest, so the usual step counts as a few more."""
+        return self.step + (since - self.step * passes) / (passes + _PRIOR_STEPS)
+
     def start(self, order: float | None, is_fresh: bool) -> tuple[float, int]:
         """The age at the first pass that is seen of a life, and what is known of that life."""
         if self.is_age and order is not None:
@@ -101,8 +105,7 @@ class Context(Frozen):
             since = self.clock.step * passes if order is None or counts else order[start:stop] - order[start]
             first, known[start:stop] = self.clock.start(None if order is None else order[start], bool(dressed[start]))
             ages[start:stop, 0] = first + since
-            # A life's first steps say little about its later ones, so the usual step counts as a few more.
-            ages[start:stop, 1] = self.clock.step + (since - self.clock.step * passes) / (passes + _PRIOR_STEPS)
+            ages[start:stop, 1] = self.clock.step_after(since, passes)
         return replace(rows.with_columns([AGE_COLUMN, STEP_COLUMN], ages), known=known)
 
     def given(self, index: Index, values: Mapping[str, object]) -> Index:

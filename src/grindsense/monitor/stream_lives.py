@@ -77,7 +77,7 @@ class Lives:
                 first_age, level = clock.start(None if np.isnan(own) else own, is_new) if clock else (np.nan, LIFE)
             if clock:
                 since = clock.step * passes if np.isnan(own - first_order) else own - first_order
-                ages[row] = first_age + since, since / max(passes, 1) if since > 0 else clock.step
+                ages[row] = first_age + since, clock.step_after(since, passes)
             known[row] = level
             life.counts[:] = passes + 1, first_age, first_order, level, False
         rows = replace(rows, fresh=fresh, known=known)

@@ -1,6 +1,6 @@
 """The table in docs/export.md: each task within a budget, cross-compiled and emulated as a Cortex-M4F.
 
-    python benchmarks/export.py [--data ../shared/data] [--budget 64kB] [--quick]
+    python benchmarks/export.py [--data DIR] [--budget 64kB] [--quick]
 
 It needs arm-none-eabi-gcc and qemu-system-arm. Its figures are sizes and counts, so the machine does not matter.
 Whole recordings of each study also go through the C on this machine, and are compared with Python.

@@ -118,14 +118,15 @@ def memory_over_a_shift(monitor, log, hours):
 
     counted = Monitor(monitor.model.but(files=monitor.files(rate=RATE_HZ)))
     Watcher(counted, Source("shift", replay, endless=False), Options(), len).run()
-    eighths = ", ".join(f"{max(part):.0f}" for part in np.array_split(resident_mb, 8))
+    eighths = ", ".join(f"{max(part):.0f}" for part in np.array_split(resident_mb, min(8, repeats)))
     print(f"The most resident memory in each eighth of {hours:g} h, replayed: {eighths} MB.")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
+    parser.add_argument("--hours", type=float, default=8, help="the length of the replayed shift")
+    quick, hours = (arguments := parser.parse_args()).quick, arguments.hours
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         monitor = trained(Path(folder), quick)
@@ -136,7 +137,7 @@ def main():
         header()
         time_per_window(monitor, trial, log, 4 if quick else 200)
         tools_per_core(monitor, log, *((3, 2) if quick else (50, 20)))
-        memory_over_a_shift(monitor, log, 0.02 if quick else 8)
+        memory_over_a_shift(monitor, log, 0.02 if quick else hours)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Estimator:
             raise GrindsenseError(
                 "--limit needs a wear model that knows a tool's age. Train one with --group or --order."
             )
-        self._inputs = model.features + model.context.columns
+        self._inputs, self._columns = (*model.features, *model.context.columns), tuple(model.columns)
         self._history = History(self._inputs, model.columns)
         classifier = model.router or model.heads[0]
         self._smoother = Smoother(len(classifier.classes), classifier.smooth)
@@ -59,9 +59,9 @@ class Estimator:
         model = self._model
         x = rows.columns(self._inputs)
         x[rows.bad, : len(model.features)] = 0
-        rows = replace(rows, names=tuple(model.columns), x=self._history.push(x, rows.fresh, rows.bad))
+        rows = replace(rows, names=self._columns, x=self._history.push(x, rows.fresh, rows.bad))
         idle, unfamiliar = model.is_idle(rows), model.familiar.rejects(rows)
-        status = np.select([rows.bad, unfamiliar, idle], [3, 2, 1], 0)
+        status = np.where(rows.bad, 3, np.where(unfamiliar, 2, idle))
         head = model.router or model.heads[0]
         if head.classes:
             scores = self._smoother.push(head.scores(head.blends[0], rows), rows.fresh, rows.bad | idle)
@@ -77,11 +77,12 @@ class Estimator:
         by_target: dict[str, Columns] = {target: {} for target in model.targets}
         for number, own in enumerate(model.heads):
             answers = np.ones(len(rows), bool) if own.when is None else chosen == head.classes.index(own.when)
-            if by_target[own.target] and not own.curve and not answers.any():
+            if own.when is not None and len(rows) and not answers.any():
                 continue
             found = self._numbers(own, rows, answers & ~rows.bad, unfamiliar, self._tracks[number])
             for name, values in found.items():
-                by_target[own.target][name] = np.where(answers, values, by_target[own.target].get(name, values))
+                earlier = by_target[own.target].get(name)
+                by_target[own.target][name] = values if earlier is None else np.where(answers, values, earlier)
         return self._frame(rows, status, list(by_target.values()), **({"recognised": label} if model.router else {}))
 
     def _numbers(self, head: Head, rows: Rows, todo: Bools, unfamiliar: Bools, track: Floats) -> Columns:

@@ -1,5 +1,6 @@
 """An ensemble of decision trees as flat arrays."""
 
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -59,8 +60,8 @@ class Trees(Frozen):
 
     def predict(self, x: Floats) -> Floats:
         """[rows, columns] to float64 [rows, outputs]."""
-        if x.ndim != 2 or x.shape[1] <= self.columns.max(initial=-1):
-            raise ValueError(f"the trees read {self.columns.max(initial=-1) + 1} columns, but x has shape {x.shape}")
+        if x.ndim != 2 or x.shape[1] < self._width:
+            raise ValueError(f"the trees read {self._width} columns, but x has shape {x.shape}")
         out = np.empty((len(x), len(self.bias)))
         out[:] = self.bias
         arrays = (self.columns, self.centres, self.roots, self.features, self.thresholds, self.children, self.leaves)
@@ -71,6 +72,10 @@ class Trees(Frozen):
 
         thread_map(job, range(0, len(x), JOB_ROWS))
         return out
+
+    @cached_property
+    def _width(self) -> int:
+        return int(self.columns.max(initial=-1)) + 1
 
     def used(self) -> Ints:
         """The columns of x that some split reads, ascending."""

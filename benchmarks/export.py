@@ -73,7 +73,7 @@ def studies(data: Path | None, budget: str, quick: bool, folder: Path) -> dict[s
     for name, (task, keys) in REAL.items() if data else ():
         found[f"{task}: {name}"] = partial(grindsense.train, task, data / name / "index.csv", budget=budget, **keys)
     for task in ("state",) if quick else ("force", "wear", "state", "activity"):
-        keys = {"compare": (), "curves": False, "validated": not quick, "budget": budget}
+        keys = {"compare": (), "curves": False, "validate": not quick, "budget": budget}
         found[f"{task}: demo, simulated"] = partial(train_demo, task, folder / task, **keys)
     return found
 

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -61,3 +62,13 @@ def force_index(tmp_path_factory):
 @pytest.fixture(scope="session")
 def force_run(force_index):
     return grindsense.train("force", force_index, target="Fz", group="trial", output=force_index.with_name("run"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Closed after each module, since a thread can run only one Playwright and its event loop."""
+    api = pytest.importorskip("playwright.sync_api")
+    if (program := shutil.which("chromium")) is None:
+        pytest.skip("chromium is absent")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

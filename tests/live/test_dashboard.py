@@ -1,5 +1,4 @@
 import http.client
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -11,15 +10,6 @@ from grindsense.live.watcher import Options, Watcher
 from grindsense.simulate import belt
 
 pytest.importorskip("uvicorn")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    if (program := shutil.which("chromium")) is None:
-        pytest.skip("chromium is absent")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

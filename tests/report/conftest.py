@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
@@ -74,15 +72,6 @@ def trained(tmp_path_factory):
         return results[name]
 
     return result_of
-
-
-@pytest.fixture(scope="session")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is absent")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

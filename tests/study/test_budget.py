@@ -9,7 +9,7 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.monitor.footprint import flash_bytes
 from grindsense.monitor.layout import Layout
-from grindsense.monitor.packing import is_packed, packed, steadied
+from grindsense.monitor.packing import is_packed, packed
 
 
 def recordings(task):
@@ -81,11 +81,3 @@ def test_packing_changes_a_forest_little():
     assert is_packed(small)
     assert not is_packed(trees)
     assert np.abs(small.predict(x) - trees.predict(x)).mean() < 0.005 * y.std()
-
-
-def test_steadied_trees_ignore_rounding_noise():
-    rng = np.random.default_rng(0)
-    x = np.r_[3 + 4e-16 * rng.integers(-2, 3, 80), rng.uniform(4, 5, 20)][:, None]
-    trees = steadied(fit_extra_trees(x, rng.normal(size=(100, 1)), trees=5)[0])
-    assert np.ptp(trees.predict(x[:80])) == 0
-    assert np.ptp(trees.predict(x[80:])) > 1

@@ -8,8 +8,6 @@ from grindsense.runtime.trees import Trees
 THRESHOLD_TAIL = 0x5555
 """The lower half of a packed threshold's float32. It keeps thresholds off round numbers, where real values gather."""
 
-_NOISE = 1e-10
-
 
 def byte_step(values: Floats) -> float:
     """The least power of two of which 127 reach the largest value."""
@@ -41,25 +39,11 @@ def leaves_by_tree(trees: Trees) -> list[Floats]:
     return np.split(trees.leaves, split_starts(trees)[1:-1] + np.arange(1, len(trees.roots)))
 
 
-def steadied(trees: Trees) -> Trees:
-    """With no split inside the rounding noise of a column's centre, which other arithmetic would settle otherwise.
-
-    Only there can float32 tell apart values that are equal in theory, such as the kurtosis of steps of any height.
-    """
-    sizes = np.abs(trees.centres)
-    np.maximum.at(sizes, trees.features, np.abs(trees.thresholds))
-    return trees.but(thresholds=_at_least(trees, _NOISE * sizes))
-
-
-def _at_least(trees: Trees, least: Floats) -> Floats:
-    sizes = np.maximum(np.abs(trees.thresholds), least[trees.features])
-    return np.asarray(np.copysign(sizes, trees.thresholds), np.float32)
-
-
 def packed(trees: Trees, least: Floats) -> Trees:
     """No threshold is nearer to its column's centre than `least`, so that none tells rounding noise apart."""
     leaves = np.concatenate([to_bytes(own) for own in leaves_by_tree(trees)])
-    return trees.but(thresholds=to_halves(_at_least(trees, least)), leaves=leaves)
+    sizes = np.maximum(np.abs(trees.thresholds), least[trees.features])
+    return trees.but(thresholds=to_halves(np.copysign(sizes, trees.thresholds)), leaves=leaves)
 
 
 def is_packed(trees: Trees) -> bool:

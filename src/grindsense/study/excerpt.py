@@ -1,15 +1,12 @@
-"""Readying a model for export: steady splits, and a short stretch of training data for the self-test."""
+"""Readying a model for export: a short stretch of training data for the self-test."""
 
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.monitor.head import Head, Member
 from grindsense.monitor.layout import obstacle
 from grindsense.monitor.model import Excerpt, Model
-from grindsense.monitor.packing import is_packed, steadied
 from grindsense.monitor.table import Table, table_feature
 from grindsense.monitor.windows import Windows
-from grindsense.runtime.trees import Trees
 from grindsense.study.examples import Examples
 
 _ROWS, _PASSES, _VALUES = 24, 3, 30_000
@@ -17,23 +14,7 @@ _ROWS, _PASSES, _VALUES = 24, 3, 30_000
 
 def ready_for_export(model: Model, examples: Examples) -> Model:
     """A model that C cannot hold stays as it is."""
-    if obstacle(model):
-        return model
-    return model.but(
-        heads=[_steady_head(head) for head in model.heads],
-        router=model.router and _steady_head(model.router),
-        idle=model.idle and _steady(model.idle),
-        excerpt=_excerpt(examples),
-    )
-
-
-def _steady_head(head: Head) -> Head:
-    return head.but(members=[_steady(member) for member in head.members])
-
-
-def _steady(member: Member) -> Member:
-    trees = member.model
-    return member.but(model=steadied(trees)) if isinstance(trees, Trees) and not is_packed(trees) else member
+    return model if obstacle(model) else model.but(excerpt=_excerpt(examples))
 
 
 def _excerpt(examples: Examples) -> Excerpt:

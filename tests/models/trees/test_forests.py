@@ -101,6 +101,25 @@ def test_a_split_can_part_the_missing_from_the_rest(rows):
 
 
 @pytest.mark.parametrize("fit", LEARNERS)
+@pytest.mark.parametrize(("level", "step"), [(3, 1), (0, 1), (1e7, 0.01)])
+def test_no_split_parts_values_that_differ_in_their_last_bits(fit, level, step):
+    rng = np.random.default_rng(0)
+    steps = np.r_[np.zeros(80), np.ones(20)]
+    noise = np.spacing(max(level, 1.0)) * rng.integers(-2, 3, (100, 2))
+    x = np.column_stack([level + step * steps, np.full(100, 5.0 + level)]) + noise
+    model, _ = fit(x, steps + rng.normal(size=100))
+    assert len(np.unique(model.predict(x))) == 2
+    assert model.used().tolist() == [0]
+
+
+@pytest.mark.parametrize("rows", [8, 300])
+def test_a_wild_value_does_not_hide_the_rest_of_its_column(rows):
+    x, y = problem(rows)
+    x[0, 0] = 1e34
+    np.testing.assert_allclose(fit_tree(x[:, :1], y)[0].predict(x), y, atol=1e-5)
+
+
+@pytest.mark.parametrize("fit", LEARNERS)
 def test_rounding_the_inputs_differently_changes_nothing(fit):
     x, y = problem(300)
     counts = np.round(3 * x)

@@ -7,9 +7,13 @@ import numpy as np
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.jit import compiled
+from grindsense.runtime.tiles import row_tiles
 
 LARGEST = 1e38
 """Values are clipped to this size, so that the difference of any two fits in float32."""
+
+KEPT_BITS = 40
+"""Of float64's 53, counted from a column's size. The rest is rounding noise, which other arithmetic would not share."""
 
 EXACT_BINS = 32_000
 """Bins can double around tied values, and their codes must fit in 16 bits."""
@@ -17,7 +21,7 @@ EXACT_BINS = 32_000
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`values` [rows, columns] is float32(x[:, columns] - centres), without the constant columns of x.
+    """`values` [rows, columns] is float32(x[:, columns] - centres), without rounding noise or constant columns.
 
     `codes` [columns, rows] holds each value's quantile bin, below `bins`, with 0 for NaN. It is empty where splits
     are random. `width` counts the columns of x.
@@ -33,10 +37,11 @@ class Table:
 
 def tabulate(x: Floats, bins: int) -> Table:
     """Prepare x with about `bins` quantile bins a column, or with none for 0."""
-    centres = _centres(x)
+    centres, steps = _centres_and_steps(x)
     values = np.empty(x.shape, np.float32)
     with np.errstate(over="ignore"):
-        np.subtract(x, centres, out=values, casting="same_kind")
+        for rows in row_tiles(*x.shape):
+            values[rows] = np.rint((x[rows] - centres) / steps) * steps
     np.clip(values, -LARGEST, LARGEST, out=values)
     columns = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
     if len(columns) < x.shape[1]:
@@ -62,12 +67,18 @@ def examples(x: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Floa
     return x, np.ascontiguousarray(y, np.float64).reshape(len(x), -1), weights / weights.mean()
 
 
-def _centres(x: Floats) -> Floats:
-    """For each column, the value nearest to zero between its quartiles, judged on a few rows."""
+def _centres_and_steps(x: Floats) -> tuple[Floats, Floats]:
+    """For each column, the value nearest to zero between its quartiles, and the power of two that it is rounded to.
+
+    Both are judged on a few rows, without the extremes, so that a wild value cannot hide the others.
+    """
     sample = np.sort(x[:: max(1, len(x) // 64)].astype(np.float64), axis=0)
     present = np.count_nonzero(~np.isnan(sample), axis=0)
-    low, high = np.take_along_axis(sample, np.array([present // 4, 3 * present // 4]), axis=0)
-    return np.asarray(np.nan_to_num(np.clip(0.0, low, high), posinf=0.0, neginf=0.0))
+    wild = np.minimum(1 + present // 25, present // 4)
+    places = np.array([wild, present // 4, 3 * present // 4, present - 1 - wild])
+    least, low, high, most = np.nan_to_num(np.take_along_axis(sample, places, axis=0), posinf=0.0, neginf=0.0)
+    size = np.abs([least, low, high, most]).max(axis=0, initial=1e-200)
+    return np.clip(0.0, low, high), np.ldexp(1.0, np.frexp(size)[1] - KEPT_BITS)
 
 
 @compiled

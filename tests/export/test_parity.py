@@ -13,7 +13,7 @@ from grindsense.export.folder import files_of
 from grindsense.features import catalogue
 from grindsense.features.history import VIEWS, History
 from grindsense.models.gp.fit import fit_gp
-from grindsense.models.svm import fit_svr
+from grindsense.models.svr import fit_svr
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.monitor.footprint import flash_bytes, ram_bytes
 from grindsense.monitor.head import Member

@@ -10,7 +10,7 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.core.parallel import each
 from grindsense.models.gp.fit import condition_gp
 from grindsense.models.gp.tune import tune_gp
-from grindsense.models.svm import fit_svr
+from grindsense.models.svr import fit_svr
 from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_forest, fit_tree
 from grindsense.runtime.kernel import KernelExpansion

@@ -25,7 +25,7 @@ class Kernel:
 
     def between(self, a: Floats, b: Floats) -> Floats:
         """The kernel for each pair of scaled rows."""
-        values, norms = np.empty((len(a), len(b))), squared_norms(b)
+        values, norms = np.empty((len(a), len(b)), np.result_type(a, b)), squared_norms(b)
         for rows in row_tiles(len(a), len(b)):
             values[rows] = kernel_values(self.shape, a[rows], b, norms, self.power)
         return values

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from grindsense.core.errors import GrindsenseError
 from grindsense.monitor.context import Context
 from grindsense.monitor.head import Member
-from grindsense.monitor.layout import Layout, front_parts, obstacle, shaft_frame, signals_of
+from grindsense.monitor.layout import Layout, front_parts, obstacle, shaft_frame, signals_of, with_bases
 from grindsense.monitor.model import Front, Model
 from grindsense.monitor.windows import Windows
 from grindsense.runtime.kernel import KernelExpansion
@@ -100,6 +100,15 @@ def member_bytes(member: Member, layout: Layout | None = None) -> int:
         total += 16 * count + 8 * model.trend.size + centre * model.centres.size
         return total + real * (model.coefficients.size + factor)
     return total + (real * model.weights.size + 8 * model.bias.size if isinstance(model, Linear) else 8 * count)
+
+
+def spent_bytes(member: Member, column_bytes: int) -> int:
+    return sum(member_bytes(own) + column_bytes * len(own.columns) for own in with_bases(member))
+
+
+def least_bytes(outputs: int, column_bytes: int) -> int:
+    """What any learner needs for one column and a few terms."""
+    return MEMBER + 2 * (column_bytes + SCALE + 20) + 32 * (outputs + 2)
 
 
 def flash_bytes(model: Model) -> int:

@@ -7,12 +7,12 @@ from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 
 _COMPACT = {
-    "curve": "curve",
-    "extra_trees": "small_forest",
-    "curve_and_trees": "curve_and_small_forest",
-    "boosting": "small_boosting",
-    "ridge": "small_ridge",
-    "svm": "small_kernel",
+    "sensorless:curve": "sensorless:curve",
+    "trees:extra_trees": "small_trees:small_forest",
+    "trees:curve_and_trees": "small_trees:curve_and_small_forest",
+    "trees:boosting": "small_trees:small_boosting",
+    "smooth:ridge": "small_smooth:small_ridge",
+    "smooth:svm": "small_smooth:small_kernel",
 }
 
 

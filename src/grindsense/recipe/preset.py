@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Learner:
-    """An `algorithm` of `study.algorithms` on a `view` of `study.views`. If it `borrows`, it sees pre-training data.
+    """An `algorithm` of `study.learners`, as `module:function`, on a `view` of `study.views`.
 
-    Its weight in a blend is multiplied by `trust`. While it is only being tried, `draft` overrides its options.
+    If it `borrows`, it sees pre-training data. Its weight in a blend is multiplied by `trust`. While it is only being
+    tried, `draft` overrides its options.
     """
 
     algorithm: str
@@ -21,7 +22,8 @@ class Learner:
 
     @property
     def name(self) -> str:
-        name = self.label or self.algorithm.replace("_", " ") + ("" if self.view == "plain" else f" on {self.view}")
+        function = self.algorithm.rpartition(":")[2]
+        name = self.label or function.replace("_", " ") + ("" if self.view == "plain" else f" on {self.view}")
         return name + (", pre-trained" if self.borrows else "")
 
 

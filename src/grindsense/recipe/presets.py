@@ -6,21 +6,21 @@ from grindsense.recipe.budget import for_budget
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.recipe.study import Study
 
-_TREES = Learner("extra_trees", options={"features": 0.25})
-_CONVOLUTIONS = Learner("random_kernels", "windows", draft={"features": 2000})
-_CLASS_LEARNERS = (_TREES, Learner("svm"), Learner("ridge"), _CONVOLUTIONS)
+_TREES = Learner("trees:extra_trees", options={"features": 0.25})
+_CONVOLUTIONS = Learner("convolutions:random_kernels", "windows", draft={"features": 2000})
+_CLASS_LEARNERS = (_TREES, Learner("smooth:svm"), Learner("smooth:ridge"), _CONVOLUTIONS)
 _BOOSTING = {"rounds": 200, "rate": 0.07, "random_splits": True}
 
-ROUTER_LEARNERS = (Learner("extra_trees", options={"features": 0.1, "trees": 50}),)
+ROUTER_LEARNERS = (Learner("trees:extra_trees", options={"features": 0.1, "trees": 50}),)
 """What recognises the disc, or whatever else `per` names."""
 
 _PRESETS = {
     ("force", "auto"): Preset(
         learners=(
-            Learner("extra_trees", "level history", {"features": 0.6, "trees": 50, "leaf": 2}),
-            Learner("extra_trees", "tared", {"leaf": 3, "trees": 50}),
-            Learner("boosting", "history", _BOOSTING | {"depth": 5}),
-            Learner("ridge", "history"),
+            Learner("trees:extra_trees", "level history", {"features": 0.6, "trees": 50, "leaf": 2}),
+            Learner("trees:extra_trees", "tared", {"leaf": 3, "trees": 50}),
+            Learner("trees:boosting", "history", _BOOSTING | {"depth": 5}),
+            Learner("smooth:ridge", "history"),
         ),
         copies=4,
         enough_rows=16_000,
@@ -29,21 +29,25 @@ _PRESETS = {
     ),
     ("wear", "auto"): Preset(
         learners=(
-            Learner("curve", "clock", label="wear curve"),
-            Learner("extra_trees", options={"leaf": 2, "trees": 50}),
-            Learner("ridge"),
-            Learner("extra_trees", "age", {"leaf": 2, "trees": 50}),
-            Learner("extra_trees", "recent passes", {"leaf": 2, "trees": 50}),
-            Learner("boosting", "recent passes", _BOOSTING | {"depth": 3}),
-            Learner("ridge", "recent passes"),
-            Learner("ridge", "fresh tool"),
-            Learner("curve_and_trees", "fresh tool", {"leaf": 2, "trees": 50}),
+            Learner("sensorless:curve", "clock", label="wear curve"),
+            Learner("trees:extra_trees", options={"leaf": 2, "trees": 50}),
+            Learner("smooth:ridge"),
+            Learner("trees:extra_trees", "age", {"leaf": 2, "trees": 50}),
+            Learner("trees:extra_trees", "recent passes", {"leaf": 2, "trees": 50}),
+            Learner("trees:boosting", "recent passes", _BOOSTING | {"depth": 3}),
+            Learner("smooth:ridge", "recent passes"),
+            Learner("smooth:ridge", "fresh tool"),
+            Learner("trees:curve_and_trees", "fresh tool", {"leaf": 2, "trees": 50}),
         ),
         bank="wear",
     ),
     ("state", "auto"): Preset(
         # A few groups often share their sensors' offsets, so holding one out understates the harm of relying on them.
-        learners=(*_CLASS_LEARNERS, Learner("svm", "offset-free", trust=3), Learner("ridge", "offset-free", trust=3)),
+        learners=(
+            *_CLASS_LEARNERS,
+            Learner("smooth:svm", "offset-free", trust=3),
+            Learner("smooth:ridge", "offset-free", trust=3),
+        ),
         random_folds=2,
         smooth=12,
         copies=2,
@@ -64,7 +68,7 @@ _PRESETS = {
     ("wear", "paper"): Preset("leaderboard", bank="wear", repeats=1, low_pass_hz=2000),
     ("state", "paper"): Preset(
         "single",
-        (Learner("belt_cnn", "windows", label="CNN"), Learner("feature_net", label="network")),
+        (Learner("networks:belt_cnn", "windows", label="CNN"), Learner("networks:feature_net", label="network")),
         bank="level",
         hop_share=0.9,
         random_folds=1,
@@ -72,7 +76,7 @@ _PRESETS = {
     ),
     ("activity", "paper"): Preset(
         "single",
-        (Learner("feature_net", label="network"),),
+        (Learner("networks:feature_net", label="network"),),
         bank="activity",
         window_s=10,
         hop_share=0.5,

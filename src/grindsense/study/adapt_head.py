@@ -13,20 +13,19 @@ from grindsense.monitor.head import Head, Member
 from grindsense.monitor.rows import NOTHING
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net
-from grindsense.study.algorithms import fit_member
 from grindsense.study.blend import LOSSES
 from grindsense.study.budget import replacement
 from grindsense.study.calibrate import covering
 from grindsense.study.choice import error_of
+from grindsense.study.learners.lookup import fit_member
 from grindsense.study.problem import Problem
-from grindsense.study.published import fine_tuned
 
 _POOLED = (
-    Learner("extra_trees", options={"features": 0.1}, label="adapted extra trees", borrows=True),
-    Learner("svm", label="adapted svm", borrows=True),
+    Learner("trees:extra_trees", options={"features": 0.1}, label="adapted extra trees", borrows=True),
+    Learner("smooth:svm", label="adapted svm", borrows=True),
 )
-_OWN = Learner("random_kernels", "windows", label="adapted random kernels")
-_CORRECTIONS = (Learner("offset"), Learner("extra_trees", options={"leaf": 3}, label="correction"))
+_OWN = Learner("convolutions:random_kernels", "windows", label="adapted random kernels")
+_CORRECTIONS = (Learner("sensorless:offset"), Learner("trees:extra_trees", options={"leaf": 3}, label="correction"))
 _SHARES = (0.75, 0.5, 0.25)
 _FORGETTING = 0.05
 _FEWEST_TO_CALIBRATE = 30
@@ -130,6 +129,8 @@ def _plan(problem: Problem, head: Head, new: Bools, old: Floats) -> _Plan:
         return _Plan([partial(fit_member, residual, learner) for learner in _CORRECTIONS], mixes, nothing)
     remembered, present = problem.group < 0, np.unique(problem.y[new])
     if isinstance(head.members[-1].model, Net):
+        from grindsense.study.learners.networks import fine_tuned
+
         mixes = [np.array([1 - share, share]) for share in (1, *_SHARES)]
         lacking = remembered & ~np.isin(problem.y, present)
         return _Plan([partial(fine_tuned, problem, head.members[-1])], mixes, lacking)

@@ -9,7 +9,7 @@ from grindsense.core.arrays import Bools
 from grindsense.core.errors import GrindsenseError
 from grindsense.features.history import split_view
 from grindsense.monitor import footprint
-from grindsense.monitor.footprint import kilobytes
+from grindsense.monitor.footprint import kilobytes, least_bytes, spent_bytes
 from grindsense.monitor.head import Head
 from grindsense.monitor.layout import PART_OF_STAT, front_obstacle, front_parts, part_of
 from grindsense.monitor.passes import Passes
@@ -17,10 +17,9 @@ from grindsense.monitor.table import Table
 from grindsense.monitor.windows import Windows
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.recipe.study import Study
-from grindsense.study.algorithms import fit_member
 from grindsense.study.choice import Choice
-from grindsense.study.compact import least_bytes, spent_bytes
 from grindsense.study.examples import Examples
+from grindsense.study.learners.lookup import fit_member
 from grindsense.study.problem import Problem
 from grindsense.study.views import levels_of, needs_of
 
@@ -56,8 +55,8 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
     if isinstance(front, Table):
         column += footprint.CHANNEL + footprint.BOUND + max(footprint.name_bytes([name]) for name in front.channels)
-    curves = [own for own in preset.learners if own.algorithm == "curve" and first.can_run(own)]
-    learners = [own for own in preset.learners if own.algorithm != "curve" and first.can_run(own)]
+    curves = [own for own in preset.learners if own.algorithm == "sensorless:curve" and first.can_run(own)]
+    learners = [own for own in preset.learners if own.algorithm != "sensorless:curve" and first.can_run(own)]
     twins = 1 + bool((first.group < 0).any())
     curve_bytes = (footprint.MEMBER + (column + 10) * len(first.views["clock"])) * len(curves)
     least = least_bytes(max(len(problem.classes) for problem in problems) or 1, column)
@@ -87,7 +86,7 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
 
 def router_learners(preset: Preset) -> tuple[Learner, ...]:
     options = next(own.options for own in preset.learners if own.options)
-    return (Learner("small_forest", options=options),)
+    return (Learner("small_trees:small_forest", options=options),)
 
 
 def replacement(problem: Problem, head: Head) -> tuple[Problem, Learner]:
@@ -95,7 +94,7 @@ def replacement(problem: Problem, head: Head) -> tuple[Problem, Learner]:
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
     read = {name for member in head.members for name in member.columns if not needs_of([name], problem.context)}
     room = sum(spent_bytes(member, 0) for member in head.members)
-    learner = Learner("small_forest", options={"bytes": room, "column_bytes": column}, borrows=True)
+    learner = Learner("small_trees:small_forest", options={"bytes": room, "column_bytes": column}, borrows=True)
     return replace(problem, views={"plain": sorted(read) or problem.views["plain"][:1]}), learner
 
 

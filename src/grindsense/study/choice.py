@@ -10,12 +10,12 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.monitor.head import Blend, Head, Member
 from grindsense.monitor.rows import LIFE
 from grindsense.recipe.preset import Learner
-from grindsense.study.algorithms import fit_member
 from grindsense.study.calibrate import class_blend, number_blend, pace_margin, smoothed
+from grindsense.study.learners.lookup import fit_member
 from grindsense.study.problem import Problem
 
 Splits = Sequence[tuple[Bools, Bools]]
-CURVE = Learner("curve", "clock", label="wear curve")
+CURVE = Learner("sensorless:curve", "clock", label="wear curve")
 
 
 @dataclass(frozen=True, eq=False)

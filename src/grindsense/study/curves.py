@@ -74,11 +74,13 @@ def _only(choice: Choice, learner: Learner) -> Choice:
 
 
 def _sized(choice: Choice) -> list[Learner]:
-    if choice.learners[0].algorithm == "feature_net":
+    if choice.learners[0].algorithm == "networks:feature_net":
         return [replace(choice.learners[0], options={"hidden": size}, label=f"{size} hidden units") for size in _HIDDEN]
     return [
         Learner(
-            "extra_trees", options={"trees": trees, "most_leaves": leaves}, label=f"{trees} trees of {leaves} leaves"
+            "trees:extra_trees",
+            options={"trees": trees, "most_leaves": leaves},
+            label=f"{trees} trees of {leaves} leaves",
         )
         for trees, leaves in _FORESTS
     ]

@@ -17,14 +17,13 @@ from grindsense.monitor.table import Table
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.presets import ROUTER_LEARNERS
-from grindsense.study.algorithms import tree_member
 from grindsense.study.budget import IDLE_LEAVES, IDLE_TREES, filled, router_learners
 from grindsense.study.choice import Choice
-from grindsense.study.compact import packed_member
 from grindsense.study.examples import Examples
+from grindsense.study.learners.small_trees import packed_member
+from grindsense.study.learners.trees import tree_member
 from grindsense.study.portfolio import search_portfolio
 from grindsense.study.problem import Problem
-from grindsense.study.published_search import SEARCHES
 from grindsense.study.views import levels_of
 
 _FAMILIAR_MARGIN = 0.5
@@ -51,7 +50,7 @@ def fit_models(
             where = f' where {examples.study.per} is "{problem.when}"' if problem.when else ""
             raise GrindsenseError(f'there are too few labelled examples of "{problem.target}"{where}. Add some.')
         own = replace(preset, search="portfolio", learners=routers) if is_router(examples, problem) else preset
-        searched.append((SEARCHES | {"portfolio": search_portfolio})[own.search](problem, own, trainings, fold))
+        searched.append(_search(problem, own, trainings, fold))
         if compact:
             jobs = [(problem, *job) for job in zip(searched[-1], trainings, strict=True)]
             searched[-1] = each(lambda job: filled(*job), jobs, "Filling the budget")
@@ -59,6 +58,15 @@ def fit_models(
         Fit(_model(examples, problems, choices, available), available, choices)
         for available, choices in zip(trainings, zip(*searched, strict=True), strict=True)
     ]
+
+
+def _search(problem: Problem, preset: Preset, trainings: Sequence[Bools], fold: Ints) -> list[Choice]:
+    if preset.search == "portfolio":
+        return search_portfolio(problem, preset, trainings, fold)
+    # The papers' searches import scikit-learn, which takes a second.
+    from grindsense.study.published_search import SEARCHES
+
+    return SEARCHES[preset.search](problem, preset, trainings, fold)
 
 
 def is_router(examples: Examples, problem: Problem) -> bool:

@@ -10,9 +10,9 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.parallel import each
 from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner, Preset
-from grindsense.study.algorithms import fit_member
 from grindsense.study.choice import Choice, plan_blends
 from grindsense.study.folds import inner_splits, learnable
+from grindsense.study.learners.lookup import fit_member
 from grindsense.study.problem import Problem
 from grindsense.study.views import FROM_THE_START
 

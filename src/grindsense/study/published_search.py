@@ -8,15 +8,22 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.parallel import each
+from grindsense.models.comparison import compare
+from grindsense.models.gp.fit import condition_gp
+from grindsense.models.gp.held_out import held_out_gp
+from grindsense.models.gp.search import choose_gp
+from grindsense.models.gp.tune import tune_gp
+from grindsense.models.kernel_ridge import fit_kernel_ridge
 from grindsense.monitor.head import Band, Blend, Member
 from grindsense.recipe.preset import Learner, Preset
+from grindsense.selection.choose import choose_ranking
 from grindsense.selection.scale import standardise
-from grindsense.study.algorithms import fit_member
 from grindsense.study.calibrate import covering
 from grindsense.study.choice import Choice, Plan, error_of, plan_blends
 from grindsense.study.folds import inner_splits
+from grindsense.study.learners.lookup import fit_member
+from grindsense.study.learners.regressors import BEST_FEATURES, cleaned, ranked_by_f_test
 from grindsense.study.problem import Problem
-from grindsense.study.published import BEST_FEATURES, cleaned, ranked_by_f_test
 
 Search = Callable[[Problem, Preset, Sequence[Bools], Ints], list[Choice]]
 
@@ -41,13 +48,7 @@ def _single(problem: Problem, preset: Preset, fold: Ints, available: Bools) -> C
 
 def _gaussian_process(problem: Problem, preset: Preset, fold: Ints, available: Bools) -> Choice:
     """The ranking, then the kernel and basis. The predictive sd is scaled to hold 90% of held-out groups."""
-    from grindsense.models.gp.fit import condition_gp
-    from grindsense.models.gp.held_out import held_out_gp
-    from grindsense.models.gp.search import choose_gp
-    from grindsense.models.gp.tune import tune_gp
-    from grindsense.selection.choose import choose_ranking
-
-    learner = _borrowing(problem, Learner("gaussian_process"))
+    learner = _borrowing(problem, Learner("regressors:gaussian_process"))
     rows = problem.training_rows(learner, available)
     (names, x), y, seed = cleaned(problem, rows), problem.y[rows], problem.seed
     part = np.zeros(len(fold), int)
@@ -73,16 +74,12 @@ def _gaussian_process(problem: Problem, preset: Preset, fold: Ints, available: B
 
 def _quick_gp(x: Floats, y: Floats, new: Floats) -> Floats:
     """The mean of a Gaussian process with fixed hyperparameters, by which the rankings are compared."""
-    from grindsense.models.kernel_ridge import fit_kernel_ridge
-
     return fit_kernel_ridge(x, y[:, None]).predict(new)
 
 
 def _leaderboard(problem: Problem, preset: Preset, fold: Ints, available: Bools) -> Choice:
     """The best of the 48 regressors."""
-    from grindsense.models.comparison import compare
-
-    learner = _borrowing(problem, Learner("regressor"))
+    learner = _borrowing(problem, Learner("regressors:regressor"))
     splits = [
         (problem.training_rows(learner, training), np.flatnonzero(test & problem.own))
         for training, test in inner_splits(problem, available, fold)

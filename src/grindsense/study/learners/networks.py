@@ -1,86 +1,27 @@
-"""The papers' learners, each with its own cleaning, ranking and scaling.
-
-They import scikit-learn, SciPy and torch, which `auto` does without, so each does that when it is called.
-"""
+"""The belt and activity papers' networks."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.core.arrays import Bools, Ints
+from grindsense.models.nets import Curves, fit_activity_net, fit_belt_cnn
 from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net
-from grindsense.runtime.scaling import Scaling
-from grindsense.selection.scale import quantile_range, standardise
+from grindsense.selection.scale import quantile_range
 from grindsense.study.problem import Problem
 
-if TYPE_CHECKING:
-    from grindsense.models.nets import Curves
-
-BEST_FEATURES = 50
 _TUNING_EPOCHS = 15
 
 
-def cleaned(problem: Problem, rows: Ints) -> tuple[list[str], Floats]:
-    """The force paper's usable features, with their gaps filled."""
-    from grindsense.selection.clean import fill_by_spline, usable_columns
-
-    x = problem.x(rows, "plain")
-    usable = usable_columns(x)
-    usable |= not usable.any()
-    x = x[:, usable]
-    if not np.isfinite(x).all():
-        x = fill_by_spline(x, problem.group[rows])
-    return [name for name, kept in zip(problem.views["plain"], usable, strict=True) if kept], x
-
-
-def gaussian_process(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    """The best features by a given ranking, and a given kernel and basis."""
-    from grindsense.models.gp.fit import fit_gp
-    from grindsense.selection.choose import RANKINGS
-
-    options = dict(learner.options)
-    (names, x), y = cleaned(problem, rows), problem.y[rows]
-    scores = RANKINGS[options.pop("ranking")](standardise(x).apply(x), y, problem.seed)
-    best = np.argsort(-scores, kind="stable")[:BEST_FEATURES]
-    scaling = standardise(x[:, best])
-    model = fit_gp(scaling.apply(x[:, best]), y, seed=problem.seed, **options)
-    return Member(name=learner.name, columns=tuple(names[at] for at in best), scaling=scaling, model=model)
-
-
-def ranked_by_f_test(x: Floats, y: Floats) -> tuple[Scaling, Ints]:
-    from grindsense.selection.rank import f_test
-
-    scaling = standardise(x)
-    return scaling, np.argsort(-f_test(scaling.apply(x), y, 0), kind="stable")
-
-
-def regressor(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    """One of the wear paper's 48, by its name, such as GPR-M-50."""
-    from grindsense.models.comparison import REGRESSORS
-
-    name, _, size = learner.label.rpartition("-")
-    x, y = problem.x(rows, "plain"), problem.y[rows]
-    best = ranked_by_f_test(x, y)[1][: int(size) if size.isdigit() else None]
-    scaling = standardise(x[:, best])
-    model = REGRESSORS[name](scaling.apply(x[:, best]), y, problem.seed)
-    return Member(
-        name=learner.name, columns=tuple(problem.views["plain"][at] for at in best), scaling=scaling, model=model
-    )
-
-
 def belt_cnn(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    from grindsense.models.nets import fit_belt_cnn
-
     return _network(fit_belt_cnn, problem, rows, learner, lambda _: {"channels": problem.channels})
 
 
 def feature_net(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    from grindsense.models.nets import fit_activity_net
-
     def reads(first: Ints) -> dict[str, Any]:
         return {"columns": tuple(problem.views["plain"]), "scaling": quantile_range(problem.x(first, "plain"))}
 
@@ -88,7 +29,7 @@ def feature_net(problem: Problem, rows: Ints, learner: Learner) -> Member:
 
 
 def _network(
-    fit: Callable[..., tuple[Net, "Curves"]],
+    fit: Callable[..., tuple[Net, Curves]],
     problem: Problem,
     rows: Ints,
     learner: Learner,
@@ -100,7 +41,7 @@ def _network(
     """
     options = {"seed": problem.seed} | ({"epochs": problem.epochs} if problem.epochs else {})
 
-    def train(own: Ints, scaled_on: Ints, start: Net | None, watched: Ints) -> tuple[Member, "Curves"]:
+    def train(own: Ints, scaled_on: Ints, start: Net | None, watched: Ints) -> tuple[Member, Curves]:
         reading = reads(scaled_on)
         inputs = Member.model_construct(name=learner.name, **reading).inputs
         x, labels = inputs(problem.rows[own]), problem.y[own].astype(int)
@@ -122,8 +63,6 @@ def _network(
 
 def fine_tuned(problem: Problem, member: Member, available: Bools) -> Member:
     """Every layer moves. The new rows are repeated to weigh as much as the remembered ones, which are replayed."""
-    from grindsense.models.nets import fit_activity_net, fit_belt_cnn
-
     assert isinstance(member.model, Net)
     new, old = np.flatnonzero(available), np.flatnonzero((problem.group < 0) & np.isfinite(problem.y))
     lacking = old[~np.isin(problem.y[old], problem.y[new])]

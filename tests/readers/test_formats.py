@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import scipy.io
 
+from grindsense import readers
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
 from grindsense.readers.read import FORMATS, read, read_all
@@ -202,3 +203,27 @@ def test_real_files_have_the_right_rate_length_and_first_value(shared):
                 and c.values[0] == pytest.approx(want.get("first", c.values[0]), rel=1e-5)
                 for c in channels
             ), name
+
+
+NEW_FORMAT = """
+import numpy as np
+from grindsense.readers.table import Column, Table
+
+def read_npz(request):
+    with request.path.open("rb") as stream, np.load(stream) as file:
+        return [Table([Column(name, file[name]) for name in file if request.needs(name)])]
+"""
+
+
+def test_a_new_format_takes_one_file_and_one_line(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(readers, "__path__", [*readers.__path__, str(write(NEW_FORMAT, "new/npz.py").parent)])
+    monkeypatch.setitem(FORMATS, ".npz", "npz:read_npz")
+    np.savez(path := tmp_path / "a.npz", time=TIMES, Fz=FORCE, other=TIMES)
+    assert described(read(path, channels=["Fz"])) == [("Fz", "", 500, 200)]
+    with pytest.raises(GrindsenseError, match=r"b\.npz is damaged"):
+        read(write(path.read_bytes()[:99], "b.npz"))
+
+
+def test_names_that_do_not_fit_a_sound_file_are_reported(tmp_path):
+    pytest.importorskip("soundfile").write(tmp_path / "a.wav", np.c_[TIMES, -TIMES], 8000)
+    assert [finding.kind for finding in read(tmp_path / "a.wav", Reading(columns=("mic",))).findings] == ["columns"]

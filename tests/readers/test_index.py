@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.readers.index import read_index
+from grindsense.readers import named_files
+from grindsense.readers.index import is_index, read_index
 
 PLAIN = (
     "file,tool,wear,dressed,state\na.csv,007,0.25,true,worn out\nruns/b c.csv,012,,,new\na.csv,007,1200.5,no,worn out\n"
@@ -121,3 +122,47 @@ def test_a_feature_table_has_no_files_and_may_start_with_unnamed_row_numbers(wri
 def test_a_refusal_names_its_cause(write, text, cause):
     with pytest.raises(GrindsenseError, match=cause):
         read_index(write(text, "index.csv"))
+
+
+def test_a_label_may_be_the_word_file(write):
+    index = read_index(write("file,tool\na.csv,saw\na.csv,file\na.csv,saw\n", "index.csv"))
+    assert index.labels("tool") == ["saw", "file", "saw"]
+    assert read_index(write("rms,tool\n1,saw\n2,file\n3,saw\n", "table.csv")).labels("tool") == index.labels("tool")
+
+
+def test_a_first_row_with_no_value_is_no_row_of_units(write):
+    assert read_index(write("file,wear\na.csv,-\na.csv,0.2\n", "index.csv")).lines == (2, 3)
+    assert read_index(write("file,wear\n,mm\na.csv,0.2\n", "index.csv")).lines == (3,)
+
+
+def test_an_open_quote_swallows_no_rows(write):
+    with pytest.raises(GrindsenseError, match=r"line 2 .* quote"):
+        read_index(write('file,note\na.csv,"hot\na.csv,cold\n', "index.csv"))
+    assert read_index(write('file,note\na.csv,"hot\nand loud"\na.csv,cold\n', "index.csv")).lines == (2, 4)
+
+
+def test_an_id_that_looks_like_a_power_of_ten_stays_text(write):
+    assert read_index(write("file,tool\na.csv,1E5\na.csv,10E4\n", "index.csv")).labels("tool") == ["1E5", "10E4"]
+
+
+def test_a_folder_is_listed_once_however_many_paths_come_from_another_machine(write, monkeypatch):
+    rows = "".join(f"D:\\data\\runs\\{write('', f'runs/{number}.csv').name}\n" for number in range(20))
+    listed, neighbours = [], named_files.neighbours
+    monkeypatch.setattr(named_files, "neighbours", lambda path: listed.append(path) or neighbours(path))
+    assert read_index(write("file\n" + rows, "index.csv")).table["file"][7] == "runs/7.csv"
+    assert len(listed) == len(set(listed))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *((text, True) for text in SAME_INDEX.values()),
+        ("file,wear\n# first day\na.csv,1\n", True),
+        ("file,wear\n,mm\na.csv,1\n", True),
+        ("file,wear\nLOG.001,1\n", True),
+        ("File,run.csv\ntime,a\n0.1,2\n0.2,3\n", False),
+        ("file,a\n0.5,2\n1.5,3\n", False),
+    ],
+)
+def test_an_index_is_told_from_a_recording(write, text, expected):
+    assert is_index(write(text)) is expected

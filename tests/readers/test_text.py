@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
-from grindsense.readers import limits, source
+from grindsense.readers import body, limits, source
 from grindsense.readers.naming import split_unit
 from grindsense.readers.read import channel_names, read, read_all
 
@@ -256,3 +256,63 @@ def test_a_plain_file_loads_no_heavy_library(write):
     script = "import sys; from grindsense.readers.read import read; read(sys.argv[1]); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script, write(PLAIN)], capture_output=True, text=True, check=True)
     assert not {"numba", "scipy", "pandas", "charset_normalizer"} & set(done.stdout.split())
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_short_and_long_blocks_are_parsed_alike(write, monkeypatch, form):
+    monkeypatch.setattr(body, "FEW_BYTES", 0)
+    assert [channel.values.tolist() for channel in read(write(SAME_TABLE[form])).channels] == [FX, FY]
+
+
+@pytest.mark.parametrize("text", [PLAIN, GERMAN, PLAIN.replace(",", "  "), PLAIN.replace("\n", "\r\n")])
+def test_a_short_clean_file_never_waits_for_polars(write, monkeypatch, text):
+    monkeypatch.setattr(body, "pl", None)
+    assert read(write(text))["Fx"].values.tolist() == FX
+
+
+def test_a_control_character_in_a_number_is_no_blank(write):
+    assert "line 5" in said(read(write(PLAIN.replace("2500", "\x1c500"))))
+
+
+def test_lines_are_counted_through_blocks_of_every_kind(write, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 400)
+    rows = [f"{row / 100},{row},2\n" for row in range(300)]
+    recording = read(write("".join([HEAD, *rows[:90], "\n", *rows[90:250], "low battery\n", *rows[250:]])))
+    assert recording["Fx"].values.tolist() == list(range(300))
+    assert "line 253" in said(recording)
+    monkeypatch.setattr(limits, "SAMPLES", 500)
+    with pytest.raises(GrindsenseError, match="limit of 500 samples"):
+        read(write("".join([HEAD, *rows])))
+
+
+@pytest.mark.parametrize(
+    ("line", "rate_hz"),
+    [
+        ("Sampling rate [Hz]: 20 000", 20_000),
+        ("Abtastrate: 12'500 Hz", 12_500),
+        ("Sampling rate [Hz]: 5e-1", 0.5),
+        ("Sample rate: .5 kHz", 500),
+        ("Sample rate......250 Hz", 250),
+        ("sample_rate_hz=100", 100),
+        ("Sampling rate [Hz]: 20.000", None),
+        ("Sampling rate [Hz]: 20,000", None),
+    ],
+)
+def test_a_stated_rate_is_read_whole_or_not_at_all(write, line, rate_hz):
+    assert read(write(f"{line}\nFx;Fy\n1,5;2\n2,5;3\n3,5;4\n"))["Fx"].rate_hz == rate_hz
+
+
+def test_a_first_row_of_error_codes_is_no_header(write):
+    recording = read(write("t_ms,a,b\n0,ERR,ERR\n" + "".join(f"{10 * row},{row},2\n" for row in range(1, 30))))
+    assert (recording.names, recording["a"].rate_hz) == (["a", "b"], 100)
+
+
+def test_numbers_under_no_name_are_reported_unless_they_count_the_rows(write):
+    assert "column 2" in said(read(write("Time [s],,Fy\n" + ROWS)))
+    assert said(read(write("," + HEAD + "".join(f"{n},{row}\n" for n, row in enumerate(ROWS.split()))))) == ""
+
+
+def test_thousandths_after_a_colon_need_no_zeros(write):
+    rows = "".join(f"12:00:{row // 20:02d}:{row % 20 * 50},{row}\n" for row in range(40))
+    (channel,) = read(write("time,a\n" + rows)).channels
+    assert (channel.rate_hz, channel.stamps) == (20, None)

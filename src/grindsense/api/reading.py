@@ -1,14 +1,13 @@
 """Looking at recordings: reading, inspecting and describing them."""
 
 from collections.abc import Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import expand
 from grindsense.core.parallel import each
 from grindsense.core.recording import Reading, Recording
@@ -26,7 +25,11 @@ def read(source: Any, **reading: Any) -> Recording:
     """
     if isinstance(source, str | PathLike):
         return files.read(Path(source), reading_from(reading))
-    return source if isinstance(source, Recording) else from_table(source, reading_from(reading))
+    if not isinstance(source, Recording):
+        return from_table(source, reading_from(reading))
+    if reading_from(reading) != Reading():
+        raise GrindsenseError(f"{source.name} is read already. Give {listing(reading)} when it is first read.")
+    return source
 
 
 def read_all(source: Any, **reading: Any) -> list[Recording]:
@@ -37,17 +40,16 @@ def read_all(source: Any, **reading: Any) -> list[Recording]:
 
 
 def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: Any) -> dict[str, Any]:
-    """The channels, units, rates and findings of a recording, or of every file that an index names.
+    """The channels, units, rates and findings of a recording, a list of files, or every file that an index names.
 
     With `plot`, they also go to a page at that path, with the signals.
     """
-    if not (isinstance(source, str | PathLike) and is_index(Path(source))):
+    paths = source if isinstance(source, list | tuple) else [source]
+    if not paths or not all(isinstance(path, str | PathLike) for path in paths):
         recordings = read_all(source, **reading)
     else:
-        index, own = read_index(Path(source)), reading_from(reading)
-        columns = [name for name in index.table.columns if name in (*index.file_columns, "reference")]
-        paths = {index.path(row, column): column for row in range(len(index.table)) for column in columns}
-        jobs = [(path, own if column == "file" else Reading()) for path, column in paths.items() if path]
+        own = reading_from(reading)
+        jobs = [job for path in paths for job in _jobs(Path(path), own)]
         if plot is None:
             return {"recordings": [one for part in each(_summary, jobs, "Reading") for one in part["recordings"]]}
         recordings = [one for part in each(_recordings, jobs, "Reading") for one in part]
@@ -57,6 +59,17 @@ def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: 
 
         write_inspection(recordings, summary, Path(plot))
     return summary
+
+
+def _jobs(path: Path, reading: Reading) -> list[tuple[Path, Reading]]:
+    """The file itself, or each file that it lists. As in training, `reading` is for the column `file` alone."""
+    if not is_index(path):
+        return [(path, reading)]
+    index, plain = read_index(path), Reading()
+    table = index.table.select(name for name in index.table.columns if name in (*index.file_columns, "reference"))
+    names = dict.fromkeys(name for row in table.iter_rows() for name in row if name)
+    main = set(table["file"])
+    return [(index.folder / name, reading if name in main else plain) for name in names]
 
 
 def _recordings(job: tuple[Path, Reading]) -> list[Recording]:
@@ -85,7 +98,7 @@ def feature_table(
     bank = expand([bank], BANKS, owner="grindsense", kind="bank")[0]
     study = checked(Study, {"task": "force", "target": "-", "window": window, "hop": hop, "inputs": inputs})
     recordings = read_all(source, **reading)
-    tables = list(map(partial(describe_recording, study, bank), recordings))
+    tables = [describe_recording(study, bank, recording) for recording in recordings]
     if not any(len(table) for table in tables):
         raise GrindsenseError(f"{recordings[0].name} has no gap-free stretch of {window:g} s. Use a shorter --window.")
     if len(tables) == 1:

@@ -2,7 +2,6 @@
 
 import json as jsonlib
 from pathlib import Path
-from typing import Any
 
 import grindsense
 from grindsense.cli.flags import (
@@ -15,7 +14,6 @@ from grindsense.cli.flags import (
     refuse_to_overwrite,
     refusing_an_index,
 )
-from grindsense.core.errors import GrindsenseError
 
 
 def inspect(
@@ -26,41 +24,19 @@ def inspect(
     Args:
         file: A recording, an index or a wildcard.
         more: Further ones.
-        json: Print JSON in place of tables.
+        json: Print JSON in place of tables, with every recording in full.
         plot: Also write a page with the signals to this path.
     """
     files = matching([file, *more])
     if plot is not None:
         refuse_to_overwrite(plot, *files)
-        if len(files) > 1:
-            raise GrindsenseError("--plot shows one recording, or one index. List these files in an index.")
-    parts = [grindsense.inspect(one, plot=plot, **given(reading)) for one in files]
-    summary = {"recordings": [recording for part in parts for recording in part["recordings"]]}
+    summary = grindsense.inspect(files, plot=plot, **given(reading))
     if json:
         print(jsonlib.dumps(summary, indent=1))
         return
-    for recording in summary["recordings"]:
-        _show(recording)
+    from grindsense.cli.inspection import show
 
-
-def _show(recording: dict[str, Any]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    def number(value: float | None) -> str:
-        return "-" if value is None else f"{value:.6g}"
-
-    numbers = (Column(name, justify="right") for name in ("rate [Hz]", "samples", "first"))
-    table = Table(Column("channel", overflow="fold"), "unit", *numbers, box=None)
-    for own in recording["channels"]:
-        table.add_row(own["name"], own["unit"], number(own["rate_hz"]), f"{own['samples']:,}", number(own["first"]))
-    console = Console(markup=False, highlight=False, emoji=False)
-    duration = "no clock" if recording["duration_s"] is None else f"{recording['duration_s']:.6g} s"
-    console.print(f"{recording['name']}: {duration}", style="bold", soft_wrap=True)
-    console.print(table)
-    for finding in recording["findings"]:
-        console.print(f" {finding['kind']}: {finding['message']}", soft_wrap=True)
-    console.print()
+    show(summary["recordings"])
 
 
 def features(

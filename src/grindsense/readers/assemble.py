@@ -1,6 +1,7 @@
 """From a reader's tables to recordings: every channel gets its clock, and a reset starts a new recording."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from grindsense.readers.naming import distinct, time_rank
 from grindsense.readers.stamps import Run, runs_of
 from grindsense.readers.table import Column, Request, Table
 from grindsense.readers.timebase import judge, rank, spent, time_columns, unit_of
+
+_REPEAT = re.compile(r"_\d+$")
 
 
 @dataclass(frozen=True)
@@ -61,29 +64,23 @@ def _by_time_column(table: Table) -> Iterator[Table]:
     """Where the same time column comes again, each one is the clock of the columns on its right."""
     columns = table.columns
     first = columns[0].name if columns and time_rank(columns[0].name) >= 3 else None
-    starts = [
-        p for p, column in enumerate(columns) if first and re.fullmatch(rf"{re.escape(first)}(_\d+)?", column.name)
-    ]
-    for start, stop in itertools.pairwise([0, *starts[1:], len(columns)]):
-        yield (
-            replace(
-                table,
-                columns=[replace(columns[start], name=first, is_time=columns[0].is_time), *columns[start + 1 : stop]],
-            )
-            if first
-            else table
-        )
+    starts = [p for p, c in enumerate(columns) if first and first in (c.name, _REPEAT.sub("", c.name))]
+    if not first or len(starts) == 1:
+        yield table
+        return
+    for start, stop in itertools.pairwise([*starts, len(columns)]):
+        time = replace(columns[start], name=first, is_time=columns[0].is_time)
+        yield replace(table, columns=[time, *columns[start + 1 : stop]])
 
 
 def _parts(table: Table, request: Request, owner: str) -> list[_Part]:
     reading = request.reading
     stated = rounded(table.rate_hz) if table.rate_hz and 1e-9 < table.rate_hz <= 1e9 else None
-    # A rising "T" may be a temperature, so a mere hint never outweighs a stated rate.
-    clocks = [column for column in time_columns(table.columns, reading) if not stated or rank(column, reading) > 1]
+    clocks = time_columns(table.columns, reading, stated)
     findings = list(table.findings)
     used = spent(clocks, reading)
     columns = [c for c in table.columns if c not in used and c.name and not c.is_date and request.wants(c.name)]
-    empty = [c for c in columns if not len(c.values) or (np.isnan(c.values[0]) and np.isnan(c.values).all())]
+    empty = [c for c in columns if not len(c.values) or (math.isnan(c.values[0]) and np.isnan(c.values).all())]
     columns = [column for column in columns if column not in empty]
     if names := listing(column.name for column in empty if column.name not in ("Comment", "X_Value")):
         findings.append(Finding("empty", f"Columns with no values were skipped: {names}."))
@@ -140,7 +137,7 @@ def _timed(
 
 def _channel(column: Column, values: Floats, clock: Clock, times: Floats | None = None, unit_s: float = 1.0) -> Channel:
     """A column that fills at most every other row is a slower channel, with its own clock."""
-    if not np.isfinite(values.sum()):
+    if not math.isfinite(values.sum()):
         present = np.isfinite(values)
         rows = np.flatnonzero(present) if np.count_nonzero(present) <= 0.6 * len(values) else np.arange(0)
         if clock.rate_hz and len(rows) >= 3 and np.mean(np.diff(rows) >= 2) >= 0.9:

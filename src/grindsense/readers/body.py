@@ -1,9 +1,11 @@
 """The rows of a text table, a block at a time.
 
-Polars parses a clean block in one call. A block with anything else in it is cut into lines and cells, still in Polars.
+A clean block is parsed in one call: by NumPy if it is short, else by Polars. A block with anything else in it is cut
+into lines and cells, in Polars too.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,11 @@ from grindsense.readers.labelled import unlabelled
 from grindsense.readers.layout import Layout
 from grindsense.readers.naming import split_unit, time_rank
 from grindsense.readers.tally import Tally
+
+FEW_BYTES = 1 << 16
+"""Up to here, Polars spends longer on waking its threads than NumPy does on the numbers."""
+
+_PLAIN = b"0123456789+-.eE,;| \t\r\nnaifNAIF"
 
 
 class Body:
@@ -31,6 +38,7 @@ class Body:
         # The first column of values tells rows from messages, whichever columns are asked for.
         self._probe = next(place for place, kind in enumerate(layout.header.kinds) if kind in VALUES)
         self._loaded = sorted({*places, self._probe})
+        self._is_numbers = all(kind is Kind.NUMBER for kind in layout.header.kinds)
 
     def parse(self, block: bytes) -> list[Floats]:
         """The values in some whole lines, a column at a time."""
@@ -38,21 +46,38 @@ class Body:
             return [np.empty(0) for _ in self.places]
         if self.layout.labels:
             block = unlabelled(block, self.layout.labels)
-        columns = None if self._in_other_table else self._clean(block)
-        if columns is None:
-            columns = self._messy(block)
+        # With decimal commas, either library would take the point in 1.234 as decimal too.
+        may_be_clean = not self._in_other_table and not (self.layout.decimal == "," and b"." in block)
+        if may_be_clean and (rows := self._few_numbers(block)) is not None:
+            self.rows += len(rows)
+            return [rows[:, place] for place in self.places]
+        columns = (self._clean(block) if may_be_clean else None) or self._messy(block)
         self.rows += len(columns[self._probe])
         return [columns[place].to_numpy() for place in self.places]
 
     def drop(self, line: str) -> None:
         self.dropped.add(1, self._line, line)
 
+    def _few_numbers(self, block: bytes) -> Floats | None:
+        layout = self.layout
+        if not self._is_numbers or len(block) > FEW_BYTES or block.isspace() or layout.decimal == layout.separator:
+            return None
+        # NumPy would take some control characters for blanks, though they may stand where a digit was lost.
+        if block.translate(None, _PLAIN):
+            return None
+        with suppress(ValueError):
+            lines = block.decode().replace(layout.decimal, ".").split("\n")
+            rows = np.loadtxt(lines, delimiter=layout.separator.strip(" ") or None, comments=None, ndmin=2)
+            if rows.shape[1] == len(layout.header.kinds):
+                self._line += len(lines) - 1
+                return rows
+        return None
+
     def _clean(self, block: bytes) -> dict[int, pl.Series] | None:
         layout, kinds = self.layout, self.layout.header.kinds
         separator = layout.separator.encode()
         width = block.count(separator, 0, block.find(b"\n")) + 1
-        # With decimal commas Polars would take the point in 1.234 as decimal too.
-        if width not in layout.header.widths or self._probe >= width or (layout.decimal == "," and b"." in block):
+        if width not in layout.header.widths or self._probe >= width:
             return None
         # The last column shows whether any row is short.
         loaded = sorted({width - 1, *(place for place in self._loaded if place < width)})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from enum import Enum
+from functools import lru_cache
 
 import polars as pl
 
@@ -19,10 +20,10 @@ _NUMBER = re.compile(
 )
 _STAMP = (
     r"^(?:(?:(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)|\d\d?[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{2,4})[T_, ]+)?"
-    r"(?:(?P<H>\d{1,3}):)?(?P<M>\d\d?):(?P<S>\d\d)(?:[.,:](?P<f>\d+))? ?(?P<half>[AaPp][Mm])?"
+    r"(?:(?P<H>\d{1,3}):)?(?P<M>\d\d?):(?P<S>\d\d)(?:(?P<mark>[.,:])(?P<f>\d+))? ?(?P<half>[AaPp][Mm])?"
     r" ?(?:Z|UTC|(?P<zh>[-+]\d\d):?(?P<zm>\d\d)?)?$"
 )
-_PLAIN_ROW = re.compile(r"(?:-?[0-9]++[.,]?+[0-9]*+(?:\n(?!$)|$))++")
+_PLAIN_ROW = re.compile(r"(?:-?[0-9]++[.,]?+[0-9]*+(?:[eE][-+]?[0-9]++)?+(?:\n(?!$)|$))++")
 _IS_STAMP = re.compile(_STAMP)
 
 
@@ -33,6 +34,7 @@ class Kind(Enum):
     TEXT = 3
 
 
+@lru_cache(maxsize=4096)
 def kind_of(cell: str) -> Kind:
     if _NUMBER.fullmatch(cell):
         return Kind.NUMBER
@@ -44,9 +46,7 @@ def kind_of(cell: str) -> Kind:
 
 
 def kinds_of(cells: list[str]) -> list[Kind]:
-    if _PLAIN_ROW.fullmatch("\n".join(cells)):
-        return [Kind.NUMBER] * len(cells)
-    return [kind_of(cell) for cell in cells]
+    return [Kind.NUMBER] * len(cells) if _PLAIN_ROW.fullmatch("\n".join(cells)) else list(map(kind_of, cells))
 
 
 def unit_in(cell: str) -> str:
@@ -130,5 +130,8 @@ def seconds(cells: pl.Series) -> pl.Series:
     short = hour.is_null() & (pl.lit(cells.str.contains(r"\d[T_, ]+\d\d?:")))
     clock = pl.when(short).then(minute * 3600 + second * 60).otherwise(hour.fill_null(0) * 3600 + minute * 60 + second)
     whole = pl.when(y.is_null()).then(0).otherwise(day * 86400) + clock - zone
-    fraction = ("0." + pl.col("f")).cast(pl.Float64, strict=False).fill_null(0.0)
+    # After a colon, thousandths may come without their zeros: 1:50 lies between 1:0 and 1:100.
+    digits = pl.col("f")
+    digits = pl.when(pl.col("mark") == ":").then(digits.str.zfill(digits.str.len_bytes().max())).otherwise(digits)
+    fraction = ("0." + digits).cast(pl.Float64, strict=False).fill_null(0.0)
     return parts.select(whole + fraction).to_series()

@@ -42,7 +42,8 @@ def _table(cells: pl.DataFrame, sheet: str, request: Request) -> Table | None:
             findings += Tally().unreadable(column[lines], values, lines + 1).of_cells(name)
             columns.append(Column(name, values.to_numpy(writable=True), unit))
     findings += text_findings(name for name in header.text_names if request.wants(name))
-    rate_hz = stated_rate([" ".join(row) for row in rows[: header.body]])
+    findings += header.nameless
+    rate_hz = stated_rate([" ".join(row) for row in rows[: header.body]], decimal)
     return Table(columns, rate_hz, label=sheet, breaks=breaks, findings=tuple(findings), names=header.names)
 
 

@@ -6,6 +6,7 @@ import zipfile
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,17 +34,25 @@ def text_grid(path: Path) -> Grid:
         for block in stream:
             data += block
             limits.check(path, "bytes in an index", len(data), limits.WHOLE_BYTES, "Save it as Parquet.")
-    text = data.decode(errors="replace").replace("\0", "")
-    separator = _separator([line for line in text[: limits.LINE_BYTES].splitlines()[:200] if line.strip()])
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    rows, line = [], 1
+    return grid_of(data, path)
+
+
+def grid_of(data: bytes | bytearray, path: Path) -> Grid:
+    lines = io.StringIO(data.decode(errors="replace").replace("\0", ""), newline=None).readlines()
+    separator = _separator([line for line in lines[:200] if line.strip() and len(line) <= limits.LINE_BYTES])
+    parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader, rows, line = parse(lines), [], 1
     try:
         for cells in reader:
+            if reader.line_num > line:
+                # A quote that nothing closes would swallow the rows below it.
+                list(parse(lines[line - 1 : reader.line_num], strict=True))
             limits.check(path, "columns", len(cells), limits.CHANNELS)
-            rows.append((line, [cell.strip() for cell in cells]))
+            rows.append((line, list(map(str.strip, cells))))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise GrindsenseError(f"{path}, line {line} cannot be read ({error}). Save the table as CSV.") from error
+        remedy = "Close any quote that starts there, or save the table again as CSV."
+        raise GrindsenseError(f"{path}, line {line} cannot be read ({error}). {remedy}") from error
     return Grid(rows, separator)
 
 

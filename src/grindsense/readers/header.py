@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import folded
 from grindsense.core.recording import Finding
 from grindsense.readers.cells import Kind, kind_of, kinds_of, unit_in
@@ -31,6 +31,13 @@ class Header:
     @property
     def text_names(self) -> list[str]:
         return [name for name, kind in zip(self.names, self.kinds, strict=True) if name and kind is Kind.TEXT]
+
+    @property
+    def nameless(self) -> list[Finding]:
+        """Numbers under no name are no channel. In the first column they only count the rows."""
+        places = [p + 1 for p, name in enumerate(self.names) if p and not name and self.kinds[p] is Kind.NUMBER]
+        message = f"Columns of numbers that have no name were skipped: column {listing(places)}."
+        return [Finding("skipped", message)] if places else []
 
     def named(self, given: Sequence[str] | None, owner: object) -> "Header":
         """With the user's names, or else numbered ones, if the table has none of its own."""
@@ -63,12 +70,12 @@ def unique(names: Sequence[str]) -> tuple[str, ...]:
 
 def find_header(row: Callable[[int], list[str]], count: int, sample: Sequence[list[str]]) -> Header | None:
     """The header of the table that `sample` is drawn from, or None if the sample holds no numbers."""
-    sampled = [kinds_of(cells) for cells in sample]
+    sampled = list(map(kinds_of, sample))
     weights = weigh_widths(sampled)
     if not weights:
         return None
     width = max(weights, key=lambda option: (weights[option], option))
-    alike = [kinds for kinds in sampled if len(kinds) == width and any(kind in VALUES for kind in kinds)]
+    alike = [kinds for kinds in sampled if len(kinds) == width and (Kind.NUMBER in kinds or Kind.DATE in kinds)]
     kinds = _column_kinds(alike)
     if not any(kind in VALUES for kind in kinds):
         return None
@@ -84,7 +91,7 @@ def find_header(row: Callable[[int], list[str]], count: int, sample: Sequence[li
     kinds += [Kind.EMPTY] * (len(names) - width)
     last = next((cells for cells in reversed(sample) if _is_data(cells, kinds[:width])), row(first))
     units = [unit or (unit_in(last[place]) if place < width else "") for place, unit in enumerate(units)]
-    seen = Counter(len(row_kinds) for row_kinds in sampled if row_kinds[:1] == kinds[:1])
+    seen = Counter([len(row_kinds) for row_kinds in sampled if row_kinds[:1] == kinds[:1]])
     # Loggers leave out the last cells of a row when slower channels have nothing to say.
     usual = {size for size, rows_seen in seen.items() if rows and rows_seen >= 3 and size <= len(names)}
     widths = frozenset({*usual, *range(width, len(names) + 1)})
@@ -111,10 +118,12 @@ def _needed_width(kinds: list[Kind], rows: list[list[Kind]]) -> int:
     return filled([kinds[place] in VALUES and any(row[place] in VALUES for row in rows[-4:]) for place in range(stop)])
 
 
-def _is_data(cells: list[str], kinds: Sequence[Kind]) -> bool:
+def _is_data(cells: list[str], kinds: list[Kind]) -> bool:
     if len(cells) != len(kinds):
         return False
     found = kinds_of(cells)
+    if found == kinds:
+        return True
     if found[0] is Kind.TEXT and kinds[0] is not Kind.TEXT:
         return False
     judged = [(have, want) for have, want in zip(found, kinds, strict=True) if want in VALUES]
@@ -168,11 +177,11 @@ def _header_rows(row: Callable[[int], list[str]], first: int, needed: int, width
         if stack[-1] - place > 2 or not (fits(place) and complete):
             break
         stack.append(place)
-    names = next((place for place in stack if _names_time(row(place))), nearest)
-    if not _names_time(row(names)) and len(stack) > 1:
+    names = nearest if len(stack) == 1 else next((place for place in stack if _names_time(row(place))), None)
+    if names is None:
         lowest = row(nearest)
-        is_numbers = 2 * sum(map(str.isdigit, lowest)) >= len(lowest)
-        if is_numbers:
+        # Under a row of names, this is a damaged row, or one that numbers the columns.
+        if lowest[0].isdigit() or 2 * sum(map(str.isdigit, lowest)) >= len(lowest):
             return stack[1:2]
         names = stack[1] if is_units(lowest) else nearest
     return [names, *(p for p in reversed(above) if p > names and (p in stack or is_units(row(p))))]

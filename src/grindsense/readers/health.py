@@ -1,5 +1,6 @@
 """What is wrong with a recording's signals. A few passes over each channel, so that it can run on every file."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,8 @@ from grindsense.core.recording import GAP_STEPS, Channel, Finding, Recording
 
 SPIKE_RANGES = 20
 """A spike lies this many times the usual range (the 1st to the 99th percentile) outside that range."""
+
+_LEVELS = 32
 
 
 def examine(recording: Recording) -> tuple[Finding, ...]:
@@ -21,23 +24,24 @@ def examine(recording: Recording) -> tuple[Finding, ...]:
         name, values = channel.name, channel.values
         if not len(values):
             continue
-        if not np.isfinite(low := values.min()) or not np.isfinite(high := values.max()):
+        low, high = float(values.min()), float(values.max())
+        if not (math.isfinite(low) and math.isfinite(high)):
             values = values[np.isfinite(values)]
             count = len(channel.values) - len(values)
             findings.append(Finding("missing", f'"{name}" lacks {count} of its {len(channel.values)} values.', name))
             if not len(values):
                 continue
-            low, high = values.min(), values.max()
+            low, high = float(values.min()), float(values.max())
         if low == high:
             findings.append(Finding("dead", f'"{name}" never changes: it is always {low:g}.', name))
             continue
-        earlier = alike.setdefault((len(values), float(low), float(high)), [])
+        earlier = alike.setdefault((len(values), low, high), [])
         twin = next((other for other in earlier if np.array_equal(other.values, channel.values, equal_nan=True)), None)
         if twin:
             findings.append(Finding("duplicate", f'"{name}" is a copy of "{twin.name}".', name))
         else:
             earlier.append(channel)
-        findings += _extremes(name, values, float(low), float(high))
+        findings += _extremes(name, values, low, high)
     return tuple(findings)
 
 
@@ -62,12 +66,12 @@ def _extremes(name: str, values: Floats, low: float, high: float) -> Iterator[Fi
         usual = f"it usually lies between {bottom:.4g} and {top:.4g}"
         yield Finding("spikes", f'"{name}" has {count} spike(s), as far as {worst:.4g}; {usual}.', name)
     # Switches and set points rest on their extremes by design, and so does anything at zero.
-    if np.count_nonzero(ordered[1:] != ordered[:-1]) < 32:
+    if len(ordered) < _LEVELS:
         return
-    for limit in (low, high):
-        on_limit = np.count_nonzero(ordered == limit)
-        if limit != 0 and on_limit >= 4:
+    for limit, fourth in ((low, ordered[3]), (high, ordered[-4])):
+        if limit == fourth != 0 and np.count_nonzero(ordered[1:] != ordered[:-1]) >= _LEVELS:
             # A smooth peak spends longer just under its top than on it; a clipped one does not.
+            on_limit = np.count_nonzero(ordered == limit)
             beside = np.count_nonzero(np.abs(ordered - limit) < 0.03 * (high - low)) - on_limit
             if on_limit > beside:
                 share = np.count_nonzero(values == limit) / len(values)

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,20 +11,20 @@ from unicodedata import normalize
 
 import polars as pl
 
-from grindsense.core.errors import GrindsenseError, suggestion
+from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import folded
-from grindsense.readers.cells import Kind, decimal_mark, is_missing, kind_of, numbers, unit_in
+from grindsense.readers.cells import Kind, decimal_mark, is_missing, kind_of, kinds_of, numbers, unit_in
 from grindsense.readers.dialect import spread
-from grindsense.readers.grid import Grid, sheet_grid, text_grid
+from grindsense.readers.grid import Grid, grid_of, sheet_grid, text_grid
 from grindsense.readers.header import filled, is_units
 from grindsense.readers.memory import as_frame
+from grindsense.readers.named_files import FILE_COLUMN, with_files_found
 from grindsense.readers.naming import distinct
-from grindsense.readers.source import existing, is_file, neighbours, refusing
+from grindsense.readers.source import blocks, existing, is_file, refusing
 
 _RESERVED = re.compile(r"file|file_.+|reference|start_s|end_s|dressed")
-_FILES = re.compile(r"file|file_.+|reference")
-_WORKBOOKS = (".xlsx", ".xlsm")
+_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 _LARGEST_GUESSED = 2_000_000
 
 
@@ -30,7 +32,7 @@ def read_index(source: Any, sheet: str | None = None) -> Index:
     """An index from a path or a frame, with every file that it names known to exist."""
     if not isinstance(source, str | Path):
         index = Index("the index", Path(), as_frame(source, "the index"))
-    elif (path := existing(Path(source))).suffix.lower() in (".parquet", ".pq"):
+    elif (path := existing(Path(source))).suffix.lower() in _PARQUET:
         with refusing(path):
             index = Index(str(path), path.parent, pl.read_parquet(path, glob=False))
     else:
@@ -42,29 +44,51 @@ def read_index(source: Any, sheet: str | None = None) -> Index:
     if index.is_table:
         _refuse_misnamed_files(index)
         return index
-    return _with_files_found(index)
+    return with_files_found(index)
 
 
 def is_index(path: Path) -> bool:
-    """Whether a file lists recordings, by a cell "file" in its first rows. Only a small file can."""
-    if existing(path).stat().st_size > _LARGEST_GUESSED or path.suffix.lower() not in (
-        ".csv",
-        ".tsv",
-        ".txt",
-        *_WORKBOOKS,
-    ):
+    """Whether a file lists recordings, by a cell "file" with file names under it. Only a small file can."""
+    if existing(path).stat().st_size > _LARGEST_GUESSED:
         return False
+    suffix = path.suffix.lower()
     try:
-        grid = sheet_grid(path, None) if path.suffix.lower() in _WORKBOOKS else text_grid(path)
+        with refusing(path):
+            if suffix in _PARQUET:
+                head = pl.read_parquet(path, n_rows=8, glob=False).select(pl.col(pl.String)).fill_null("")
+                rows = [head.columns, *map(list, head.rows())]
+            elif suffix in _WORKBOOKS:
+                rows = [cells for _, cells in sheet_grid(path, None).rows[:200]]
+            elif suffix in (".csv", ".tsv", ".txt") and b"file" in (start := _first_lines(path)).lower():
+                rows = [cells for _, cells in grid_of(start, path).rows]
+            else:
+                return False
     except GrindsenseError:
         return False
-    rows = [cells for _, cells in grid.rows[:200] if any(cells)]
-    top = _header_row(rows)
-    if top is None or "file" not in (names := [folded(cell.lstrip("#%")) for cell in rows[top]]):
+    rows = [cells for cells in rows if any(cells)]
+    return any(_lists_files(rows, top) for top in range(len(rows)))
+
+
+def _first_lines(path: Path) -> bytes:
+    with closing(blocks(path)) as stream:
+        return b"\n".join(next(stream, b"").split(b"\n", 200)[:200])
+
+
+def _file_place(cells: list[str]) -> int | None:
+    return next((place for place, cell in enumerate(cells) if cell.lstrip("#% ").lower().strip() == "file"), None)
+
+
+def _lists_files(rows: list[list[str]], top: int) -> bool:
+    """A preamble may have a line "File: ...", and a label may be "file", but neither has file names under it."""
+    if (place := _file_place(rows[top])) is None:
         return False
-    # A logger's preamble may have a line "File: ...", but no column of file names under it.
-    place = names.index("file")
-    return all(len(cells) > place and re.search(r"\.[A-Za-z]\w*$", cells[place]) for cells in rows[top + 1 : top + 3])
+    below = [cells for cells in rows[top + 1 :] if not _is_remark(cells)][:5]
+    return 2 * sum(_names_file(cells, place) for cells in below) >= max(len(below), 1)
+
+
+def _names_file(cells: list[str], place: int | None) -> bool:
+    cell = "" if place is None else "".join(cells[place : place + 1])
+    return bool(re.search(r"\.\w+$", cell) and re.search(r"[^\W\d]", cell)) and kind_of(cell) is Kind.TEXT
 
 
 def _key(name: str) -> str:
@@ -87,9 +111,9 @@ def _from_grid(grid: Grid, path: Path) -> Index:
         raise GrindsenseError(f"{path} has no row of column names. Start it with one, such as: file,label")
     labels = [rows[top][1][0].lstrip("#% "), *rows[top][1][1:]]
     body = [(line, cells) for line, cells in rows[top + 1 :] if cells != rows[top][1] and not _is_remark(cells)]
-    if len(body) > 1 and is_units(body[0][1]) and all(kind_of(cell) is not Kind.NUMBER for cell in body[0][1]):
-        body = body[1:] if any(kind_of(cell) is Kind.NUMBER for cell in body[1][1]) or not body[0][1][0] else body
-    width = max([len(labels), *(filled(cells) for _, cells in body)])
+    if len(body) > 1 and _holds_units(body[0][1], body[1][1], labels):
+        body = body[1:]
+    width = max([len(labels), *(filled(cells) for _, cells in body if len(cells) > len(labels))])
     if grid.separator and width > len(labels):
         line, cells = next(row for row in body if filled(row[1]) > len(labels))
         raise GrindsenseError(
@@ -105,16 +129,22 @@ def _from_grid(grid: Grid, path: Path) -> Index:
     sample = [cell for cells in spread(padded) for cell in cells if kind_of(cell) is Kind.NUMBER]
     decimal = decimal_mark(sample, grid.separator or ",")
     columns = [
-        _typed(pl.Series(name, cells, dtype=pl.String), decimal, lines, path)
+        _typed(name, cells, decimal, lines, path)
         for name, label, cells in zip(names, labels, zip(*padded, strict=True), strict=False)
         if label or any(cells)
     ]
     return Index(str(path), path.parent, pl.DataFrame(columns), lines)
 
 
+def _holds_units(cells: list[str], below: list[str], labels: list[str]) -> bool:
+    if not is_units(cells) or Kind.NUMBER in kinds_of(cells) or _names_file(cells, _file_place(labels)):
+        return False
+    return Kind.NUMBER in kinds_of(below) or not cells[0]
+
+
 def _is_remark(cells: list[str]) -> bool:
     """A comment, or a row of totals."""
-    if folded(cells[0]) in ("total", "sum", "summe", "gesamt") and all(kind_of(c) is not Kind.TEXT for c in cells[1:]):
+    if cells[0].lower() in ("total", "sum", "summe", "gesamt") and all(kind_of(c) is not Kind.TEXT for c in cells[1:]):
         return True
     return cells[0].startswith(("# ", "% ", "// ")) or (cells[0].startswith("#") and filled(cells) == 1 < len(cells[0]))
 
@@ -125,7 +155,9 @@ def _header_row(rows: list[list[str]]) -> int | None:
         return None
     usual = Counter(filled(cells) for cells in rows[len(rows) // 2 :]).most_common(1)[0][0]
     wide = [place for place, cells in enumerate(rows) if filled(cells) >= usual]
-    naming = [place for place, cells in enumerate(rows) if "file" in (folded(cell.lstrip("#%")) for cell in cells)]
+    naming = [place for place, cells in enumerate(rows) if _file_place(cells) is not None]
+    # Failing a list of files, a row with numbers in it is an example whose label is "file".
+    naming = [p for p in naming if _lists_files(rows, p)] or [p for p in naming if Kind.NUMBER not in kinds_of(rows[p])]
     if naming:
         # "File: study.xlsx" among export details comes before the real header, and is no wider.
         return max(naming, key=lambda place: (sum(map(bool, rows[place])), rows[place][:2] == rows[naming[-1]][:2]))
@@ -138,23 +170,25 @@ def _header_row(rows: list[list[str]]) -> int | None:
     return (full or worded)[0]
 
 
-def _typed(cells: pl.Series, decimal: str, lines: tuple[int, ...], path: Path) -> pl.Series:
+def _typed(name: str, texts: Sequence[str], decimal: str, lines: tuple[int, ...], path: Path) -> pl.Series:
     """Numbers if every cell is one. File names, and IDs such as 007 or 1E5 that numbers would change, stay text."""
-    if _FILES.fullmatch(folded(cells.name)) or cells.str.contains(r"^0\d+$|^\d{16,}$").any():
+    cells = pl.Series(name, [text or None for text in texts], dtype=pl.String)
+    if FILE_COLUMN.fullmatch(folded(name)) or cells.str.contains(r"^(?:0\d+|\d{16,}|\d+E\d+)$").any():
         return cells
-    if _key(cells.name) in ("start_s", "end_s") and cells.str.starts_with("#").any():
+    if _key(name) in ("start_s", "end_s") and (rows := [row for row, text in enumerate(texts) if text[:1] == "#"]):
         # An empty cell means the recording's own start or end, which a spreadsheet's error does not.
-        row = int(cells.str.starts_with("#").arg_max() or 0)
-        raise GrindsenseError(f'{path}, line {lines[row]}: "{cells.name}" holds {cells[row]}. Give a time in seconds.')
-    whole = cells.replace("", None).cast(pl.Int64, strict=False)
-    if whole.null_count() == (cells == "").sum() < len(cells):
+        place = f"{path}, line {lines[rows[0]]}"
+        raise GrindsenseError(f'{place}: "{name}" holds {texts[rows[0]]}. Give a time in seconds.')
+    whole = cells.cast(pl.Int64, strict=False)
+    if whole.null_count() == cells.null_count() < len(cells):
         return whole
-    given = cells.filter(~is_missing(cells))
-    if 2 * sum(kind_of(cell) is Kind.NUMBER for cell in spread(given.to_list())) < min(max(len(given), 1), 16):
+    is_given = ~is_missing(cells)
+    given = cells.filter(is_given).to_list()
+    if 2 * sum(kind_of(cell) is Kind.NUMBER for cell in spread(given)) < min(max(len(given), 1), 16):
         return cells
     unit = unit_in(given[0]) if " " in given[0] or given[0].endswith("%") else ""
-    values = numbers(cells.replace("", None), decimal, unit, lambda row: f"{path}, line {lines[row]}")
-    if values.filter(~is_missing(cells)).has_nulls():
+    values = numbers(cells, decimal, unit, lambda row: f"{path}, line {lines[row]}")
+    if values.filter(is_given).has_nulls():
         # Text among numbers stays, so that a message can point at it; the rest become plain numbers.
         return values.cast(pl.String).str.strip_suffix(".0").fill_null(cells)
     return values
@@ -163,16 +197,18 @@ def _typed(cells: pl.Series, decimal: str, lines: tuple[int, ...], path: Path) -
 def _tidy(cells: pl.Series, name: str) -> pl.Series:
     """Text without stray spaces, and one spelling (the commonest) for labels that differ in case or spacing."""
     cells = cells.alias(name)
-    if _FILES.fullmatch(name):
+    if FILE_COLUMN.fullmatch(name):
         names = [None if cell is None else str(cell).strip().replace("\\", "/") or None for cell in cells]
         return pl.Series(name, names, dtype=pl.String)
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
-    cells = cells.cast(pl.String).str.strip_chars().replace("", None)
-    spelling: dict[str, str] = {}
-    for label, _ in Counter(cells.drop_nulls()).most_common():
-        spelling.setdefault(folded(label), normalize("NFC", " ".join(label.split())))
-    return pl.Series(name, [label and spelling[folded(label)] for label in cells], dtype=pl.String)
+    labels = [label and label.strip() for label in cells.cast(pl.String).to_list()]
+    commonest: dict[str, str] = {}
+    spelling = {
+        label: commonest.setdefault(folded(label), normalize("NFC", " ".join(label.split())))
+        for label, _ in Counter(filter(None, labels)).most_common()
+    }
+    return pl.Series(name, list(map(spelling.get, labels)), dtype=pl.String)
 
 
 def _refuse_misnamed_files(index: Index) -> None:
@@ -183,35 +219,3 @@ def _refuse_misnamed_files(index: Index) -> None:
             raise GrindsenseError(
                 f'{index.name} has no column "file", but "{cells.name}" seems to list the recordings. Name it "file".'
             )
-
-
-def _with_files_found(index: Index) -> Index:
-    missing, columns = [], []
-    for name in filter(_FILES.fullmatch, index.table.columns):
-        cells = [cell and _located(cell, index.folder) for cell in index.table[name]]
-        for row, cell in enumerate(cells):
-            if cell is None and name == "file":
-                missing.append(f"line {index.line(row)}: no file is named.")
-            elif cell is not None and not is_file(path := index.folder / cell):
-                hint = suggestion(path.name, neighbours(path)) if len(missing) < 50 else ""
-                missing.append(f"line {index.line(row)}: {cell} is missing.{hint}")
-        columns.append(pl.Series(name, cells, dtype=pl.String))
-    if missing:
-        start = f"{index.name} names {len(missing)} file(s) that cannot be found from {index.folder.resolve()}:"
-        raise GrindsenseError("\n  ".join([start, *missing]))
-    return replace(index, table=index.table.with_columns(columns))
-
-
-def _located(name: str, folder: Path) -> str:
-    """The name as this disk spells it: Windows ignores case, and its drive letters mean nothing elsewhere."""
-    if is_file(folder / name):
-        return name
-    parts = name.split("/")
-    for start in range(1, len(parts)) if re.match(r"[A-Za-z]:/|//", name) else [0]:
-        found = Path()
-        for part in parts[start:]:
-            alike = [other for other in neighbours(folder / found / "_") if folded(other) == folded(part)]
-            found /= alike[0] if len(alike) == 1 else part
-        if is_file(folder / found):
-            return found.as_posix()
-    return name

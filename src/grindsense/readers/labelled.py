@@ -22,6 +22,8 @@ def labels_in(line: str) -> tuple[str, ...]:
 
 def usual_labels(sample: Sequence[str]) -> tuple[str, ...]:
     """The labels that at least half of the lines share."""
+    if not re.search("[:=]", "".join(sample)):
+        return ()
     common = Counter(map(labels_in, sample)).most_common(1)
     return common[0][0] if common and 2 * common[0][1] >= max(len(sample), 3) else ()
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Finding
@@ -15,9 +16,11 @@ from grindsense.readers.naming import split_unit
 _NAMES_FOLLOW = re.compile(r"^(?:[#%;] ?(?:headers|columns|fields) ?[:,]|columns:)", re.IGNORECASE)
 _RATE = re.compile(
     r"(?:sampl\w*[ _]?(?:rate|freq\w*)|abtast(?:rate|frequenz)|messrate|^\W*(?:fs|rate))"
-    r"[\W_]*(?:(k?)hz)?\W*?(\d+(?:[.,]\d+)?(?:e\+?\d+)?)(?![\d.]|,\d)\W*(?:(k?)(?:hz|s/s|sps)\b)?",
+    r"[\W_]*?(?:(k?)hz\W*?)?((?:\d{1,3}(?:[ \u00a0\u202f']\d{3})+|\d+|(?<=[ =])(?=\.\d))(?:[.,]\d+)?(?:e[-+]?\d+)?)"
+    r"(?![\d.]|,\d)\W*(?:(k?)(?:hz|s/s|sps)\b)?",
     re.IGNORECASE,
 )
+_MARKS = {".": ",", ",": "[.,]"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Layout:
     rate_hz: float | None = None
     time_column: int | None = None
     labels: tuple[str, ...] = ()
+
+    def named(self, given: Sequence[str] | None, owner: object) -> "Layout":
+        header = self.header.named(given, owner)
+        return self if header is self.header else replace(self, header=header)
 
 
 def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
@@ -53,6 +60,7 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
     sample = [split(line, separator) for line in picked]
     limits.check(owner, "channels", max(map(len, sample), default=0), limits.CHANNELS, "Put each channel in a column.")
 
+    @cache
     def row(place: int) -> list[str]:
         line = _NAMES_FOLLOW.sub("", lines[place])
         if is_comment(line):
@@ -69,21 +77,27 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
         width = len(sample[-1])
         header = Header(("",) * width, ("",) * width, header.kinds[:width], frozenset({width}), (), header.body)
     preamble = tuple(lines[: header.body])
-    rows = [cells for cells in sample if cells and kind_of(cells[0]) is not Kind.TEXT] or sample
+    decimal = "."
     if separator == "," and not header.rows:
-        _refuse_two_commas(rows, preamble, owner)
-    marked = [cell for cells in rows for cell in cells if "," in cell]
-    if marked:
-        marked = [cell for cells in rows for cell in cells if kind_of(cell) is Kind.NUMBER]
-    header = replace(header, findings=_preamble_findings(preamble, header, separator))
-    return Layout(separator, decimal_mark(marked, separator), header, preamble, stated_rate(preamble))
+        _refuse_two_commas(_rows_of_values(sample), preamble, owner)
+    if "," in "".join(map("".join, sample)):
+        numbers = [cell for cells in _rows_of_values(sample) for cell in cells if kind_of(cell) is Kind.NUMBER]
+        decimal = decimal_mark(numbers, separator)
+    if findings := _preamble_findings(preamble, header, separator):
+        header = replace(header, findings=findings)
+    return Layout(separator, decimal, header, preamble, stated_rate(preamble, decimal))
+
+
+def _rows_of_values(sample: list[list[str]]) -> list[list[str]]:
+    return [cells for cells in sample if cells and kind_of(cells[0]) is not Kind.TEXT] or sample
 
 
 def _labelled_layout(lines: Sequence[str], labels: tuple[str, ...]) -> Layout:
     first = next(place for place, line in enumerate(lines) if labelled.labels_in(line) == labels)
     names, units = zip(*map(split_unit, labels), strict=True)
     header = Header(unique(names), units, (Kind.NUMBER,) * len(labels), frozenset({len(labels)}), (), first)
-    return Layout(labelled.SEPARATOR, ".", header, tuple(lines[:first]), stated_rate(lines[:first]), labels=labels)
+    preamble = tuple(lines[:first])
+    return Layout(labelled.SEPARATOR, ".", header, preamble, stated_rate(preamble, "."), labels=labels)
 
 
 def _may_be_row(line: str) -> bool:
@@ -127,12 +141,14 @@ def _preamble_findings(preamble: Sequence[str], header: Header, separator: str) 
     return tuple(findings)
 
 
-def stated_rate(preamble: Sequence[str]) -> float | None:
-    """The one rate that lines such as "Sampling rate [Hz]: 20000" state, with its unit."""
-    matches = (match for line in preamble if (match := _RATE.search(line[:200])))
-    rates = {
-        float(match[2].replace(",", ".")) * (1000 if match[1] or match[3] else 1)
-        for match in matches
-        if (match[1] is not None or match[3] is not None) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[2])
-    }
+def stated_rate(preamble: Sequence[str], decimal: str) -> float | None:
+    """The one rate that lines such as "Sampling rate [Hz]: 20000" state, with its unit.
+
+    "20,000" may be twenty or twenty thousand, and so may "20.000" above decimal commas. Neither is used.
+    """
+    rates = set()
+    for match in filter(None, (_RATE.search(line[:200]) for line in preamble)):
+        before, number, after = match.groups()
+        if (before, after) != (None, None) and not re.fullmatch(rf"[1-9]\d{{0,2}}{_MARKS[decimal]}\d{{3}}", number):
+            rates.add(float(re.sub(r"[\s']", "", number).replace(",", ".")) * (1000 if before or after else 1))
     return rates.pop() if len(rates) == 1 else None

@@ -1,8 +1,6 @@
 """Rows of a text table as they arrive from a port, a pipe or a growing file."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +21,6 @@ _PATIENCE_ROWS = 64
 """How long to wait for a column that is named like time to show whether it is, and in which unit."""
 
 _MOST_WAITING_LINES = 2000
-_FEW_BYTES = 1 << 15
 
 
 class LineParser:
@@ -49,7 +46,7 @@ class LineParser:
         self._reading, self._fallback_names, self._fallback_hz = reading, fallback_names, fallback_hz
         self._owner = owner
         self._tail, self._waiting = b"", b""
-        self._is_torn = self._is_plain = False
+        self._is_torn = False
         self._lost = 0
         self._body: Body | None = None
         self._channels: list[int] = []
@@ -89,7 +86,10 @@ class LineParser:
             lines = self._settle(is_last)
         if self._body is None:
             return None, np.empty((0, 0))
-        columns = self._columns(self._body, lines)
+        rows_before = self._body.rows
+        columns = self._body.parse(lines)
+        self.restarts = [row - rows_before for row in self._body.breaks]
+        self._body.breaks.clear()
         values = np.array([columns[place] for place in self._channels]).reshape(len(self._channels), len(columns[0]))
         values[np.isinf(values)] = np.nan
         if self._clock is None:
@@ -97,25 +97,6 @@ class LineParser:
         stamped = np.isfinite(times := columns[self._clock.place])
         self._lost += len(times) - int(stamped.sum())
         return self._clock.seconds(times[stamped]), np.ascontiguousarray(values[:, stamped])
-
-    def _columns(self, body: Body, lines: bytes) -> Sequence[Floats]:
-        self.restarts = []
-        # For a few plain rows, Polars spends longer on waking its threads than NumPy does on the numbers.
-        if self._is_plain and 0 < len(lines) <= _FEW_BYTES:
-            with suppress(ValueError):
-                rows = np.loadtxt(lines.decode().split("\n"), delimiter=body.layout.separator, comments=None, ndmin=2)
-                if rows.shape[1] == len(body.places):
-                    return list(rows.T)
-        rows_before, dropped_before = body.rows, body.dropped.count
-        columns = body.parse(lines)
-        self.restarts = [row - rows_before for row in body.breaks]
-        body.breaks.clear()
-        if lines:
-            # After a dropped line, the rows that follow may be another table's.
-            is_sound = body.rows > rows_before and body.dropped.count == dropped_before
-            layout = body.layout
-            self._is_plain = is_sound and layout.decimal == "." and set(layout.header.kinds) == {Kind.NUMBER}
-        return columns
 
     def _settle(self, is_last: bool) -> bytes:
         """The lines of the body once the layout is clear, and nothing before."""
@@ -137,7 +118,7 @@ class LineParser:
         if len(values[0]) < enough and not is_last:
             return b""
         self.has_header = any(layout.header.names)
-        layout = self._named(layout)
+        layout = layout.named(self._reading.columns or self._fallback_names or None, self._owner)
         header = layout.header
         columns = [
             Column(header.names[p], cells, header.units[p], is_date=header.kinds[p] is Kind.DATE)
@@ -149,15 +130,10 @@ class LineParser:
         self._lost += 0 if header.rows else sum(bool(line.strip()) for line in layout.preamble)
         return body
 
-    def _named(self, layout: Layout) -> Layout:
-        given = self._reading.columns or self._fallback_names or None
-        return replace(layout, header=layout.header.named(given, self._owner))
-
     def _choose_clock(self, columns: list[Column], layout: Layout, must: bool) -> bool:
         """Split the columns into a clock and channels. False if more rows are needed to tell."""
         reading = self._reading
-        # A rising "T" may be a temperature, so a mere hint never outweighs a stated rate.
-        clocks = [c for c in time_columns(columns, reading) if not layout.rate_hz or rank(c, reading) > 1]
+        clocks = time_columns(columns, reading, layout.rate_hz)
         unit_s, doubts = unit_of(clocks[0], reading) if clocks else (None, [])
         hinted = any(rank(column, reading) for column in columns)
         is_clear = bool(clocks) and rank(clocks[0], reading) > 1 and (unit_s is not None or reading.rate is not None)

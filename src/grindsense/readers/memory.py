@@ -42,18 +42,31 @@ def as_frame(data: Any, name: str) -> pl.DataFrame:
         if isinstance(data, np.ndarray):
             return pl.DataFrame(data)
         if hasattr(data, "reset_index") and hasattr(data, "columns"):
-            if data.index.name is not None or data.index.dtype.kind in "mM":
-                data = data.reset_index(names=data.index.name or "timestamp", allow_duplicates=True)
+            if any(name is not None for name in data.index.names):
+                data = data.reset_index(allow_duplicates=True)
+            elif data.index.dtype.kind in "mM":
+                data = data.reset_index(names="timestamp", allow_duplicates=True)
             pairs = [(label, _from_pandas(cells)) for label, cells in data.items()]
         elif isinstance(data, Mapping):
             pairs = list(data.items())
         else:
             raise TypeError(f"it is a {type(data).__name__}")
         names = distinct(str(label) for label, _ in pairs)
-        return pl.DataFrame([pl.Series(n, cells, strict=False) for n, (_, cells) in zip(names, pairs, strict=True)])
+        return pl.DataFrame([_series(name, cells) for name, (_, cells) in zip(names, pairs, strict=True)])
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
         raise GrindsenseError(f"{name} is no table ({cause}). Give a frame, or columns of one length.") from error
+
+
+def _series(name: str, cells: Any) -> pl.Series:
+    if (
+        isinstance(cells, np.ndarray)
+        and cells.dtype.kind in "mM"
+        and np.datetime_data(cells.dtype)[0] in ("h", "m", "s")
+    ):
+        # Polars has no unit of time between the millisecond and the day.
+        cells = cells.astype(f"{cells.dtype.kind}8[ms]")
+    return pl.Series(name, cells, strict=False)
 
 
 def _from_pandas(cells: Any) -> Any:

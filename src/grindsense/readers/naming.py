@@ -33,6 +33,7 @@ _BRACKETED = re.compile(r"(.*?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 _WORDED = re.compile(r"(.+?)(?: / | in |, )(\S+)")
 
 
+@lru_cache(maxsize=4096)
 def is_unit(text: str) -> bool:
     return len(text) < 24 and (_UNIT.fullmatch(text) is not None or folded(text) in SECONDS)
 

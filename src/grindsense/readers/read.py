@@ -1,38 +1,29 @@
 """One way in for every format."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading, Recording
 from grindsense.readers.assemble import assemble, only
-from grindsense.readers.excel import read_excel
-from grindsense.readers.hdf5 import read_hdf5
-from grindsense.readers.lvm import read_lvm
-from grindsense.readers.mat import read_mat
-from grindsense.readers.mdf import read_mdf
-from grindsense.readers.parquet import read_parquet
-from grindsense.readers.sound import read_sound
 from grindsense.readers.source import PACKED_SUFFIXES, existing, refusing
-from grindsense.readers.table import Request, Table
-from grindsense.readers.tdms import read_tdms
+from grindsense.readers.table import Request
 from grindsense.readers.text import read_text
-from grindsense.readers.tncscope import read_tncscope
-from grindsense.readers.uff import read_uff
 
-FORMATS: dict[str, Callable[[Request], list[Table]]] = {
-    ".parquet .pq": read_parquet,
-    ".xlsx .xlsm": read_excel,
-    ".lvm": read_lvm,
-    ".sco": read_tncscope,
-    ".mat": read_mat,
-    ".h5 .hdf5 .hdf": read_hdf5,
-    ".tdms": read_tdms,
-    ".mf4 .mdf": read_mdf,
-    ".uff .unv .uff58": read_uff,
-    ".wav .flac": read_sound,
+FORMATS = {
+    ".parquet .pq": "parquet:read_parquet",
+    ".xlsx .xlsm": "excel:read_excel",
+    ".lvm": "lvm:read_lvm",
+    ".sco": "tncscope:read_tncscope",
+    ".mat": "mat:read_mat",
+    ".h5 .hdf5 .hdf": "hdf5:read_hdf5",
+    ".tdms": "tdms:read_tdms",
+    ".mf4 .mdf": "mdf:read_mdf",
+    ".uff .unv .uff58": "uff:read_uff",
+    ".wav .flac": "sound:read_sound",
 }
-"""The reader for each group of suffixes. Any other file is read as text."""
+"""For each group of suffixes, the function in this package that turns a `Request` into `Table`s. The rest is text."""
 
 _EXPORT_FIRST = {
     ".dxd .d7d .dxz .d7z": "a DEWESoft file. In DewesoftX, export it as CSV, MAT, TDMS or UFF",
@@ -64,12 +55,16 @@ def channel_names(path: Path, reading: Reading = _AS_IT_IS) -> list[str]:
 def _recordings(request: Request) -> list[Recording]:
     path = existing(request.path)
     suffix = (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).suffix.lower()
-    for suffixes, advice in _EXPORT_FIRST.items():
-        if suffix in suffixes.split():
-            raise GrindsenseError(f"{path} cannot be read as it is: it is {advice}.")
-    reader = next((reader for suffixes, reader in FORMATS.items() if suffix in suffixes.split()), None)
-    if reader is None:
-        return assemble(read_text(request), request, str(path))
-    with refusing(path):
-        tables = reader(request)
+    if advice := _entry(_EXPORT_FIRST, suffix):
+        raise GrindsenseError(f"{path} cannot be read as it is: it is {advice}.")
+    if name := _entry(FORMATS, suffix):
+        reader = resolve_name(f"{__package__}.{name}")
+        with refusing(path):
+            tables = reader(request)
+    else:
+        tables = read_text(request)
     return assemble(tables, request, str(path))
+
+
+def _entry(table: dict[str, str], suffix: str) -> str | None:
+    return next((entry for suffixes, entry in table.items() if suffix in suffixes.split()), None)

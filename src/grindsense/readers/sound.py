@@ -3,6 +3,7 @@
 import numpy as np
 
 from grindsense.core.errors import optional
+from grindsense.core.recording import Finding
 from grindsense.readers import limits
 from grindsense.readers.naming import split_unit
 from grindsense.readers.table import Column, Request, Table
@@ -21,4 +22,6 @@ def read_sound(request: Request) -> list[Table]:
             values[:, count : count + len(block)] = block[:, list(wanted)].T
             count += len(block)
         columns = [Column(name, row[:count], unit) for row, (name, unit) in zip(values, wanted.values(), strict=True)]
-        return [Table(columns, file.samplerate)]
+        unused = f"{len(given)} names were given for {file.channels} channel(s), so --columns was not used."
+        findings = (Finding("columns", unused),) if given and labels is not given else ()
+        return [Table(columns, file.samplerate, findings=findings)]

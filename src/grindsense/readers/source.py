@@ -9,12 +9,14 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, AnyStr
+from typing import IO, Any, AnyStr, TypeVar
 
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError, suggestion
 from grindsense.readers import limits
+
+T = TypeVar("T")
 
 BLOCK_BYTES = 4 << 20
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
@@ -73,8 +75,9 @@ def blocks(path: Path) -> Generator[bytes, None, None]:
     try:
         with path.open("rb") as file:
             unpack = _UNPACKERS.get(file.peek(3)[:3])
-            size, packed_size = 0, path.stat().st_size
-            with closing(_ahead(_recoded(unpack(file) if unpack else file, path))) as stream:
+            size, packed_size = 0, path.stat().st_size if unpack else 0
+            recoded = _recoded(unpack(file) if unpack else file, path)
+            with closing(ahead(recoded, lambda block: len(block) >= BLOCK_BYTES)) as stream:
                 for block in stream:
                     size += len(block)
                     limits.check(path, "bytes after unpacking", size, limits.UNPACKED_BYTES)
@@ -88,25 +91,29 @@ def blocks(path: Path) -> Generator[bytes, None, None]:
         raise GrindsenseError(f"cannot read {path}: {error.strerror or error}.") from error
 
 
-def _ahead(stream: Iterator[bytes]) -> Generator[bytes, None, None]:
-    """Read and unpack each block while the caller parses the one before. A short file starts no thread."""
-    block = next(stream, b"")
-    if len(block) >= BLOCK_BYTES:
+def ahead(stream: Iterator[T], is_long: Callable[[T], bool]) -> Generator[T, None, None]:
+    """Make each item on a thread while the caller uses the one before. A short first item starts no thread."""
+    item = next(stream, None)
+    if item is not None and is_long(item):
         with ThreadPoolExecutor(1) as pool:
-            while block:
-                coming = pool.submit(next, stream, b"")
-                yield block
-                block = coming.result()
-    elif block:
-        yield block
+            while item is not None:
+                coming = pool.submit(next, stream, None)
+                yield item
+                item = coming.result()
+    elif item is not None:
+        yield item
         yield from stream
 
 
 def _recoded(file: IO[bytes], path: Path) -> Generator[bytes, None, None]:
-    start = file.read(1 << 16)
-    file.seek(0)
-    # An even length suits UTF-16, and a line's end never splits a UTF-8 character.
-    sample = start if len(start) < 1 << 16 else start[: (start.rfind(b"\n") + 1) & ~1] or start
+    sample = start = file.read(1 << 16)
+    if len(start) < 1 << 16:
+        # That was the whole file, so the disk is not asked again.
+        file = io.BytesIO(start)
+    else:
+        file.seek(0)
+        # An even length suits UTF-16, and a line's end never splits a UTF-8 character.
+        sample = start[: (start.rfind(b"\n") + 1) & ~1] or start
     encoding = encoding_of(sample)
     stream: IO[Any] = file
     if encoding != "utf_8" or b"\n" not in start:

@@ -2,19 +2,17 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
-from grindsense.readers import limits
+from grindsense.readers import limits, source
 from grindsense.readers.body import Body
 from grindsense.readers.cells import Kind
 from grindsense.readers.layout import Layout, find_layout
-from grindsense.readers.source import blocks
 from grindsense.readers.table import Column, Request, Table
 from grindsense.readers.tally import text_findings
 
@@ -24,11 +22,11 @@ Amend = Callable[[Layout], Layout]
 
 def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
     path = request.path
-    with closing(blocks(path)) as stream:
+    with closing(source.blocks(path)) as stream:
         first = next(stream, b"")
         layout = _layout(first, request)
         layout = amend(layout) if amend else layout
-        layout = replace(layout, header=layout.header.named(request.reading.columns, path))
+        layout = layout.named(request.reading.columns, path)
         header = layout.header
         places = [
             place
@@ -41,8 +39,8 @@ def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
         start = 0
         for _ in layout.preamble:
             start = first.index(b"\n", start) + 1
-        first = first[start:]
-        arrays = _gather(body, itertools.chain([first], () if request.preview else stream), path.stat().st_size)
+        file_bytes = path.stat().st_size if len(first) >= source.BLOCK_BYTES and not request.preview else 0
+        arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
     if not body.rows:
         raise _no_table(request)
 
@@ -58,6 +56,7 @@ def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
         is_date = header.kinds[place] is Kind.DATE
         columns.append(Column(name, values, header.units[place], place == layout.time_column, is_date))
     findings += text_findings(name for name in text if request.wants(name))
+    findings += header.nameless
     names = [name for name in header.names if name]
     return [Table(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)]
 
@@ -84,23 +83,32 @@ def _no_table(request: Request) -> GrindsenseError:
 
 
 def _gather(body: Body, stream: Iterable[bytes], file_bytes: int) -> list[Floats]:
+    """Each block's values are copied into place while the next is parsed. `file_bytes` is 0 if there is no next."""
     stores: list[Floats] = [np.empty(0) for _ in body.places]
+    start = 0
+    with closing(source.ahead(_parsed(body, stream), lambda _: file_bytes > 0)) as parsed:
+        for block_bytes, stop, columns in parsed:
+            for place, values in enumerate(columns):
+                if stop > len(stores[place]):
+                    # Room for the whole file is reserved at once; what is never written takes no memory.
+                    expected = len(values) * file_bytes * 1.05 / block_bytes
+                    room = np.empty(int(min(max(expected, 2 * start, stop), limits.SAMPLES // len(stores))))
+                    room[:start] = stores[place][:start]
+                    stores[place] = room
+                stores[place][start:stop] = values
+            start = stop
+    return [store[:start] for store in stores]
+
+
+def _parsed(body: Body, stream: Iterable[bytes]) -> Iterator[tuple[int, int, list[Floats]]]:
+    """Each block's size, the number of rows so far, and its columns."""
     for block in stream:
-        start = body.rows
         whole, torn = _without_torn_end(block)
         columns = body.parse(whole)
         if torn:
             body.drop(torn.decode(errors="replace"))
-        limits.check(body.owner, "samples", body.rows * len(stores), limits.SAMPLES, "Ask for fewer channels.")
-        for place, values in enumerate(columns):
-            if body.rows > len(stores[place]):
-                # Room for the whole file is reserved at once; what is never written takes no memory.
-                expected = len(values) * file_bytes * 1.05 / len(block)
-                room = np.empty(int(min(max(expected, 2 * start, body.rows), limits.SAMPLES // len(stores))))
-                room[:start] = stores[place][:start]
-                stores[place] = room
-            stores[place][start : body.rows] = values
-    return [store[: body.rows] for store in stores]
+        limits.check(body.owner, "samples", body.rows * len(columns), limits.SAMPLES, "Ask for fewer channels.")
+        yield len(block), body.rows, columns
 
 
 def _without_torn_end(block: bytes) -> tuple[bytes, bytes]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,11 +20,12 @@ def rank(column: Column, reading: Reading) -> int:
     return max(named, 3 if column.is_time or column.is_date else 0)
 
 
-def time_columns(columns: Sequence[Column], reading: Reading) -> list[Column]:
+def time_columns(columns: Sequence[Column], reading: Reading, stated_hz: float | None) -> list[Column]:
     """The columns that are named like time and run like it, the surest first."""
     ranked = []
     for column in columns:
-        if not (sureness := rank(column, reading)):
+        # A rising "T" may be a temperature, so a mere hint never outweighs a stated rate.
+        if (sureness := rank(column, reading)) <= bool(stated_hz):
             continue
         rises, falls, steps = _movement(column.values)
         if sureness >= 3:
@@ -32,14 +34,14 @@ def time_columns(columns: Sequence[Column], reading: Reading) -> list[Column]:
         else:
             runs = falls <= 0.02 * rises + (rises > 20) and (sureness == 2 or 2 * rises > steps)
         if runs and rises + falls:
-            has_unit = column.is_date or _labelled_unit(column) is not None
+            has_unit = column.is_date or _labelled_unit(column.name, column.unit) is not None
             ranked.append(((sureness == 4, sureness > 1, round(rises / steps, 1), has_unit, sureness), column))
     return [column for _, column in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
 
 def spent(clocks: Sequence[Column], reading: Reading) -> list[Column]:
     """The clock, and the further ones that are no channels either. A bare "t" beside a clock may be a channel."""
-    return [*clocks[:1], *(c for c in clocks[1:] if rank(c, reading) > 1 or _labelled_unit(c))]
+    return [*clocks[:1], *(c for c in clocks[1:] if rank(c, reading) > 1 or _labelled_unit(c.name, c.unit))]
 
 
 def _movement(values: Floats) -> tuple[int, int, int]:
@@ -52,8 +54,9 @@ def _movement(values: Floats) -> tuple[int, int, int]:
     return rises, falls, max(len(part) - 1, 1)
 
 
-def _labelled_unit(column: Column) -> float | None:
-    labels = [folded(column.unit), *words(column.unit), *reversed(words(re.sub(r"_\d+$", "", column.name)))]
+@lru_cache(maxsize=4096)
+def _labelled_unit(name: str, unit: str) -> float | None:
+    labels = [folded(unit), *words(unit), *reversed(words(re.sub(r"_\d+$", "", name)))]
     return next((SECONDS[label] for label in labels if label in SECONDS), None)
 
 
@@ -64,23 +67,23 @@ def unit_of(column: Column, reading: Reading) -> tuple[float | None, list[Findin
     # A unit that was given for another file's column does not apply to this one.
     if reading.time_unit and (reading.time is None or rank(column, reading) == 4):
         return SECONDS[reading.time_unit], []
-    if (labelled := _labelled_unit(column)) is not None:
+    if (labelled := _labelled_unit(column.name, column.unit)) is not None:
         return labelled, []
     start = column.values[:4096]
     start = start[np.isfinite(start)]
     if column.is_time or len(start) < 2:
         return 1.0, []
-    first, step = float(start[0]), float(np.median(np.abs(np.diff(start))))
+    first, steps = float(start[0]), np.abs(start[1:] - start[:-1])
     for unit_s in (1.0, 1e-3, 1e-6, 1e-9):
         # Unix time from 2001 to 2100 shows its unit by its size.
-        if 1e9 <= first * unit_s <= 4.1e9 and step * unit_s <= 60:
+        if 1e9 <= first * unit_s <= 4.1e9 and np.median(steps) * unit_s <= 60:
             return unit_s, []
     if 36_000 < first < 73_000 and {"date", "datum", "datetime"} & set(words(column.name)):
         return 86400.0, []
     remedy = "Give --time-unit (s, ms, us, ns or min) or --rate."
-    if np.array_equal(start, np.round(start)):
+    if (start == np.rint(start)).all():
         return None, [Finding("rate", f'The time column "{column.name}" has no unit, so the rate is unknown. {remedy}')]
-    if step >= 0.5:
+    if steps.max() >= 0.5 and np.median(steps) >= 0.5:
         return 1.0, [Finding("time", f'The time column "{column.name}" has no unit and was read as seconds. {remedy}')]
     return 1.0, []
 

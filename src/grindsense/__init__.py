@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from grindsense.api.training import adapt, train
     from grindsense.core.cluster import cluster
     from grindsense.core.errors import GrindsenseError
+    from grindsense.core.recording import Recording
     from grindsense.features.estimator import WindowFeatures
     from grindsense.models.gp.estimator import GaussianProcess
     from grindsense.models.random_kernel_classifier import RandomKernelClassifier
     from grindsense.monitor.monitor import Monitor, load
     from grindsense.monitor.timeline import time_spent, timeline
     from grindsense.simulate.robot import plan as robot_plan
+    from grindsense.study.result import Result
 
 # Each name is imported when it is first used, so that `grindsense --help` loads no numerical library.
 _HOMES = {
@@ -25,6 +27,8 @@ _HOMES = {
     "GrindsenseError": "core.errors",
     "Monitor": "monitor.monitor",
     "RandomKernelClassifier": "models.random_kernel_classifier",
+    "Recording": "core.recording",
+    "Result": "study.result",
     "WindowFeatures": "features.estimator",
     "adapt": "api.training",
     "cluster": "core.cluster",
@@ -46,6 +50,8 @@ __all__ = [
     "GrindsenseError",
     "Monitor",
     "RandomKernelClassifier",
+    "Recording",
+    "Result",
     "WindowFeatures",
     "__version__",
     "adapt",

@@ -8,6 +8,7 @@ from dataclasses import fields
 import polars as pl
 import pytest
 
+import grindsense
 from grindsense.cli.flags import ReadingFlags
 from grindsense.cli.main import main
 from grindsense.cli.train import StudyFlags
@@ -78,6 +79,9 @@ def test_robot_plan_writes_poses(tmp_path):
         (["predict", "model.grind", "*.csv", "-o", "out.csv"], "no file matches"),
         (["predict", "model.grind", "a.csv", "-o", "out.csv", "--limit", "nan"], "--limit"),
         (["train", "force", "index.csv", "--inputs", "a", "b", "-o", "run"], '"b" is a word too many'),
+        (["predict", "model.grind", "a.csv", "--set", "a=1", "b=2", "-o", "out.csv"], "put --set before it"),
+        (["predict", "model.grind", "a.csv", "--set", "a=1,A=2", "-o", "out.csv"], '"A" twice'),
+        (["train", "force", "--index", "lost.csv", "--target", "y", "-o", "run"], "lost.csv does not exist"),
         (["inspect", "x" * 5000], "xxx"),
     ],
 )
@@ -144,3 +148,7 @@ def test_help_imports_no_numerical_library():
         "assert not {'numpy', 'polars', 'numba', 'scipy', 'pydantic'} & set(sys.modules)"
     )
     assert "--target" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+
+
+def test_every_public_name_can_be_imported():
+    assert [name for name in grindsense.__all__ if not hasattr(grindsense, name)] == []

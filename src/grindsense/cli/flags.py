@@ -2,23 +2,30 @@
 
 import glob
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter, Token, validators
 
 from grindsense.core.atomic import check_table_path
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.names import by_number
+from grindsense.core.names import by_number, folded
+
+
+def _pairs(_: object, tokens: Sequence[Token]) -> tuple[str, ...]:
+    """A comma parts two pairs only where a `COL=` follows, so a value may hold one."""
+    return tuple(pair for token in tokens for pair in re.split(r",(?=[^,=]+=)", token.value))
+
 
 POSITIVE = Parameter(validator=validators.Number(gt=0))
 Limit = Annotated[float | None, Parameter(validator=validators.Number(gt=-math.inf, lt=math.inf))]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
-Values = Annotated[tuple[str, ...], Parameter(name="--set")]
+Values = Annotated[tuple[str, ...], Parameter(name="--set", converter=_pairs)]
 
 
 @Parameter(name="*", group="Reading")
@@ -40,14 +47,22 @@ NO_READING = ReadingFlags()
 
 
 def given(flags: Any) -> dict[str, Any]:
-    return {key: value for key, value in asdict(flags).items() if value is not None}
+    """The flags that were typed. Repeating a list's flag is the same as putting commas between."""
+    typed = {key: value for key, value in asdict(flags).items() if value not in (None, ())}
+    return {key: ",".join(value) if isinstance(value, tuple) else value for key, value in typed.items()}
 
 
 def assignments(words: tuple[str, ...], flag: str = "--set") -> dict[str, str]:
-    """`COL=VALUE` pairs, one to a flag."""
-    if wrong := [word for word in words if "=" not in word]:
-        raise GrindsenseError(f'{flag} takes COL=VALUE, not "{wrong[0]}".')
-    return {name.strip(): value.strip() for name, _, value in (word.partition("=") for word in words)}
+    """`COL=VALUE` pairs, one to a word."""
+    pairs: dict[str, str] = {}
+    for word in words:
+        name, equals, value = (part.strip() for part in word.partition("="))
+        if not equals:
+            raise GrindsenseError(f'{flag} takes COL=VALUE, not "{word}".')
+        if folded(name) in map(folded, pairs):
+            raise GrindsenseError(f'{flag} gives "{name}" twice. Keep one of them.')
+        pairs[name] = value
+    return pairs
 
 
 def on_cluster(address: str | None) -> AbstractContextManager[None]:

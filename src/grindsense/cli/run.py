@@ -16,12 +16,16 @@ from grindsense.cli.flags import (
     given,
     matching,
     on_cluster,
+    refuse_to_overwrite,
     refusing_an_index,
 )
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import find
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from grindsense.monitor.model import Model
 
 
 def predict(
@@ -37,31 +41,38 @@ def predict(
     cluster: str | None = None,
     reading: ReadingFlags = NO_READING,
 ) -> int:
-    """Estimate for new recordings. An activity model also writes a timeline, to OUTPUT-timeline.
+    """Estimate for new recordings.
+
+    For example: grindsense predict run new.csv -o estimates.csv
 
     A file that cannot be used is reported, and the others go on. If a run is cut off, the same command resumes it.
 
     Args:
-        model: A model.grind.
+        model: A model.grind, or its folder.
         files: Recordings or feature tables, or wildcards. For wear, one tool's passes in their order.
-        output: A .csv or .parquet file, with a row per window or pass.
+        output: A .csv or .parquet file, with a row per window or pass. Activity adds OUTPUT-timeline.
         index: An index of recordings, in place of the files.
-        values: COL=VALUE: a setting, or the first pass's order, or dressed=true. Repeat it for more.
+        values: COL=VALUE: a setting, or the first pass's order, or dressed=true. Use commas for more.
         limit: Wear: the wear at which to dress. Default: the one from training.
         split: Wear: each file holds many passes.
         probabilities: Classes: add each class's probability.
         cluster: The address of a Dask scheduler, whose workers then share the files.
     """
-    recordings = matching(files)
+    recordings, chosen = matching(files), assignments(values)
+    if stray := [path for path in recordings if values and "=" in path.name and not path.exists()]:
+        raise GrindsenseError(f'"{stray[0]}" is no file. If it is a setting, put --set before it too.')
     check_table_name(output, model, index, *recordings)
+    timeline = output.with_stem(f"{output.stem}-timeline")
     monitor = grindsense.load(model)
+    if monitor.model.study.task == "activity":
+        refuse_to_overwrite(timeline, index, *recordings)
     faults: list[GrindsenseError] = []
     with on_cluster(cluster), refusing_an_index(recordings, "Put --index before it."):
         written = monitor.predict_to(
             output,
             *recordings,
             index=index,
-            values=assignments(values),
+            values=chosen,
             limit=limit,
             split=split,
             probabilities=probabilities,
@@ -69,12 +80,34 @@ def predict(
             **given(reading),
         )
     counts = ", ".join(f"{count:,} {status}" for status, count in written.statuses.items())
-    print(f"{output}: {sum(written.statuses.values()):,} rows ({counts})")
+    print(f"{output}: {_counted(sum(written.statuses.values()), 'row', 'rows')} ({counts})")
     if written.timeline is not None:
-        _write_timeline(written.timeline, output.with_stem(f"{output.stem}-timeline"))
+        _write_timeline(written.timeline, timeline)
+    if "unfamiliar" in written.statuses:
+        print(
+            "note: unfamiliar rows are unlike the training data, and their estimates may be far off.", file=sys.stderr
+        )
+    if recordings and (remedy := _unknown_past(monitor.model, chosen)):
+        print(f"note: the tool's past is unknown, so each pass is judged alone. {remedy}", file=sys.stderr)
     for fault in faults:
         print(f"error: {fault}", file=sys.stderr)
     return 1 if faults else 0
+
+
+def _unknown_past(model: "Model", chosen: dict[str, str]) -> str | None:
+    """How to tell a wear model where bare files lie in their tool's life, if it could use that and was not told."""
+    context = model.context
+    if model.front.kind != "passes" or not context.has_lives or context.clock is None:
+        return None
+    order = context.order if context.clock.is_age else None
+    if any(name and find(name, list(chosen)) for name in ("dressed", order)):
+        return None
+    otherwise = f", or else --set {order}=VALUE for the first pass" if order else ""
+    return f"Add --set dressed=true if it starts fresh{otherwise}."
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
 
 
 def _write_timeline(stretches: "pl.DataFrame", path: Path) -> None:
@@ -85,7 +118,7 @@ def _write_timeline(stretches: "pl.DataFrame", path: Path) -> None:
     write_table(stretches, path)
     spent = grindsense.time_spent(stretches.with_columns(file=pl.lit(""))).sort("seconds", descending=True)
     shares = (f"{name} {seconds:.0f} s ({share:.0%})" for _, name, seconds, share in spent.rows())
-    print(f"{path}: {len(stretches):,} stretches; {', '.join(shares)}")
+    print(f"{path}: {_counted(len(stretches), 'stretch', 'stretches')}; {', '.join(shares)}")
 
 
 def robot_plan(

@@ -1,14 +1,16 @@
 """The verbs that make a model."""
 
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 import grindsense
 from grindsense.cli.flags import NO_READING, OptionalOutput, Output, ReadingFlags, given, on_cluster
+from grindsense.core.errors import listing
 
 if TYPE_CHECKING:
     from grindsense.study.result import Result
@@ -16,24 +18,24 @@ if TYPE_CHECKING:
 _MOST_NOTES = 8
 
 
-@Parameter(name="*", group="Study")
+@Parameter(name="*", group=Group("Study", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
 class StudyFlags:
-    target: str | None = None
-    """What to estimate: channels for force, and otherwise a column of the index."""
+    target: tuple[str, ...] = ()
+    """What to estimate: channels for force, and otherwise a column of the index. Required without a study file."""
     group: str | None = None
-    """The column that names the trial, tool or person. Whole groups are held out. Default: each file."""
+    """The column that names the trial, tool or person. Whole groups are held out. Default: each file or row."""
     method: str | None = None
     """auto (the default) or paper."""
-    inputs: str | None = None
+    inputs: tuple[str, ...] = ()
     """The channels to learn from, such as a,b,acc*. Default: all that have no other role."""
-    derive: str | None = None
-    """More channels, such as "Fz=sum(Fz1,Fz2),v=magnitude(a*),rpm=shaft_speed(acc*)"."""
+    derive: tuple[str, ...] = ()
+    """More channels, such as "Fz=sum(Fz1,Fz2)", "v=magnitude(a*)" or "rpm=shaft_speed(acc*)"."""
     window: float | None = None
     """The window in seconds. Default: 0.1, and 10 for activity."""
     hop: float | None = None
     """The seconds from one window to the next. Default: the window, or the paper's."""
-    settings: str | None = None
+    settings: tuple[str, ...] = ()
     """Columns with known process settings, such as the feed."""
     per: str | None = None
     """Force: recognise this column's value (the disc, say) and use a model for each."""
@@ -53,7 +55,7 @@ class StudyFlags:
     """Wear: the channel, of each file, on which phases are found. Default: the clearest."""
     phase_slope: float | None = None
     """Wear: the slope, per second, that marks entry and exit. Default: from the data."""
-    classes: str | None = None
+    classes: tuple[str, ...] = ()
     """The classes in their natural order, such as new,used,worn."""
     smooth: int | None = None
     """The windows over which class scores are averaged. Default: 12 for state and 3 for activity."""
@@ -63,7 +65,7 @@ class StudyFlags:
     """The index of data to pre-train on, such as a robot's."""
     budget: str | None = None
     """The flash that the exported model may take, such as 64kB."""
-    compare: str | None = None
+    compare: tuple[str, ...] = ()
     """Score sets of sensors: axes, sensors, files, or NAME=a+b."""
     curves: bool | None = None
     """Also score by the amount of data, by the model's size, and with each group included."""
@@ -82,8 +84,8 @@ _NO_FLAGS = StudyFlags()
 
 def train(
     task: str,
-    index: Path | None = None,
     /,
+    index: Annotated[Path | None, Parameter(group="Arguments")] = None,
     *,
     output: Output,
     cluster: str | None = None,
@@ -92,22 +94,28 @@ def train(
 ) -> None:
     """Fit a model, score it on held-out groups, and write a report.
 
+    For example: grindsense train state index.csv --target state --group belt -o run
+
+    A list takes commas, or its flag again.
+
     Args:
         task: force, wear, state or activity; or a study file, whose keys the flags override.
-        index: A table with a row per recording, or a ready feature table.
+        index: A table with a "file" column and a row of labels per recording, or a ready feature table.
         output: The folder for model.grind, report.html, metrics.json, study.toml and predictions.csv.
         cluster: The address of a Dask scheduler, whose workers then read, describe and fit.
     """
+    if (output / "model.grind").is_file():
+        print(f"note: the run in {output} will be replaced when this one is done.", file=sys.stderr)
     with on_cluster(cluster):
         result = grindsense.train(task, index, output=output, **given(study), **given(reading))
     _tell(result, output)
 
 
-def adapt(model: Path, index: Path, /, *, output: Output, reading: ReadingFlags = NO_READING) -> None:
+def adapt(model: Path, /, index: Path, *, output: Output, reading: ReadingFlags = NO_READING) -> None:
     """Tune a model to one operator or machine.
 
     Args:
-        model: A model.grind. It is left as it is.
+        model: A model.grind, or its folder. It is left as it is.
         index: A few labelled recordings, with the column names used in training.
         output: The folder for the new model and its report.
     """
@@ -134,15 +142,26 @@ def demo(task: str = "force", /, *, output: OptionalOutput = None, seed: int = 0
 
 
 def _tell(result: "Result", folder: Path) -> None:
-    left_out = [note for note in result.metrics["notes"] if note["level"] == "left out"]
-    # That labels are no inputs surprises nobody, and must not crowd out a lost file.
-    left_out.sort(key=lambda note: note["kind"] == "label")
-    for note in left_out[:_MOST_NOTES]:
-        place = " of the inputs" if note["kind"] == "label" else ""
-        print(f"note: {note['subject']} is left out{place}: {note['message']}", file=sys.stderr)
-    if len(left_out) > _MOST_NOTES:
-        print(f"note: the report lists {len(left_out) - _MOST_NOTES} more that are left out.", file=sys.stderr)
-    print(*result.verdict, f"Model: {folder / 'model.grind'}", f"Report: {folder / 'report.html'}", sep="\n")
+    for line in _left_out(result.metrics["notes"]):
+        print(f"note: {line}", file=sys.stderr)
+    # A score means little if a lab sensor or a row number got in among the inputs.
+    print(*result.verdict, f"Inputs: {listing(result.monitor.channels)}", sep="\n")
+    print(f"Model: {folder / 'model.grind'}", f"Report: {folder / 'report.html'}", sep="\n")
+
+
+def _left_out(notes: list[dict[str, str]]) -> list[str]:
+    """A line for each reason. That labels are no inputs surprises nobody, and must not crowd out a lost file."""
+    subjects = defaultdict(list)
+    for note in sorted(notes, key=lambda note: note["kind"] == "label"):
+        if note["level"] == "left out":
+            subjects[" of the inputs" if note["kind"] == "label" else "", note["message"]].append(note["subject"])
+    lines = [
+        f"{'each of ' if names[1:] else ''}{listing(names)} is left out{place}: {why}"
+        for (place, why), names in subjects.items()
+    ]
+    if unsaid := sum(map(len, list(subjects.values())[_MOST_NOTES:])):
+        lines[_MOST_NOTES:] = [f"the report lists {unsaid} more that are left out."]
+    return lines
 
 
 VERBS = (demo, train, adapt)

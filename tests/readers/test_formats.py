@@ -227,3 +227,26 @@ def test_a_new_format_takes_one_file_and_one_line(write, tmp_path, monkeypatch):
 def test_names_that_do_not_fit_a_sound_file_are_reported(tmp_path):
     pytest.importorskip("soundfile").write(tmp_path / "a.wav", np.c_[TIMES, -TIMES], 8000)
     assert [finding.kind for finding in read(tmp_path / "a.wav", Reading(columns=("mic",))).findings] == ["columns"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "rate_hz"),
+    [
+        ({"fs": 1000, "rate": 5}, 1000),
+        ({"rate": 5}, 5),
+        ({"fs": 3000, "dt": 0.000333}, 3000),
+        ({"fs": 9, "dt": 1}, None),
+    ],
+)
+def test_settings_give_a_rate_only_if_they_agree(tmp_path, settings, rate_hz):
+    pytest.importorskip("pymatreader")
+    scipy.io.savemat(tmp_path / "a.mat", settings | {"Fz": FORCE})
+    assert read(tmp_path / "a.mat")["Fz"].rate_hz == rate_hz
+
+
+def test_arrays_that_are_no_signals_are_reported(tmp_path):
+    with pytest.importorskip("h5py").File(tmp_path / "a.h5", "w") as file:
+        file.update(time=TIMES, Fz=FORCE, spectrum=FORCE * 1j, video=np.ones((200, 2, 2)))
+    recording = read(tmp_path / "a.h5")
+    assert recording.names == ["Fz"]
+    assert "spectrum, video" in recording.findings[0].message

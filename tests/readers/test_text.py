@@ -316,3 +316,20 @@ def test_thousandths_after_a_colon_need_no_zeros(write):
     rows = "".join(f"12:00:{row // 20:02d}:{row % 20 * 50},{row}\n" for row in range(40))
     (channel,) = read(write("time,a\n" + rows)).channels
     assert (channel.rate_hz, channel.stamps) == (20, None)
+
+
+@pytest.mark.parametrize(
+    ("label", "rate_hz"),
+    [
+        ("Time [10 ms]", None),
+        ("Time [1/100 s]", None),
+        ("Time (0.1 s)", None),
+        ("Time [1 ms]", 1000),
+        ("Time [ms since 1970]", 1000),
+        ("time(msecs)", 1000),
+        ("Time (mins)", 1 / 60),
+    ],
+)
+def test_a_unit_of_time_is_read_whole_or_not_at_all(write, label, rate_hz):
+    recording = read(write(f"{label},a\n" + "".join(f"{row},1\n" for row in range(9))))
+    assert recording["a"].rate_hz == pytest.approx(rate_hz)

@@ -7,7 +7,7 @@ import numpy as np
 from grindsense.core.errors import optional
 from grindsense.readers import limits
 from grindsense.readers.table import Request, Table
-from grindsense.readers.tree import Leaf, Scope, is_signal, tables_of
+from grindsense.readers.tree import Leaf, Scope, is_numbers, tables_of
 
 
 def read_hdf5(request: Request) -> list[Table]:
@@ -29,9 +29,9 @@ def read_hdf5(request: Request) -> list[Table]:
             limits.check(request.path, "samples", node.size * len(node.dtype.names), limits.SAMPLES)
             records = node[()]
             leaves.extend(
-                Leaf((*path, field), records[field]) for field in node.dtype.names if is_signal(records[field])
+                Leaf((*path, field), records[field]) for field in node.dtype.names if is_numbers(records[field])
             )
-        elif is_signal(node):
+        elif is_numbers(node):
             units, names = _texts(attributes, "unit", "units"), _texts(attributes, "columns", "names", "channels")
             leaves.append(Leaf(path, node, units[0] if len(units) == 1 else "", names))
         elif node.size == 1 and node.dtype.kind in "iuf":

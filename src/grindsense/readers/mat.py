@@ -8,14 +8,14 @@ import numpy as np
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.readers import limits
 from grindsense.readers.table import Request, Table
-from grindsense.readers.tree import Leaf, Scope, is_signal, tables_of
+from grindsense.readers.tree import Leaf, Scope, is_numbers, tables_of
 
 
 def read_mat(request: Request) -> list[Table]:
     library = optional("pymatreader", extra="formats", purpose=f"Reading {request.path}")
     found = list(_walk(library.read_mat(str(request.path)), (), request))
     settings = {path: float(array.item()) for path, array in found if array.size == 1 and array.dtype.kind in "iuf"}
-    leaves = [Leaf(path, array) for path, array in found if is_signal(array)]
+    leaves = [Leaf(path, array) for path, array in found if is_numbers(array)]
     if not leaves:
         raise GrindsenseError(
             f"{request.path} holds no plain arrays of numbers. Save a table or timetable as vectors, or as CSV."

@@ -10,11 +10,11 @@ SECONDS = {
     word: seconds
     for seconds, words in {
         1.0: "s sec secs second seconds sek sekunde sekunden",
-        1e-3: "ms msec millis millisecond milliseconds millisekunden",
-        1e-6: "us μs usec micros microsecond microseconds mikrosekunden",
+        1e-3: "ms msec msecs millis millisecond milliseconds millisekunden",
+        1e-6: "us μs usec usecs micros microsecond microseconds mikrosekunden",
         1e-9: "ns nsec nanos nanosecond nanoseconds nanosekunden",
-        60.0: "min minutes minuten",
-        3600.0: "h hours stunden",
+        60.0: "min mins minute minutes minuten",
+        3600.0: "h hr hrs hour hours stunden",
         86400.0: "d days tage",
     }.items()
     for word in words.split()

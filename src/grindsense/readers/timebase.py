@@ -56,6 +56,9 @@ def _movement(values: Floats) -> tuple[int, int, int]:
 
 @lru_cache(maxsize=4096)
 def _labelled_unit(name: str, unit: str) -> float | None:
+    # "10 ms" or "1/100 s" may be the unit or the step, but is neither milliseconds nor seconds for sure.
+    if re.search(r"\((?!1 ?[^\W\d])[\d.,/ ]+[^\W\d]+\)", f"{name}({unit})"):
+        return None
     labels = [folded(unit), *words(unit), *reversed(words(re.sub(r"_\d+$", "", name)))]
     return next((SECONDS[label] for label in labels if label in SECONDS), None)
 

@@ -1,5 +1,6 @@
 """Channels from a tree of named arrays and settings, as MAT and HDF5 files hold them."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -43,17 +44,21 @@ class Leaf:
         return self.array[:, place] if self.array.shape[0] == self.length else self.array[place, :]
 
 
-def is_signal(array: Any) -> bool:
-    return bool(array.dtype.kind in "biuf" and array.ndim in (1, 2) and array.size > 1)
+def is_numbers(array: Any) -> bool:
+    return bool(array.dtype.kind in "biufc" and array.size > 1)
 
 
-def tables_of(leaves: Sequence[Leaf], settings: Mapping[Scope, float], request: Request) -> list[Table]:
+def tables_of(arrays: Sequence[Leaf], settings: Mapping[Scope, float], request: Request) -> list[Table]:
     """A table for each group and length. Groups that repeat the same channels are separate recordings."""
+    odd = [leaf for leaf in arrays if leaf.array.dtype.kind == "c" or leaf.array.ndim > 2]
+    leaves = [leaf for leaf in arrays if leaf not in odd]
     if not leaves:
-        raise GrindsenseError(f"{request.path} holds no arrays of numbers. Save each channel as a vector.")
+        raise GrindsenseError(f"{request.path} holds no arrays of real numbers. Save each channel as a vector.")
     longest = max(leaf.length for leaf in leaves)
     short = [leaf for leaf in leaves if leaf.length <= min(64, longest / 20) or leaf.width > limits.CHANNELS]
-    findings = [Finding("skipped", f"Short arrays were taken for settings: {listing(_title(s) for s in short)}.")]
+    reasons = {"Short arrays were taken for settings": short, "Complex or many-dimensional arrays were skipped": odd}
+    findings = tuple(Finding("skipped", f"{why}: {listing(map(_title, own))}.") for why, own in reasons.items() if own)
+    stated = _stated_rates(settings)
     groups: dict[Scope, list[Leaf]] = defaultdict(list)
     for leaf in leaves:
         if leaf not in short:
@@ -68,8 +73,10 @@ def tables_of(leaves: Sequence[Leaf], settings: Mapping[Scope, float], request: 
         if chosen is not None and "/".join(scope) not in chosen:
             continue
         prefix = "" if apart or len(groups) == 1 else "".join(f"{part}/" for part in scope)
-        for length, rate_hz in dict.fromkeys((leaf.length, _rate_hz(leaf, settings)) for leaf in group):
-            own = [leaf for leaf in group if (leaf.length, _rate_hz(leaf, settings)) == (length, rate_hz)]
+        by_clock: dict[tuple[int, float | None], list[Leaf]] = defaultdict(list)
+        for leaf in group:
+            by_clock[leaf.length, _rate_hz(leaf, stated)].append(leaf)
+        for (length, rate_hz), own in by_clock.items():
             if rate_hz is None and not any(map(_is_time, own)):
                 own += [leaf for leaf in leaves if leaf.length == length and _times(leaf, scope, groups)][:1]
             picks = [pick for leaf in own for pick in _picks(leaf, prefix, request) if request.needs(*pick[2:])]
@@ -77,7 +84,7 @@ def tables_of(leaves: Sequence[Leaf], settings: Mapping[Scope, float], request: 
             limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
             columns = [Column(name, np.array(leaf.column(p), dtype=np.float64), unit) for leaf, p, name, unit in picks]
             label = "/".join(scope) if apart else ""
-            tables.append(Table(columns, rate_hz, label=label, findings=tuple(findings[: len(short)])))
+            tables.append(Table(columns, rate_hz, label=label, findings=findings))
     if not tables:
         raise GrindsenseError(f"{request.path} is past the limit of {limits.CHANNELS:,} channels. Export less.")
     return tables
@@ -108,13 +115,26 @@ def _picks(leaf: Leaf, prefix: str, request: Request) -> list[tuple[Leaf, int, s
     return [(leaf, place, name, unit or leaf.unit) for place, (name, unit) in enumerate(map(split_unit, labels))]
 
 
-def _rate_hz(leaf: Leaf, settings: Mapping[Scope, float]) -> float | None:
-    """The rate that the nearest settings state, if they agree. Those of a sibling signal do not count."""
-    stated = {}
+def _stated_rates(settings: Mapping[Scope, float]) -> dict[Scope, float | None]:
+    """The rate that each group states, or None if its settings disagree."""
+    sure: dict[Scope, list[float]] = defaultdict(list)
+    bare = {}
     for path, value in settings.items():
         name = " ".join(words(path[-1]))
-        if value > 0 and (_RATE.fullmatch(name) or _STEP.fullmatch(name)):
-            stated[path[:-1]] = value if _RATE.fullmatch(name) else 1 / value
+        # A bare "rate" may be a feed rate, so any other name outweighs it.
+        if value > 0 and name == "rate":
+            bare[path[:-1]] = value
+        elif value > 0 and _RATE.fullmatch(name):
+            sure[path[:-1]].insert(0, value)
+        elif value > 0 and _STEP.fullmatch(name):
+            sure[path[:-1]].append(1 / value)
+    return bare | {
+        scope: rates[0] if math.isclose(min(rates), max(rates), rel_tol=0.01) else None for scope, rates in sure.items()
+    }
+
+
+def _rate_hz(leaf: Leaf, stated: Mapping[Scope, float | None]) -> float | None:
+    """The rate that the nearest settings state. Those of a sibling signal do not count."""
     for depth in range(len(leaf.path), -1, -1):
         if leaf.path[:depth] in stated:
             return stated[leaf.path[:depth]]

@@ -44,6 +44,15 @@ def hostile(_):
     return grindsense.train("activity", pl.DataFrame(table), target="<i>y</i>", group="<u>g</u>", folds=2)
 
 
+def wordy(_):
+    """Many classes. All names are long, differ only in the middle, and start like a spreadsheet's formula."""
+    rng, label = np.random.default_rng(0), np.arange(240) % 12
+    table = {f"=Spindle_motor_current_of_phase_{n}_in_the_steady_part_of_a_pass": rng.normal(label) for n in "UV"}
+    table["=doing"] = [f"=1+1 sanding the inner edge, grit {number}0, by hand" for number in label]
+    table["who"] = [f"@Maximilian_Mustermann_{row // 60}_on_the_early_shift_in_the_hall" for row in range(240)]
+    return grindsense.train("activity", pl.DataFrame(table), target="=doing", group="who", folds=2)
+
+
 def table(_, task="force", **keys):
     """A target whose mean is zero in every group."""
     x = np.random.default_rng(0).normal(size=(60, 2))
@@ -52,7 +61,7 @@ def table(_, task="force", **keys):
     return grindsense.train(task, centred, target="y", group="tool", **keys)
 
 
-STUDIES = {make.__name__: make for make in (force, wear, state, activity, hostile, table)}
+STUDIES = {make.__name__: make for make in (force, wear, state, activity, hostile, wordy, table)}
 STUDIES["unvalidated"] = lambda folder: table(folder, "wear", validate=False)
 
 

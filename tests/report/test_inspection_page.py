@@ -66,6 +66,15 @@ def test_hundreds_of_files_share_one_small_page_and_each_can_be_chosen(tmp_path,
     assert tab.evaluate("document.documentElement.scrollWidth") == 400
 
 
+def test_of_thousands_of_files_those_with_findings_are_drawn(tmp_path):
+    sound = tuple(Channel(name, noise(1000 + at), 1000.0) for at, name in enumerate("abcd"))
+    recordings = [Recording(f"{n}.csv", sound) for n in range(2000)]
+    path = page([*recordings, Recording("faulty.csv", (*sound, Channel("flat", np.zeros(1000), 1000.0)))], tmp_path)
+    assert path.stat().st_size < 25e6
+    assert 'data-label="faulty.csv"' in path.read_text("utf-8")
+    assert 'data-label="1999.csv"' not in path.read_text("utf-8")
+
+
 def test_names_stay_text_and_odd_channels_draw(tmp_path, visit, hostile_labels):
     channels = [Channel(name, noise(50), None) for name in hostile_labels]
     channels += [Channel("empty", np.full(50, np.nan), None), Channel("huge", np.r_[1e300, np.inf, noise(48)], None)]

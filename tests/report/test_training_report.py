@@ -1,4 +1,5 @@
 import copy
+import csv
 import html
 import re
 import subprocess
@@ -6,13 +7,17 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 import grindsense
 from grindsense.report.accuracy import accuracy
+from grindsense.report.advice import advice
 from grindsense.report.estimates import estimates
+from grindsense.report.lives import lives
 from grindsense.report.load import load_spectrum
 from grindsense.report.notebook import summary_html
+from grindsense.report.sensors import importance
 from grindsense.report.target import targets_of
 from grindsense.report.training import write_report
 
@@ -22,8 +27,13 @@ TITLES = {
     "state": ["Confusion matrix", "A verdict per recording", "Example signals per class", "Loss by sensor set"],
     "activity": ["Pre-training data against this study's", "Accuracy against model size", "Reliability"],
     "table": ["Measured against estimated", "Scores per tool", "Interval coverage"],
+    "wordy": ["Confusion matrix", "Accuracy per who"],
     "unvalidated": ["Wear along each life", "Model leaderboard"],
 }
+CUT_OFF = """[...document.querySelectorAll(".plot text")].filter((text) => {
+  const own = text.getBoundingClientRect(), plot = text.closest(".plot").getBoundingClientRect();
+  return text.textContent && (own.left < plot.left - 1 || own.right > plot.right + 1);
+}).map((text) => text.textContent)"""
 
 
 @pytest.fixture
@@ -55,10 +65,11 @@ def test_a_report_leads_with_the_verdict_and_has_its_tasks_parts(trained, report
 
 @pytest.mark.parametrize("name", TITLES)
 def test_every_chart_draws_offline_and_fits_a_phone(trained, report, visit, name):
-    tab = visit(report(trained(name)), width=400)
+    tab = visit(report(trained(name)), width=380)
     tab.evaluate("charts.forEach((chart) => chart.see())")
     assert tab.locator(".plot:has(.xtitle)").count() == tab.locator(".plot").count() > 0
-    assert tab.evaluate("document.documentElement.scrollWidth") == 400
+    assert tab.evaluate("document.documentElement.scrollWidth") == 380
+    assert tab.evaluate(CUT_OFF) == []
 
 
 def test_charts_wait_until_they_are_near_or_printed(trained, report, visit):
@@ -75,7 +86,7 @@ def test_labels_stay_text_in_the_page_and_in_its_charts(trained, report, visit, 
     assert tab.evaluate("window.ran") is None
     assert tab.locator("main b, main u, main s, header i").count() == 0
     assert set(hostile_labels) <= set(tab.locator("th").all_text_contents())
-    assert {hostile_labels[0], hostile_labels[2]} <= set(tab.locator(".ytick").all_text_contents())
+    assert {hostile_labels[0], hostile_labels[2]} <= set(tab.locator(".annotation-text").all_text_contents())
 
 
 def test_each_recording_is_shown_on_its_own_clock(trained):
@@ -105,10 +116,10 @@ def test_the_table_of_trials_has_their_mean_and_marks_a_meaningless_rmae(trained
 
 
 def test_a_budgets_cost_is_shown_where_it_is_known(trained, report):
-    sizes = {"limit_bytes": 65536, "flash_bytes": 20480, "ram_bytes": 2048}
+    sizes = {"limit_bytes": 65536, "flash_bytes": 20481, "ram_bytes": 2048}
     errors = {"error": {"y": 0.3}, "unconstrained_error": {"y": 0.2}}
     text = words(report(with_metrics(trained("table"), budget=sizes | errors)))
-    assert "20.0 kB of flash, of 64.0 kB" in text
+    assert "20.1 kB of flash, of 64 kB" in text
     assert "1.50 ×" in text
     unscored = with_metrics(trained("unvalidated"), budget=sizes | {key: {} for key in errors})
     assert "cost in accuracy is not known" in words(report(unscored))
@@ -125,7 +136,9 @@ def test_a_thousand_like_findings_take_one_row_and_what_is_left_out_is_named(tra
 def test_an_adapted_model_shows_its_error_before_and_after(trained, tmp_path):
     old = trained("state")
     grindsense.adapt(old.monitor, old.study.index, output=tmp_path)
-    assert "Error before" in words(tmp_path / "report.html")
+    text = words(tmp_path / "report.html")
+    assert "Error before" in text
+    assert "holds for new tools" not in text
 
 
 def test_a_notebook_gets_the_verdict_and_the_table_without_scripts(trained):
@@ -134,6 +147,93 @@ def test_a_notebook_gets_the_verdict_and_the_table_without_scripts(trained):
     assert "<table>" in fragment
     assert "<script" not in fragment
     assert "<i>" not in fragment
+
+
+def with_scores(result, **changes):
+    ((name, scores),) = result.metrics["targets"].items()
+    return with_metrics(result, targets={name: scores | changes})
+
+
+def test_long_names_stay_apart_and_a_matrix_of_them_fits(trained, report, visit):
+    tab = visit(report(trained("wordy")))
+    tab.evaluate("charts.forEach((chart) => chart.see())")
+    labels = tab.locator(".annotation-text").all_text_contents()
+    assert len(set(labels)) == len(labels) == 6
+    assert tab.evaluate("[...document.querySelectorAll('.scroll')].every((box) => box.scrollWidth <= box.clientWidth)")
+
+
+def test_no_saved_cell_starts_like_a_formula(trained, tmp_path):
+    trained("wordy").save(tmp_path)
+    cells = {cell for row in csv.reader((tmp_path / "predictions.csv").read_text("utf-8").splitlines()) for cell in row}
+    assert "'=doing" in cells
+    assert not [cell for cell in cells if cell.startswith(("=", "@"))]
+
+
+@pytest.mark.parametrize(
+    ("changes", "remedy"),
+    [
+        ({}, None),
+        ({"coverage": 0.6}, "too narrow for a new tool"),
+        ({"random_split": {"error": 0.1}}, "Record more of them"),
+        ({"error": 1.1, "random_split": {"error": 1.0}}, "Do not rely on y"),
+        ({"life": {"warning": {"late": 0}, "dress_now": {"late": 2}}}, 'act on "dress soon"'),
+        ({"life": {"warning": {"late": 1}, "dress_now": {"late": 2}}}, "Set --limit"),
+    ],
+)
+def test_each_weak_score_gets_its_remedy(trained, changes, remedy):
+    sound = {"error": 0.3, "baseline": {"error": 1.0}, "random_split": {"error": 0.25}, "coverage": 0.9}
+    lines = advice(with_scores(trained("table"), **sound | changes))
+    assert [remedy in line for line in lines] == [True] * bool(remedy)
+
+
+def test_a_rise_that_chance_explains_names_no_sensor(trained):
+    def reading(rise):
+        (target,) = targets_of(with_scores(trained("table"), error=1.0, importance={"a": rise, "b": 0.0}))
+        return importance(target)[0].reading
+
+    assert "no single input" in reading(0.005)
+    assert "leans most on a." in reading(0.5)
+
+
+def test_lives_take_the_orders_unit_and_are_called_unseen_only_if_they_were():
+    number = np.tile(np.arange(12), 3)
+    table = pl.DataFrame({"cut [min]": number, "load": np.random.default_rng(0).normal(number), "vb": number**1.5})
+    table = table.with_columns(tool=np.arange(36) // 12)
+    result = grindsense.train("wear", table, target="vb", order="cut [min]", group="tool", folds=2)
+    (chart,) = lives(targets_of(result)[0])
+    assert "never saw it" in chart.reading
+    assert next(iter(chart.pages.values()))[0].layout["xaxis"]["title"]["text"] == "Age (min)"
+    mixed = replace(result, examples=replace(result.examples, group=np.arange(36) % 3))
+    assert "saw other passes of the same life" in lives(targets_of(mixed)[0])[0].reading
+
+
+def enlarged(result, files, windows):
+    """The first target's held-out rows, repeated. The last file is the worst, and has one peak."""
+    name, count = result.examples.targets[0], files * windows
+    rows, scores = result.held_out.filter(target=name), result.metrics["targets"][name]
+    at = pl.int_range(count)
+    rows = rows[np.arange(count) % len(rows)].with_columns(
+        file=pl.format("{}.csv", at // windows),
+        start_s=at % windows / 10,
+        end_s=(at % windows + 1) / 10,
+        truth=pl.when(at == count - 7).then(999.0).otherwise("truth"),
+    )
+    per_file = [scores["per_file"][0] | {"file": f"{number}.csv", "mae": number} for number in range(files)]
+    targets = result.metrics["targets"] | {name: scores | {"per_file": per_file}}
+    others = result.held_out.filter(pl.col("target") != name)
+    return replace(with_metrics(result, targets=targets), held_out=pl.concat([rows, others]))
+
+
+@pytest.mark.parametrize(("files", "windows"), [(2000, 100), (2, 100_000)])
+def test_a_large_study_gives_a_small_page_that_keeps_the_worst_and_the_peaks(trained, report, files, windows):
+    large = enlarged(trained("force"), files, windows)
+    target = targets_of(large)[0]
+    (plot,) = estimates(target)[0].pages[""]
+    (worst,) = (piece for piece in plot.pieces if piece.label.startswith(f"{files - 1}.csv"))
+    x, y = (plot.traces[1][key][worst.start : worst.stop] for key in "xy")
+    assert (np.nanmax(y), x[np.nanargmax(y)] - worst.shift) == pytest.approx((999, (windows - 6.5) / 10))
+    assert f"{files - 1}.csv" in [row[0] for row in accuracy(target)[2].rows[:1000]]
+    assert report(large).stat().st_size < 8e6
 
 
 def test_the_pages_import_no_heavy_library():

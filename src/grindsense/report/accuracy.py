@@ -4,7 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from grindsense.report.blocks import Block, Chart, Plot, Table, chart, decimal, number, percent, sentence, with_unit
+from grindsense.report.blocks import (
+    MOST_ROWS,
+    NO_VALUE,
+    Block,
+    Chart,
+    Plot,
+    Table,
+    chart,
+    counted,
+    decimal,
+    number,
+    percent,
+    sentence,
+    with_unit,
+)
 from grindsense.report.headline import relative
 from grindsense.report.plots import axes, dots, dotted_line, guide, padded_range, spread_out
 from grindsense.report.target import Target
@@ -46,12 +60,13 @@ def _agreement(target: Target) -> Chart:
 def _coverage(target: Target) -> Chart:
     estimate, truth, low, high = target.scored.select("estimate", "truth", "low", "high").to_numpy().T
     inside = (low <= truth) & (truth <= high)
-    levels = np.array_split(np.argsort(estimate), np.clip(len(truth) // _FEWEST_PER_LEVEL, 1, _LEVELS))
+    levels = np.array_split(np.argsort(estimate), np.clip(len(truth) // _FEWEST_PER_LEVEL, 2, _LEVELS))
     x, held = [estimate[rows].mean() for rows in levels], [100 * inside[rows].mean() for rows in levels]
     traces = [guide(padded_range(x), [90, 90], "Aim"), dotted_line(x, held, "Held out")]
     reading = (
         f"The 90% interval held {percent(target.scores['coverage'])} of the measurements, and is "
-        f"{number(target.scores['interval_width'], target.unit)} wide on average. Under the line it is too narrow."
+        f"{number(target.scores['interval_width'], target.unit)} wide on average. Under the line it is too narrow. "
+        f"A dot stands for about {counted(len(levels[0]), 'example')}."
     )
     layout = axes(with_unit("Estimated", target.unit), "Inside (%)", yaxis={"range": [min(50, *held) - 3, 102]})
     return chart(target.title("Interval coverage"), reading, Plot(traces, layout))
@@ -67,16 +82,19 @@ def _trials(target: Target, key: str, noun: str) -> Table:
     foot = [["Mean", "", *cells(*(np.mean(own) if own else None for own in known))]]
     if len(trials) > 1:
         spreads = cells(*(np.std(own, ddof=1) if len(own) > 1 else None for own in known))
-        foot.append(["Standard deviation", "", *(percent(None) if s == relative(None) else s for s in spreads)])
-    worst = max(trials, key=lambda one: one[target.measure.lower()])
+        foot.append(["Standard deviation", "", *(NO_VALUE if s == relative(None) else s for s in spreads)])
+    ranked = sorted(trials, key=lambda one: -one[target.measure.lower()])
+    worst, is_cut = ranked[0], len(trials) > MOST_ROWS
     reading = sentence(
         [
             f'The worst is "{worst[key]}", with {target.measure} {target.error(worst[target.measure.lower()])}.',
+            f"Of {len(trials):,}, the worst {MOST_ROWS:,} are listed. The mean is of all." * is_cut,
             "rMAE is the MAE over the mean measurement.",
             "Where that is near zero, it is meaningless and stays out of the mean." * (len(known[2]) < len(trials)),
         ]
     )
     errors = [with_unit(name, target.unit) for name in ("MAE", "RMSE")]
-    rows = [[one[key], f"{one['examples']:,}", *cells(*(one[name] for name in _COLUMNS))] for one in trials]
+    shown = ranked[:MOST_ROWS] if is_cut else trials
+    rows = [[one[key], f"{one['examples']:,}", *cells(*(one[name] for name in _COLUMNS))] for one in shown]
     head = [noun, "Examples", *errors, "rMAE", "r", "Inside interval"]
     return Table(target.title(f"Scores per {noun}"), reading, head, rows, foot, wide=True)

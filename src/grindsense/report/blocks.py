@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 Trace = dict[str, Any]
-MOST_TILES = 16
+MOST_TILES, MOST_ROWS = 16, 1000
 NO_VALUE = "–"
 
 
@@ -83,7 +83,7 @@ class Figure:
 
 @dataclass(frozen=True, eq=False)
 class Lead:
-    """The top of a page. `figures` has a row for each of its headings."""
+    """The top of a page. `figures` has a row for each of its headings, and `advice` says what to do."""
 
     title: str
     facts: Sequence[str]
@@ -91,6 +91,7 @@ class Lead:
     cautions: Sequence[str] = ()
     banner: str = ""
     figures: Mapping[str, Sequence[Figure]] = field(default_factory=dict)
+    advice: Sequence[str] = ()
 
 
 def chart(title: str, reading: str, plot: Plot, *, wide: bool = False) -> Chart:

@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Ints
+from grindsense.report.bars import bars
 from grindsense.report.blocks import Block, Cell, Chart, Plot, Table, chart, counted, number, percent, with_unit
-from grindsense.report.plots import BLUE, axes, bars, dotted_line, guide, steps
+from grindsense.report.plots import BLUE, axes, dotted_line, guide, steps
 from grindsense.report.target import Target
 
 _MOST_IN_MATRIX, _MOST_BARS = 24, 24
 _CONFIDENCE_BINS = 10
+_HEAD_LETTERS = 80
 
 
 def classes(target: Target) -> list[Block]:
@@ -56,17 +58,21 @@ def _confusion(title: str, names: Sequence[str], counts: Ints) -> Table:
     reading = "No example was mistaken."
     if pairs:
         true, said = pairs[0]
-        reading = f'Most often, "{names[true]}" is taken for "{names[said]}": {counted(wrong[true, said], "time")}.'
+        often = f"{wrong[true, said]:,} of its {counted(counts[true].sum(), 'example')}"
+        reading = f'Most often, "{names[true]}" is taken for "{names[said]}": {often}.'
     if len(names) > _MOST_IN_MATRIX:
         mistakes = [[names[true], names[said], f"{wrong[true, said]:,}"] for true, said in pairs]
         return Table(title, reading, ["True", "Estimated", "Examples"], mistakes, words=2)
     shades = np.where(wrong, -counts, counts) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    head = list(names)
+    if len("".join(names)) > _HEAD_LETTERS:
+        head, names = [str(at + 1) for at in range(len(names))], [f"{at}. {name}" for at, name in enumerate(names, 1)]
     rows: list[list[str | Cell]] = [
         [name, *(Cell(f"{count:,}", shade) for count, shade in zip(counts[at], shades[at], strict=True))]
         for at, name in enumerate(names)
     ]
     reading = f"Rows are true and columns estimated. {reading}"
-    return Table(title, reading, ["True", *names], rows, wide=len(names) > 7)
+    return Table(title, reading, ["True", *head], rows, wide=len(names) > 7 or len("".join(names)) > _HEAD_LETTERS / 2)
 
 
 def _per_class(target: Target) -> Table:

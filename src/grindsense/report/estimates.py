@@ -1,16 +1,18 @@
 """Measured against estimated, over time."""
 
 import numpy as np
+import polars as pl
 
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Floats, Ints
 from grindsense.core.recording import GAP_STEPS
-from grindsense.report.blocks import Block, Piece, Plot, chart, counted
+from grindsense.report.blocks import Block, Piece, Plot, chart, counted, sentence
 from grindsense.report.lives import has_lives
-from grindsense.report.plots import INK, axes, band, dots, signal
+from grindsense.report.plots import INK, axes, band, dots, signal, spread_out
 from grindsense.report.target import Target
 
-_MOST_PIECES = 1000
-_MOST_DOTS = 2000
+_MOST_PIECES, _MOST_DOTS = 200, 2000
+# Shared by all targets.
+_PAGE_POINTS = 120_000
 
 
 def estimates(target: Target) -> list[Block]:
@@ -19,38 +21,39 @@ def estimates(target: Target) -> list[Block]:
         return []
     rows = target.rows
     is_timed = target.result.metrics["task"] == "force" and rows["start_s"].null_count() < len(rows)
-    key = "file" if is_timed else "group"
-    if rows[key].n_unique() > min(_MOST_PIECES, len(rows) / 2):
-        names, starts = [""], np.zeros(1, int)
-    else:
+    key, noun = ("file", "recording") if is_timed else ("group", "group")
+    errors = {one[key]: one[target.measure.lower()] for one in target.scores[f"per_{key}"]}
+    ranked = sorted(errors, key=errors.__getitem__, reverse=True)[spread_out(len(errors), _MOST_PIECES)]
+    names, starts = [""], np.zeros(1, int)
+    if 2 * len(errors) <= len(rows):
+        if len(ranked) < len(errors):
+            rows = rows.filter(pl.col(key).is_in(ranked))
         rows = rows.sort(key, *["start_s"] * is_timed, maintain_order=True)
         starts = np.flatnonzero(rows[key].is_first_distinct().to_numpy())
         names = rows[key].gather(starts).to_list()
     own = ((rows["start_s"] + rows["end_s"]) / 2).to_numpy() if is_timed else np.arange(1.0, len(rows) + 1)
-    advance = np.diff(own)
-    step = float(np.median(advance[advance > 0])) if (advance > 0).any() else 1.0
-    restarts = advance <= 0
-    restarts[starts[1:] - 1] = is_timed
-    x = own[0] + np.r_[0, np.cumsum(np.where(restarts, step, advance))]
-    breaks = np.union1d(np.flatnonzero(restarts | (advance > GAP_STEPS * step)) + 1, starts[1:])
+    x, breaks = _end_to_end(own, starts, is_timed)
+    shifts = (x - own)[starts].tolist()
+
+    kept = _peaks(rows, starts, _PAGE_POINTS // len(target.examples.targets))
+    x, starts, breaks = x[kept], np.searchsorted(kept, starts), np.unique(np.searchsorted(kept, breaks))
+    edges = np.r_[starts + np.searchsorted(breaks, starts, "right"), len(x) + len(breaks)].tolist()
+    pieces, parts = [], ["Held-out estimates against the measurement."]
+    if len(names) > 1:
+        pieces = [Piece(f"All {counted(len(names), noun)}, end to end", 0, edges[-1])]
+        pieces += [
+            Piece(f"{name} · {target.measure} {target.error(errors.get(name))}", start, stop, shift)
+            for name, start, stop, shift in zip(names, edges, edges[1:], shifts, strict=False)
+        ]
+        if is_timed:
+            pieces.insert(0, pieces.pop(1 + names.index(ranked[(len(ranked) - 1) // 2])))
+            parts = ["It opens on the recording with the median error, estimated without its group."]
+        if len(ranked) < len(errors):
+            parts.append(f"{len(ranked)} of {len(errors):,} {noun}s are here, evenly spaced by error from the worst.")
+    parts.append(f"{len(kept):,} of {len(rows):,} points are drawn, with every peak." * (len(kept) < len(rows)))
 
     def broken(name: str) -> Floats:
-        return np.insert(rows[name].to_numpy().astype(np.float32), breaks, np.nan)
-
-    edges = np.r_[starts + np.searchsorted(breaks, starts, "right"), len(x) + len(breaks)].tolist()
-    errors = {one[key]: one[target.measure.lower()] for one in target.scores[f"per_{key}"]}
-    pieces = {
-        name: Piece(f"{name} · {target.measure} {target.error(errors.get(name))}", start, stop, shift)
-        for name, start, stop, shift in zip(names, edges, edges[1:], (x - own)[starts].tolist(), strict=False)
-    }
-    shown, reading = [], "Held-out estimates against the measurement. Drag to zoom."
-    if len(pieces) > 1:
-        noun = "recording" if is_timed else "group"
-        shown = [Piece(f"All {counted(len(pieces), noun)}, end to end", 0, edges[-1]), *pieces.values()]
-        if is_timed:
-            typical = sorted(errors, key=errors.__getitem__)[len(errors) // 2]
-            shown.insert(0, shown.pop(1 + names.index(typical)))
-            reading = "It opens on the recording with the median error, estimated without its group. Drag to zoom."
+        return np.insert(rows[name].to_numpy()[kept].astype(np.float32), breaks, np.nan)
 
     x = np.insert(x, breaks, x[breaks - 1])
     truth = broken("truth")
@@ -60,5 +63,26 @@ def estimates(target: Target) -> list[Block]:
         dots(x, truth, "Measured", INK, size=4) if is_sparse else signal(x, truth, "Measured", INK),
         signal(x, broken("estimate"), "Estimated"),
     ]
-    plot = Plot(traces, axes("Time (s)" if is_timed else "Row", target.axis, 340), pieces=shown)
-    return [chart(target.title("Measured against estimated"), reading, plot, wide=True)]
+    plot = Plot(traces, axes("Time (s)" if is_timed else "Row", target.axis, 340), pieces=pieces)
+    return [chart(target.title("Measured against estimated"), sentence([*parts, "Drag to zoom."]), plot, wide=True)]
+
+
+def _end_to_end(own: Floats, starts: Ints, is_timed: bool) -> tuple[Floats, Ints]:
+    """One rising axis from the pieces' own, and the rows before which a line breaks."""
+    advance = np.diff(own)
+    step = float(np.median(advance[advance > 0])) if (advance > 0).any() else 1.0
+    restarts = advance <= 0
+    restarts[starts[1:] - 1] = is_timed
+    x = own[0] + np.r_[0, np.cumsum(np.where(restarts, step, advance))]
+    return x, np.union1d(np.flatnonzero(restarts | (advance > GAP_STEPS * step)) + 1, starts[1:])
+
+
+def _peaks(rows: pl.DataFrame, starts: Ints, most: int) -> Ints:
+    """About `most` rows: the ends, and in each stretch those with the least and greatest measurement and estimate."""
+    if len(rows) <= most:
+        return np.arange(len(rows))
+    size = -(-4 * len(rows) // most)
+    values = np.pad(rows.select("truth", "estimate").to_numpy(), ((0, -len(rows) % size), (0, 0)), "edge")
+    both = np.nan_to_num(np.c_[values, -values], nan=-np.inf).reshape(-1, size, 4)
+    extremes = both.argmax(axis=1) + size * np.arange(len(both))[:, None]
+    return np.unique(np.r_[extremes.ravel(), starts, len(rows) - 1])

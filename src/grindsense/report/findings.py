@@ -19,7 +19,7 @@ def left_out(notes: Iterable[Note]) -> Table:
     rows: list[list[str | Cell]] = [
         [listing((note.subject for note in own), _NAMED), kind, _message(own)] for (kind, _), own in groups.items()
     ]
-    reading = "These had no part in the model." if rows else "Nothing was left out."
+    reading = "These were not used as signals or examples." if rows else "Nothing was left out."
     return Table("What was left out, and why", reading, ["What", "Kind", "Why"], rows, words=3, wide=True)
 
 
@@ -29,17 +29,17 @@ def findings(notes: Iterable[Note]) -> Table:
         if note.level == "finding":
             groups.setdefault((note.kind, note.channel or ""), []).append(note)
     rows: list[list[str | Cell]] = []
-    for (kind, channel), own in sorted(groups.items(), key=lambda pair: -len(pair[1])):
+    for (kind, _), own in sorted(groups.items(), key=lambda pair: -len(pair[1])):
         files = {note.subject for note in own}
-        rows.append([kind, channel, own[0].subject if len(files) == 1 else counted(len(files), "file"), _message(own)])
+        rows.append([kind, own[0].subject if len(files) == 1 else counted(len(files), "file"), _message(own)])
     reading = "By kind and channel, the commonest first." if rows else "Nothing was found wrong with the signals."
-    return Table("Findings", reading, ["Kind", "Channel", "Where", "What"], rows, words=4, wide=True)
+    return Table("Findings", reading, ["Kind", "Where", "What"], rows, words=3, wide=True)
 
 
 def _message(notes: list[Note]) -> Cell:
     first = notes[0].message
-    is_shared = all(note.message == first for note in notes)
     if len(notes) == 1:
         return Cell(first)
+    is_shared = all(note.message == first for note in notes)
     more = [note.subject if is_shared else f"{note.subject}: {note.message}" for note in notes]
-    return Cell(first if is_shared else f"For example, {first}", more=more)
+    return Cell(first if is_shared else f"For example, {notes[0].subject}: {first}", more=more)

@@ -1,6 +1,7 @@
 """The top of a training report: the verdict, the headline figures and the main table."""
 
 from grindsense.core.errors import listing
+from grindsense.report.advice import advice
 from grindsense.report.blocks import Figure, Lead, Table, counted, decimal, number, percent
 from grindsense.report.target import Target, targets_of
 from grindsense.study.result import Result
@@ -13,7 +14,7 @@ def lead(result: Result) -> Lead:
     metrics, targets, lines = result.metrics, targets_of(result), result.verdict
     banner = lines.pop(0) if metrics["simulated"] else ""
     cautions = [note["message"] for note in metrics["notes"] if note["level"] == "caution"]
-    if metrics["task"] == "state":
+    if metrics["task"] == "state" and metrics["validated"]:
         cautions.append(f"A score holds for new tools only if the groups (by {metrics['group']}) are different tools.")
     is_adapted = any("adaptation" in target.scores for target in targets)
     facts = [
@@ -33,6 +34,7 @@ def lead(result: Result) -> Lead:
         cautions,
         banner,
         figures,
+        advice(result) if not is_adapted else (),
     )
 
 
@@ -92,7 +94,9 @@ def score_table(result: Result) -> list[Table]:
     classes = ["Accuracy", "Error", "Balanced accuracy", "Log loss"]
     head = ["Target", "Scored", *(classes if result.examples.classes else ["MAE", "RMSE", "rMAE", "r", "R²"])]
     reading = "Expect the held-out score. A random split trains on each test row's neighbours, and so flatters."
-    return [Table("The score and what stands beside it", reading, head, rows, words=2, wide=True)]
+    skip = int(len(targets) == 1)
+    rows = [row[skip:] for row in rows]
+    return [Table("The score and what stands beside it", reading, head[skip:], rows, words=2 - skip, wide=True)]
 
 
 def relative(rmae: float | None) -> str:

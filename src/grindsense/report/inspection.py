@@ -9,15 +9,15 @@ import numpy as np
 
 from grindsense.core.errors import listing
 from grindsense.core.recording import Channel, Recording
-from grindsense.report.blocks import Chart, Figure, Lead, Plot, Section, Table, counted, number, with_unit
+from grindsense.report.blocks import Chart, Figure, Lead, Plot, Section, Table, counted, number, sentence, with_unit
 from grindsense.report.findings import findings
 from grindsense.report.page import write_page
 from grindsense.report.plots import envelope, signal, stacked
 from grindsense.study.notes import Note
 
 # The page's points are shared out among all channels, so that its size does not grow with the recordings.
-_PAGE_POINTS, _FEWEST_POINTS, _MOST_POINTS = 1_500_000, 200, 200_000
-_MOST_PANELS = 16
+_PAGE_POINTS, _MOST_POINTS = 1_000_000, 200_000
+_MOST_PANELS, _PAGE_PANELS = 16, 3000
 
 
 def write_inspection(recordings: Sequence[Recording], summary: dict[str, Any], path: Path) -> None:
@@ -32,7 +32,7 @@ def write_inspection(recordings: Sequence[Recording], summary: dict[str, Any], p
     channels = _channels(found)
     sections = [
         Section("Data checks", [findings(notes)] if notes else []),
-        Section("Signals", _signals(recordings, names)),
+        Section("Signals", _signals(recordings, names, Counter(note.subject for note in notes))),
         Section("Channels", [channels]),
         Section("Recordings", [_recordings(found, names)] if len(found) > 1 else []),
     ]
@@ -69,26 +69,43 @@ def _lead(found: list[dict[str, Any]], names: list[str], notes: list[Note], chan
     return Lead(f"Inspection: {title}", [counted(samples, "value")], lines, clockless, figures={"": figures})
 
 
-def _signals(recordings: Sequence[Recording], names: list[str]) -> list[Chart]:
-    count = sum(len(recording.channels) for recording in recordings)
-    most = int(np.clip(_PAGE_POINTS // max(count, 1), _FEWEST_POINTS, _MOST_POINTS))
-    pages: dict[str, Sequence[Plot]] = {}
-    for name, recording in zip(names, recordings, strict=True):
-        for is_timed in (True, False):
-            panels = []
-            for channel in sorted(recording.channels, key=_is_flat):
-                if (channel.rate_hz is not None) == is_timed:
-                    times = channel.times if is_timed else np.arange(len(channel.values), dtype=float)
-                    points = envelope(times, channel.values, channel.rate_hz or 1, most)
-                    panels.append((with_unit(channel.name, channel.unit), signal(*points)))
-            for first in range(0, len(panels), _MOST_PANELS):
-                own = panels[first : first + _MOST_PANELS]
-                part = f": {own[0][0]} to {own[-1][0]}" * (len(own) < len(recording.channels))
-                pages[name + part] = [stacked(own, "Time (s)" if is_timed else "Sample")]
-    reading = "Drag to zoom."
-    if any(len(channel.values) > most for recording in recordings for channel in recording.channels):
-        reading += f" Long channels are thinned to {most:,} points, which keep every peak."
+def _signals(recordings: Sequence[Recording], names: list[str], faults: Counter[str]) -> list[Chart]:
+    """Of more recordings than a page can hold, those with the most findings are drawn."""
+    drawn: dict[int, list[Channel]] = {}
+    count = 0
+    for at in sorted(range(len(names)), key=lambda at: -faults[names[at]]):
+        if count < _PAGE_PANELS:
+            drawn[at] = [channel for channel in recordings[at].channels if not _is_flat(channel)]
+            count += len(drawn[at])
+    most = min(_PAGE_POINTS // max(count, 1), _MOST_POINTS)
+    pages = {label: plots for at in sorted(drawn) for label, plots in _pages(names[at], drawn[at], most).items()}
+    is_thinned = any(len(channel.values) > most for own in drawn.values() for channel in own)
+    has_flat = any(len(own) < len(recordings[at].channels) for at, own in drawn.items())
+    reading = sentence(
+        [
+            "Drag to zoom.",
+            "Channels that never change are not drawn." * has_flat,
+            f"Long channels are thinned to {most:,} points, which keep every peak." * is_thinned,
+            f"The {len(drawn):,} recordings with the most findings are here." * (len(drawn) < len(names)),
+        ]
+    )
     return [Chart("Every channel", reading, pages, wide=True)] if pages else []
+
+
+def _pages(name: str, channels: list[Channel], most: int) -> dict[str, Sequence[Plot]]:
+    pages: dict[str, Sequence[Plot]] = {}
+    for is_timed in (True, False):
+        panels = []
+        for channel in channels:
+            if (channel.rate_hz is not None) == is_timed:
+                times = channel.times if is_timed else np.arange(len(channel.values), dtype=float)
+                points = envelope(times, channel.values, channel.rate_hz or 1, most)
+                panels.append((with_unit(channel.name, channel.unit), signal(*points)))
+        for first in range(0, len(panels), _MOST_PANELS):
+            own = panels[first : first + _MOST_PANELS]
+            part = f": {own[0][0]} to {own[-1][0]}" * (len(own) < len(channels))
+            pages[name + part] = [stacked(own, "Time (s)" if is_timed else "Sample")]
+    return pages
 
 
 def _is_flat(channel: Channel) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from grindsense.monitor.footprint import kilobytes
 from grindsense.report.blocks import NO_VALUE, Block, Cell, Plot, Table, chart, number, percent
 from grindsense.report.plots import BLUE, GREY, axes, line
 from grindsense.report.target import Target, targets_of
@@ -14,17 +15,18 @@ _MOST_FOLDS = 12
 
 def leaderboard(target: Target) -> list[Block]:
     models, per = target.scores["models"], target.result.metrics["per"]
+    has_errors = any(model["leaderboard"] for model in models)
     rows: list[list[str | Cell]] = []
     for model in models:
         for name in model["leaderboard"] | model["blend"]:
             weight = model["blend"].get(name)
             share = Cell(percent(weight), 0.5 * weight) if weight else NO_VALUE
-            rows.append([*[model["when"] or ""] * bool(per), name, target.error(model["leaderboard"].get(name)), share])
+            error = target.error(model["leaderboard"].get(name))
+            rows.append([*[model["when"] or ""] * bool(per), name, *[error] * has_errors, share])
     reading = "The share is each one's weight in the final model."
-    if any(model["leaderboard"] for model in models):
-        reading += " These errors did the choosing, so they tend to be kinder than the held-out score."
-    head = [*[per] * bool(per), "Model", target.measure, "Share"]
-    return [Table(target.title("Model leaderboard"), reading, head, rows, words=len(head) - 2)]
+    reading += " These errors did the choosing, so they tend to be kinder than a held-out score." * has_errors
+    head = [*[per] * bool(per), "Model", *[target.measure] * has_errors, "Share"]
+    return [Table(target.title("Model leaderboard"), reading, head, rows, words=1 + bool(per))]
 
 
 def learning_curves(target: Target) -> list[Block]:
@@ -53,7 +55,7 @@ def budget(result: Result) -> Sequence[Block]:
     if "budget" not in result.metrics:
         return []
     found = result.metrics["budget"]
-    limit, flash, ram = (number(found[f"{key}_bytes"] / 1024, "kB") for key in ("limit", "flash", "ram"))
+    limit, flash, ram = (kilobytes(found[f"{key}_bytes"]) for key in ("limit", "flash", "ram"))
     reading = f"The model needs at most {flash} of flash, of {limit} allowed, and {ram} of RAM."
     rows, targets = [], targets_of(result)
     for target in targets:

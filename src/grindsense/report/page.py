@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from grindsense.core.atomic import atomic
 from grindsense.core.version import __version__
-from grindsense.report.blocks import Lead, Plot, Section
+from grindsense.report.blocks import MOST_ROWS, Lead, Plot, Section
 
 _ASSETS = Path(__file__).with_name("assets")
 _PLOTLY_GOES_HERE = b"<script id=plotly>"
@@ -31,7 +31,7 @@ def write_page(lead: Lead, sections: Sequence[Section], path: Path) -> None:
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(version=__version__, **values)
+    return _templates().get_template(template).render(version=__version__, most=MOST_ROWS, **values)
 
 
 @cache

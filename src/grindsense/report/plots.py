@@ -13,9 +13,8 @@ from grindsense.report.blocks import Plot, Trace
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
 INK, GREY = "#1c2530", "#97a1ac"
-TILE_PX = 220
-_BAR_PX, _PANEL_PX, _AXIS_PX = 24, 104, 64
-_LONGEST_LABEL = 30
+TILE_PX, AXIS_PX, _PANEL_PX, _LETTER_PX = 220, 64, 104, 8
+PHONE_LETTERS = 42
 
 
 def line(x: ArrayLike, y: ArrayLike, name: str = "", colour: str = BLUE, **style: Any) -> Trace:
@@ -58,7 +57,7 @@ def _xy(x: ArrayLike, y: ArrayLike, name: str) -> Trace:
 
 def axes(x: str, y: str, height: int = 300, **more: dict[str, Any]) -> dict[str, Any]:
     """`xaxis` and `yaxis` add to those axes."""
-    titles = {"xaxis": x, "yaxis": y}
+    titles = {"xaxis": shortened(x), "yaxis": shortened(y, height // _LETTER_PX)}
     return {"height": height} | {key: {"title": {"text": text}} | more.get(key, {}) for key, text in titles.items()}
 
 
@@ -71,60 +70,24 @@ def log_axis(traces: Sequence[Trace], key: str) -> dict[str, Any]:
     return {"type": "log", "tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
 
 
-def shortened(label: str, most: int = _LONGEST_LABEL) -> str:
+def shortened(label: str, most: int = PHONE_LETTERS) -> str:
     return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-(most // 2) :]}"
-
-
-def listed(labels: Sequence[str], x: str) -> dict[str, Any]:
-    """A layout with a row for each label, top down. Rows are numbered, so a label may look like a number or a date."""
-    rows = {
-        "tickvals": list(range(len(labels))),
-        "ticktext": [shortened(label) for label in labels],
-        "range": [len(labels) - 0.4, -0.6],
-        "showgrid": False,
-    }
-    return axes(x, "", _AXIS_PX + _BAR_PX * max(len(labels), 3), yaxis=rows)
-
-
-def bars(values: dict[str, float], x: str, most: float | None = None) -> Plot:
-    trace = {
-        "type": "bar",
-        "orientation": "h",
-        "x": list(values.values()),
-        "y": list(range(len(values))),
-        "width": 0.62,
-        "marker": {"color": BLUE},
-        "hovertext": list(values),
-        "hoverinfo": "x+text",
-    }
-    layout = listed(list(values), x)
-    layout["xaxis"] |= {"range": [0, most]} if most else {}
-    return Plot([trace], layout)
-
-
-def boxes(values: dict[str, Sequence[float]], x: str, colours: Sequence[str]) -> Plot:
-    style = {"type": "box", "orientation": "h", "boxpoints": "all", "pointpos": 0, "jitter": 0, "hoverinfo": "x"}
-    traces = [
-        style | {"x": list(own), "y0": row, "marker": {"color": colour, "size": 5}, "line": {"width": 1.2}}
-        for row, (own, colour) in enumerate(zip(values.values(), colours, strict=True))
-    ]
-    return Plot(traces, listed(list(values), x))
 
 
 def stacked(panels: Sequence[tuple[str, Trace]], x: str) -> Plot:
     """Panels over one x axis, each under its heading."""
     count = len(panels)
     layout: dict[str, Any] = {
-        "height": _AXIS_PX + max(_PANEL_PX * count, 200),
+        "height": AXIS_PX + max(_PANEL_PX * count, 200),
         "xaxis": {"title": {"text": x}, "anchor": "free", "position": 0},
         "annotations": [],
     }
-    traces, heading_share = [], 24 / (layout["height"] - _AXIS_PX)
+    traces, heading_share = [], 24 / (layout["height"] - AXIS_PX)
     for at, (heading, trace) in enumerate(panels):
         suffix, top = at + 1 if at else "", 1 - at / count - heading_share
         layout[f"yaxis{suffix}"] = {"domain": [(count - at - 1) / count, top], "nticks": 4}
         place = {"xref": "paper", "yref": "paper", "x": 0, "y": top, "xanchor": "left", "yanchor": "bottom"}
-        layout["annotations"].append(place | {"text": shortened(heading, 44), "showarrow": False})
+        layout["annotations"].append(place | {"text": shortened(heading), "showarrow": False})
         traces.append(trace | {"yaxis": f"y{suffix}"})
     return Plot(traces, layout)
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from grindsense.report.bars import bars
 from grindsense.report.blocks import Block, chart
-from grindsense.report.plots import bars, spread_out
+from grindsense.report.plots import spread_out
 from grindsense.report.target import Target
 from grindsense.selection.binned import f_test
 

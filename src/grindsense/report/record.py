@@ -17,14 +17,13 @@ def data_checks(result: Result) -> list[Block]:
     notes = [Note(**note) for note in result.metrics["notes"]]
     blocks: list[Block] = [left_out(notes), findings(notes)]
     if alignments := result.metrics["alignments"]:
-        weakest = min(alignments, key=lambda name: alignments[name]["quality"])
+        ranked = sorted(alignments.items(), key=lambda pair: pair[1]["quality"])
         rows = [
-            [name, f"{own['offset_s']:.4f}", f"{own['drift_ppm']:.0f}", decimal(own["quality"])]
-            for name, own in alignments.items()
+            [name, f"{own['offset_s']:.4f}", f"{own['drift_ppm']:.0f}", decimal(own["quality"])] for name, own in ranked
         ]
         reading = (
-            "How each logger's clock was matched to its reference. Quality is 1 for a match with no rival; "
-            f"the weakest is {weakest}, at {decimal(alignments[weakest]['quality'])}."
+            "How each logger's clock was matched to its reference. Quality is 1 for a match with no rival. "
+            "The weakest come first."
         )
         head = ["Recording", "Offset (s)", "Drift (ppm)", "Quality"]
         blocks.append(Table("Alignments", reading, head, rows, wide=True))

@@ -3,11 +3,14 @@
 import numpy as np
 
 from grindsense.core.errors import listing
-from grindsense.report.blocks import Block, Cell, Table, chart, counted, number, with_unit
-from grindsense.report.plots import BLUE, GREY, bars, boxes
+from grindsense.report.bars import bars, boxes
+from grindsense.report.blocks import Block, Cell, Table, chart, counted, number, percent, with_unit
+from grindsense.report.plots import BLUE, GREY
 from grindsense.report.target import Target
 
 _MOST_BARS = 20
+# Shuffling moves the error by a few hundredths of itself by chance alone.
+_NOISE = 0.03
 
 
 def importance(target: Target) -> list[Block]:
@@ -17,7 +20,8 @@ def importance(target: Target) -> list[Block]:
     if not rises:
         return []
     ranked = sorted(rises, key=lambda name: -rises[name])
-    leading = [name for name in ranked[:3] if rises[name] > max(0.2 * rises[ranked[0]], 0)]
+    least = max(0.2 * rises[ranked[0]], _NOISE * target.on_axis(target.scores["error"]))
+    leading = [name for name in ranked[:3] if rises[name] > least]
     found = f"The model leans most on {listing(leading)}." if leading else "The model leans on no single input."
     axis = "Rise in wrong probability (points)" if target.examples.classes else with_unit("Rise in MAE", target.unit)
     reading = f"{found} Each is shuffled in turn on held-out groups. Inputs that stand in for each other score low."
@@ -31,7 +35,11 @@ def comparison(target: Target) -> list[Block]:
     study = target.scores["comparison"]
     sets = {one["name"]: one for one in study["sets"]}
     colours = [BLUE if one["within_noise"] else GREY for one in sets.values()]
-    verdict = f'The best is "{study["best"]}". The smallest within noise of it is "{study["smallest"]}".'
+    verdict = f'The best is "{study["best"]}". '
+    if study["smallest"] == study["best"]:
+        verdict += "No smaller set comes within noise of it."
+    else:
+        verdict += f'"{study["smallest"]}" is within noise of it with fewer sensors.'
     repeats = counted(len(study["sets"][0]["error"]), "repeat")
     is_classes = bool(target.examples.classes)
     measures = {
@@ -48,7 +56,9 @@ def comparison(target: Target) -> list[Block]:
                 values = {name: 100 * (1 - own) for name, own in values.items()}
             means = {name: float(own.mean()) for name, own in values.items()}
             leader = (max if title == "Accuracy" else min)(means, key=means.__getitem__)
-            reading = f'"{leader}" leads, at {number(means[leader], unit)}. Blue sets score within noise of the best.'
+            claim = f'"{leader}" {"is quickest" if key.endswith("_s") else "leads"}'
+            amount = percent(means[leader] / 100) if title == "Accuracy" else number(means[leader], unit)
+            reading = f"{claim}, at {amount}. Blue sets are as accurate as the best, within noise."
             plot = boxes({name: own.tolist() for name, own in values.items()}, with_unit(axis, unit), colours)
             blocks.append(chart(target.title(f"{title} by sensor set"), reading, plot))
     rows: list[list[str | Cell]] = [

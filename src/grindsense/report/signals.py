@@ -18,7 +18,6 @@ from grindsense.report.plots import (
     axes,
     envelope,
     padded_range,
-    shortened,
     signal,
     spread_out,
     steps,
@@ -51,9 +50,10 @@ def class_signals(target: Target) -> list[Block]:
             for name, own in windows.items()
         }
         scale = {"range": padded_range(np.concatenate([values for _, values in lines.values()]))}
-        layout = axes("Time (s)", with_unit(shortened(channel, 18), front.sensors[at].unit), TILE_PX, yaxis=scale)
+        layout = axes("Time (s)", with_unit(channel, front.sensors[at].unit), TILE_PX, yaxis=scale)
         pages[channel] = [Plot([signal(*points)], layout, name) for name, points in lines.items()]
     reading = "The middle window of each class's first recording, on one scale."
+    reading += f" The first {MOST_TILES} classes are shown." * (len(examples.classes) > MOST_TILES)
     reading += " The channels that matter most come first." * target.is_scored
     return [Chart("Example signals per class", reading, pages, wide=True)]
 
@@ -84,7 +84,7 @@ def distributions(target: Target) -> list[Block]:
                 overlap = float(np.minimum(own, other).sum())
                 overlaps.setdefault(name, overlap)
                 traces = [steps(edges, own, "This study", BLUE), steps(edges, other, "Pre-training", RED)]
-                layout = axes(with_unit(shortened(name), sensors[name].unit), "Share (%)", TILE_PX - 40)
+                layout = axes(with_unit(name, sensors[name].unit), "Share (%)", TILE_PX - 40)
                 plots.append(Plot(traces, layout, f"{name}: {overlap:.0f}% overlap"))
         if plots:
             pages[label] = plots

@@ -21,7 +21,10 @@ def curves(target: Target) -> list[Block]:
 def adaptation(target: Target) -> list[Block]:
     if not (found := target.scores.get("adaptation")):
         return []
-    reading = "Scored on parts of the new recordings that were not learned from."
+    reading = (
+        "Each half of the new data is scored by a model tuned on the other half. The halves are much alike and "
+        "also chose the tuning, so expect more error on a further recording."
+    )
     reading += " They gave no evidence of a better model, so it is unchanged." * (not found["changed"])
     row = [target.name, target.error(found["before"]), target.error(found["after"])]
     head = ["Target", f"{target.measure} before", f"{target.measure} after"]
@@ -60,9 +63,10 @@ def _amount(target: Target, points: list[dict[str, Any]]) -> Chart:
 def _size(target: Target, points: list[dict[str, Any]]) -> Chart:
     trace = dotted_line([one["bytes"] / 1024 for one in points], [_score(target, one["error"]) for one in points])
     trace |= {"hovertext": [one["model"] for one in points], "hoverinfo": "x+y+text"}
-    reading = "From {} to {}.".format(
-        *(f"{_said(target, points[at]['error'])} with {points[at]['model']}" for at in (0, -1))
-    )
+    best = min(points, key=lambda one: one["error"])
+    reading = f"The best is {_said(target, best['error'])}, with {best['model']}."
+    if best is not points[0]:
+        reading += f" The smallest, {points[0]['model']}, gives {_said(target, points[0]['error'])}."
     plot = Plot([trace], axes("Size of the model's arrays (kB)", _axis(target), 326, xaxis=log_axis([trace], "x")))
     return chart(target.title(f"{_name(target)} against model size"), reading, plot)
 

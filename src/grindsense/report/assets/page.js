@@ -16,6 +16,7 @@ const TEMPLATE = {
     yaxis: { ...AXIS, hoverformat: ".4~g", automargin: "left" },
   },
 };
+const SHAPES = { diamond: "polygon(50% 0, 100% 50%, 50% 100%, 0 50%)", "triangle-up": "polygon(50% 0, 100% 100%, 0 100%)" };
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
 
 function element(parent, tag, properties = {}) {
@@ -125,7 +126,7 @@ class Chart {
     const key = element(this.keys, "button", { className: "key", ariaPressed: !this.hidden.has(name) });
     const look = fillcolor ? { background: fillcolor, height: "11px" }
       : line ? { borderTop: `2px ${line.dash ? "dashed" : "solid"} ${line.color}` }
-      : { background: marker.color, width: "8px", height: "8px", borderRadius: marker.symbol ? "0" : "50%" };
+      : { background: marker.color, width: "11px", height: "11px", clipPath: SHAPES[marker.symbol] ?? "circle(35%)" };
     Object.assign(element(key, "i").style, look);
     key.append(name);
     key.onclick = () => {

@@ -1,0 +1,37 @@
+"""What to do about a run's scores."""
+
+from grindsense.report.target import Target, targets_of
+from grindsense.study.result import Result
+
+_LEAST_COVERAGE = 0.8
+_UNLIKE_GROUPS, _NEGLIGIBLE = 2, 0.1
+
+
+def advice(result: Result) -> list[str]:
+    """Each remedy once, however many targets call for it."""
+    if not result.study.validated:
+        return ["Train without --no-validate to learn how far to trust the model."]
+    return list(dict.fromkeys(line for target in targets_of(result) if target.is_scored for line in _remedies(target)))
+
+
+def _remedies(target: Target) -> list[str]:
+    scores, lines = target.scores, []
+    error, baseline = scores["error"], scores["baseline"]["error"]
+    familiar = scores.get("random_split", scores)["error"]
+    if error > max(_UNLIKE_GROUPS * familiar, _NEGLIGIBLE * baseline) and _UNLIKE_GROUPS * familiar < baseline:
+        tune = ", or tune it to each with grindsense adapt" * (target.result.metrics["task"] != "wear")
+        lines.append(
+            f"The model does far worse on a new {target.group} than in a random split. Record more of them{tune}."
+        )
+    elif error >= baseline and target.result.metrics["has_clock"]:
+        lines.append(f"Age and settings tell {target.name} as well as this model. Go by them, or try other sensors.")
+    elif error >= baseline:
+        lines.append(f"Do not rely on {target.name} yet. Check the labels and the data, or try other sensors.")
+    if scores.get("coverage", 1) < _LEAST_COVERAGE:
+        lines.append(f"The 90% interval is too narrow for a new {target.group}. Allow a wider margin.")
+    if life := scores.get("life"):
+        if life["warning"]["late"]:
+            lines.append("Even the first warning can come late. Set --limit short of the wear that does harm.")
+        elif life["dress_now"]["late"]:
+            lines.append('If a pass beyond the limit is costly, act on "dress soon".')
+    return lines

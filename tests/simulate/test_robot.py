@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -82,3 +85,8 @@ def test_the_seed_alone_decides_a_plan():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(GrindsenseError, match=message):
         plan(**{"activity": "cut"} | arguments)
+
+
+def test_a_plan_needs_no_scipy_filter():
+    code = "import sys, grindsense.simulate.robot; print('scipy.signal' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"

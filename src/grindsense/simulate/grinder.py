@@ -9,20 +9,9 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.parallel import each
+from grindsense.simulate.arguments import at_least, generator, one_of
 from grindsense.simulate.files import Log, write_index
-from grindsense.simulate.signals import (
-    GRAVITY_M_S2,
-    angle,
-    at_least,
-    band,
-    digitise,
-    generator,
-    lag,
-    one_of,
-    ramp,
-    spread,
-    wander,
-)
+from grindsense.simulate.signals import GRAVITY_M_S2, angle, band, digitise, lag, ramp, spread, wander
 
 RATE_HZ = 1000
 REFERENCE_RATE_HZ = 20_000

@@ -11,7 +11,7 @@ import polars as pl
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, listing, suggestion
-from grindsense.simulate.signals import at_least, generator
+from grindsense.simulate.arguments import at_least, generator
 from grindsense.simulate.strokes import STROKES
 
 ACTIVITIES = tuple(STROKES)

@@ -12,21 +12,10 @@ from scipy.spatial.transform import Rotation
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.parallel import each
+from grindsense.simulate.arguments import at_least, generator, one_of
 from grindsense.simulate.files import Log, write_index
 from grindsense.simulate.robot import ACTIVITIES, POSE, activity_named, plan
-from grindsense.simulate.signals import (
-    GRAVITY_M_S2,
-    angle,
-    at_least,
-    band,
-    digitise,
-    generator,
-    lag,
-    one_of,
-    ramp,
-    spread,
-    wander,
-)
+from grindsense.simulate.signals import GRAVITY_M_S2, angle, band, digitise, lag, ramp, spread, wander
 
 RATE_HZ = 104
 ROBOT = "robot"

@@ -1,32 +1,13 @@
-"""The pieces that every simulator is built from: seeds, coloured noise, lags and sensors."""
+"""The pieces that every simulator is built from: coloured noise, lags and sensors."""
 
 import math
-import zlib
-from collections.abc import Collection
 
 import numpy as np
 from scipy.signal import butter, lfilter
 
 from grindsense.core.arrays import Floats
-from grindsense.core.errors import GrindsenseError, no_such
 
 GRAVITY_M_S2 = 9.81
-
-
-def generator(seed: int, *identity: object) -> np.random.Generator:
-    """The random stream of one thing, such as a machine or a trial. It stays the same when a study grows."""
-    at_least("seed", seed, 0)
-    return np.random.default_rng([seed, *(zlib.crc32(str(part).encode()) for part in identity)])
-
-
-def at_least(name: str, value: float, least: float) -> None:
-    if not least <= value < math.inf:
-        raise GrindsenseError(f"{name} is {value}. Give a number of at least {least:g}.")
-
-
-def one_of(kind: str, name: str, known: Collection[str]) -> None:
-    if name not in known:
-        raise no_such("the simulator", kind, name, known)
 
 
 def spread(rng: np.random.Generator, share: float) -> float:

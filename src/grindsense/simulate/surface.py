@@ -9,8 +9,9 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.parallel import each
+from grindsense.simulate.arguments import at_least, generator
 from grindsense.simulate.files import Log, write_index
-from grindsense.simulate.signals import angle, at_least, band, digitise, generator, lag, ramp, spread, wander
+from grindsense.simulate.signals import angle, band, digitise, lag, ramp, spread, wander
 
 RATE_HZ = 1000
 DYNAMOMETER_RATE_HZ = 5000

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+import grindsense
 from grindsense.align.grid import Samples
 from grindsense.align.sync import synchronise
 from grindsense.core.errors import GrindsenseError
@@ -71,6 +72,64 @@ def test_a_periodic_signal_is_ambiguous():
     wave = np.tile(rng.normal(size=700).cumsum(), 12) + rng.normal(0, 0.1, (2, 8400))
     with pytest.raises(GrindsenseError, match="several offsets"):
         synchronise(samples(wave[0], 500), samples(wave[1, 300:], 500), owner="f")
+
+
+def cycling(period_s, lag_s, *, works_s=(-99, 99), longer_s=0, wobble=0.0, noise=0.03):
+    """A logger and a reference of a load that repeats exactly while it works, but for a faint shared `wobble`."""
+    rng = np.random.default_rng(0)
+    clock = np.arange(-20, 60, 0.002)
+    load = 1 - np.cos(2 * np.pi * (clock - works_s[0]) / period_s)
+    load += wobble * np.convolve(rng.normal(size=len(clock)), np.ones(9) / 3, "same")
+    time = np.arange(10_000) / 500
+    logger = 5 - np.interp(time + max(lag_s, 0), clock, load * (works_s[0] < clock) * (clock < works_s[1]))
+    reference = np.interp(time - min(lag_s, 0), clock, load * (works_s[0] < clock) * (clock < works_s[1] + longer_s))
+    return [samples(own + rng.normal(0, noise, len(time)), 500) for own in (logger, reference)]
+
+
+@pytest.mark.parametrize("period_s", [0.5, 1.37])
+@pytest.mark.parametrize(("works_s", "lag_s"), [((4, 16), 2.34), ((4, 99), -1.11), ((-99, 15), 0.77)])
+def test_the_start_or_end_of_a_periodic_load_settles_the_cycle(period_s, works_s, lag_s):
+    found = synchronise(*cycling(period_s, lag_s, works_s=works_s), owner="f")
+    assert found.to_reference(np.array(10.0)) == pytest.approx(10 + lag_s, abs=period_s / 25)
+
+
+def test_faint_differences_between_cycles_settle_the_cycle():
+    found = synchronise(*cycling(1.0, 2.34, wobble=0.004, noise=0.005), owner="f")
+    assert found.offset_s == pytest.approx(2.34, abs=0.003)
+
+
+@pytest.mark.parametrize("noise", [0, 0.03])
+@pytest.mark.parametrize(
+    "case",
+    [
+        {"lag_s": 2.34},
+        {"lag_s": 6.2, "works_s": (4, 99)},
+        {"lag_s": 11.3, "works_s": (4, 99)},
+        {"lag_s": 1.2, "works_s": (4, 14), "longer_s": 1.0},
+    ],
+    ids=["no start", "only one saw the start", "too little overlap", "another number of cycles"],
+)
+def test_a_periodic_load_that_fits_at_several_offsets_or_at_none_is_refused(case, noise):
+    with pytest.raises(GrindsenseError, match=r"several offsets|does not match"):
+        synchronise(*cycling(0.5, noise=noise, **case), owner="f")
+
+
+def test_real_periodic_trials_match_only_their_own_torque(shared):
+    trials = [grindsense.read(shared / f"data/torque/{name}.TXT.gz", time_unit="s") for name in ("20", "31", "32")]
+    loggers = [samples([own["Measured Current"].values, own["Back-end CUI Encoder"].values], 1000) for own in trials]
+    references = [samples(own["Front-end Futek Torque"].values[1234:], 1000) for own in trials]
+    for logger, reference in zip(loggers, references, strict=True):
+        assert synchronise(logger, reference, owner="f").offset_s == pytest.approx(-1.234, abs=0.02)
+    with pytest.raises(GrindsenseError):
+        synchronise(loggers[1], references[2], owner="f")
+
+
+def test_like_shaft_speeds_give_no_false_match_or_drift():
+    made, logger, reference = grinder("roughing", 13)
+    found = synchronise(logger, reference, owner="f")
+    assert found.to_reference(np.array(4.0)) == pytest.approx((4 - made.offset_s) / (1 + made.drift), abs=0.01)
+    with pytest.raises(GrindsenseError, match="does not match"):
+        synchronise(grinder("roughing", 14)[1], grinder("roughing", 12)[2], owner="f")
 
 
 @pytest.mark.parametrize(("values", "message"), [(np.ones(5000), "never changes"), (np.arange(9), "200 samples")])

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from grindsense.align.search import LEAST_Z
+from grindsense.align.search import SURE_Z
 from grindsense.align.traces import Traces
 from grindsense.core.arrays import Floats
 
@@ -48,7 +48,7 @@ def refined(line: Line, first: Traces, second: Traces, bin_s: float, *, reach_s:
     """A better line, moved by up to `reach_s` at the pivot and `swing_s` more at the ends, if there is one."""
     start_s, stop_s = line.overlap_s(first, second)
     arm_s = max(stop_s - line.pivot_s, line.pivot_s - start_s)
-    swing_s = min(swing_s, MOST_DRIFT * arm_s)
+    doubt_s, swing_s = swing_s, min(swing_s, MOST_DRIFT * arm_s)
     # Segments are short enough that the swing moves a lag by under a bin within one.
     count = max(8, int(2 * swing_s / bin_s))
     size, most = int((stop_s - start_s) / bin_s) // count, int((reach_s + swing_s) / bin_s) + _MARGIN + 2
@@ -71,7 +71,11 @@ def refined(line: Line, first: Traces, second: Traces, bin_s: float, *, reach_s:
         return None
     # The best swing always helps to place the pivot, but counts as a drift only if it makes the match much better.
     drift = swing / _STEPS * bin_s / arm_s if line.drift or gain > _DRIFT_GAIN else 0.0
-    return Line(line.offset_s + shift / _STEPS * bin_s - drift * line.pivot_s, line.drift + drift, line.pivot_s)
+    shift_s = shift / _STEPS * bin_s
+    # Under a false drift, a tone that changes speed matches far away. So a line may turn or leap, but not both.
+    if gain > _DRIFT_GAIN and abs(shift_s) > 4 * doubt_s:
+        return None
+    return Line(line.offset_s + shift_s - drift * line.pivot_s, line.drift + drift, line.pivot_s)
 
 
 def _segment_sums(ours: Floats, theirs: Floats, count: int, most: int) -> Floats:
@@ -99,14 +103,14 @@ def _along(sums: Complexes, lags: Floats, reach: int) -> Floats:
 def _best_swing(sums: Complexes, arms: Floats, reach: int, most: int) -> tuple[int, float]:
     """How far the ends of the best line move, and by what factor that raises z."""
     z = np.array([_along(sums, swing * arms, reach).max() for swing in range(-most, most + 1)])
-    return (int(z.argmax()) - most, float(z.max() / z[most])) if z.max() > LEAST_Z else (0, 1.0)
+    return (int(z.argmax()) - most, float(z.max() / z[most])) if z.max() > SURE_Z else (0, 1.0)
 
 
 def _agreed_shift(z: Floats) -> float | None:
     """The median of the peaks of `z` [pairs, shifts], weighted by z². A steady tone has no peak, and so no vote."""
     peaks = z.max(axis=1)
     ends = z[:, [0, -1]].max(axis=1)
-    clear = (peaks >= max(LEAST_Z, 0.5 * peaks.max())) & (ends < 0.85 * peaks)
+    clear = (peaks >= max(SURE_Z, 0.5 * peaks.max())) & (ends < 0.85 * peaks)
     if not clear.any():
         return None
     # A broad peak is placed better by the centre of its cap than by its rippled top.

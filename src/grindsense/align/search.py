@@ -16,7 +16,9 @@ from grindsense.core.arrays import Floats
 LEAST_Z = 5.5
 """Chance alone reaches about 5 among a million offsets and pairs."""
 
-_ALONE_Z = 7.5
+SURE_Z = 7.5
+"""Two machines' like tones reach about 6."""
+
 _WITNESS_Z = 4.5
 _LEAST_SPREAD_Z = 4.0
 _MOST_RIVAL = 0.65
@@ -60,7 +62,7 @@ def find_matches(first: Traces, second: Traces, bin_s: float) -> list[Match]:
     matches: list[Match] = []
     while first.length_s / bin_s >= _FEWEST_BINS:
         matches += _matches(first, second, bin_s)
-        bin_s *= 3
+        bin_s *= 2
     return matches
 
 
@@ -68,12 +70,13 @@ def surest(matches: list[Match]) -> Match | None:
     """The strongest match that can be believed.
 
     Two shafts at a like speed give chance peaks a little over `LEAST_Z`. So a modest match needs a witness: the same
-    offset, found in bins of another size.
+    offset, found in bins so much longer or shorter that they see another band.
     """
     witnesses = [match for match in matches if match.z >= _WITNESS_Z]
     for match in sorted((match for match in witnesses if match.stands_out), key=lambda match: -match.z):
-        if match.z >= _ALONE_Z or any(
-            other.bin_s != match.bin_s and abs(other.offset_s - match.offset_s) <= 2 * max(other.bin_s, match.bin_s)
+        if match.z >= SURE_Z or any(
+            not 1 / 3 < other.bin_s / match.bin_s < 3
+            and abs(other.offset_s - match.offset_s) <= 2 * max(other.bin_s, match.bin_s)
             for other in witnesses
         ):
             return match

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grindsense.align.cycles import settled
 from grindsense.align.grid import Samples
 from grindsense.align.refine import Line, refined
 from grindsense.align.search import find_matches, surest
@@ -54,14 +55,15 @@ def synchronise(logger: Samples, reference: Samples, *, owner: str) -> Alignment
         raise GrindsenseError(f"{owner} cannot be synchronised: {flat} never changes. Check the sensors and channels.")
 
     matches = find_matches(ours, theirs, max(0.005, 2 * finest_s))
-    match = surest(matches)
+    unique = surest(matches)
+    match = unique or settled(matches, ours, theirs)
     if match is None:
         raise _refusal(owner, repeats=any(found.repeats for found in matches))
 
     # The pair that matched finds the drift. Then every pair competes, in ever finer bins.
-    line, bin_s = Line(match.offset_s, 0.0, match.times_s[0]), match.bin_s
+    rough, bin_s = Line(match.offset_s, 0.0, match.times_s[0]), match.bin_s
     pair = ours.only(match.rows[0]), theirs.only(match.rows[1])
-    line = refined(line, *pair, bin_s, reach_s=max(4 * bin_s, _RESPONSE_S), swing_s=np.inf) or line
+    line = refined(rough, *pair, bin_s, reach_s=max(4 * bin_s, _RESPONSE_S), swing_s=np.inf) or rough
     line = _sharpened(line, ours, theirs, bin_s, finest_s, swings=True)
     if finest_s > 2 * sample_s:
         # A long file was compared in long bins, so its busiest stretch settles the offset at full detail.
@@ -69,6 +71,9 @@ def synchronise(logger: Samples, reference: Samples, *, owner: str) -> Alignment
         parts = _part(logger, span_s, sample_s), _part(reference, line(span_s), sample_s)
         if all(len(part.sums) for part in parts):
             line = _sharpened(line, *parts, finest_s, sample_s, swings=False)
+    if not unique and abs(line(np.array(rough.pivot_s)) - match.times_s[1]) > bin_s / 2:
+        # Sharpening slipped towards another cycle.
+        line = rough
     return Alignment(float(line.offset_s), float(line.drift * 1e6), 1 - match.rival)
 
 

@@ -10,6 +10,7 @@ from grindsense.core.recording import GAP_STEPS
 from grindsense.dsp.smooth import centred_mean, filled
 
 _LOCAL_BINS = 16
+_TREND_BINS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class Traces:
         return Traces(self.times, self.counts, self.sums[row : row + 1])
 
     def detail(self, edges_s: Floats) -> Floats:
-        """Each row's change across the inner edges of these bins, over its local size. 0 where there is no data.
+        """Each row's change across the inner edges of these bins, less its trend, over its local size. 0 without data.
 
         Every trial has the same large shape, idle then contact then idle. Scaled like this, a step counts no more
         than any other moment, and only what is particular to one trial can add up to a match.
@@ -68,6 +69,8 @@ class Traces:
         out = np.empty((len(self.sums), len(known)), dtype=np.float32)
         for target, sums in zip(out, self.sums, strict=True):
             change = np.diff(np.diff(np.interp(edges_s, self.times, sums)) / np.maximum(counts, 1e-9)) * known
+            # On the ramps of a load that repeats, the slope would drown what tells one cycle from the next.
+            change -= centred_mean(change, _TREND_BINS) * known
             # The small constant keeps rounding in a flat stretch from being scaled up.
             target[:] = np.clip(change / (centred_mean(np.abs(change), _LOCAL_BINS) + 1e-6), -2.5, 2.5)
         return out

@@ -76,3 +76,9 @@ def test_spikes_are_clipped_and_steps_pass():
 
 def test_filling_draws_straight_lines():
     assert filled(np.array([[np.nan, 1, np.inf, 3], [np.nan] * 4])).tolist() == [[1, 1, 2, 3], [0] * 4]
+
+
+def test_the_spectra_of_stacked_passes_survive_a_missing_sample():
+    passes = np.tile(3 * np.sin(2 * np.pi * np.arange(2048) / 64), (2, 3, 1))
+    passes[1, 2, 700] = np.nan
+    np.testing.assert_allclose(spectrum(passes, 64)[1].max(axis=-1), np.full((2, 3), 3), rtol=1e-3)

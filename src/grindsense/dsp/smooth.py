@@ -12,9 +12,9 @@ def filled(values: Floats) -> Floats:
         return values
     out = np.zeros(values.shape)
     index = np.arange(values.shape[-1])
-    for target, row, good in zip(*np.atleast_2d(out, values, known), strict=True):
-        if good.any():
-            target[:] = np.interp(index, index[good], row[good])
+    for row in np.ndindex(values.shape[:-1]):
+        if (good := known[row]).any():
+            out[row] = np.interp(index, index[good], values[row][good])
     return out
 
 

@@ -14,6 +14,7 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.core.frozen import Frozen
 from grindsense.core.progress import progress
+from grindsense.models.space import column_scales
 from grindsense.runtime.net import Average, Conv, Dense, Dropout, Layer, MaxPool, Net
 
 Tensor: TypeAlias = Any
@@ -63,11 +64,11 @@ def fit_belt_cnn(
             )
         convs = [_conv(4, inputs, _FILTERS, random) for inputs in (channels, *[_FILTERS] * 5)]
         head = _dense(_FILTERS, classes, random, relu=False)
-        centres, spread = windows.mean(axis=(0, 2), dtype=np.float64), windows.std(axis=(0, 2), dtype=np.float64)
+        centres, spread = column_scales(windows.transpose(0, 2, 1).reshape(-1, channels))
         start = Net(
             size=size,
             centres=centres,
-            scales=1 / np.where(np.ptp(windows, axis=(0, 2)) > 0, spread, 1),
+            scales=1 / np.where(spread > 0, spread, 1),
             layers=(*convs[:3], MaxPool(size=3), *convs[3:], Average(), Dropout(rate=0.5), head),
         )
     return _train(_with_classes(start, classes, random), (windows, labels), watch, epochs, random)

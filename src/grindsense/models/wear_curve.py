@@ -3,10 +3,12 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats
+from grindsense.models.space import column_scales
 from grindsense.runtime.curve import Curve
 
 _STEPS = 40
 _MOST_POWER = 4.0
+_MOST_EXPONENT = 500.0
 
 
 def fit_curve(x: Floats, y: Floats) -> Curve:
@@ -15,8 +17,10 @@ def fit_curve(x: Floats, y: Floats) -> Curve:
     A weak prior pulls the power towards 1 and the settings' effects towards 0, for studies of few tools.
     """
     life = float(x[:, 0].max()) or 1.0
-    age, centre, width = np.maximum(x[:, 0], 0) / life, x[:, 1:].mean(axis=0), x[:, 1:].std(axis=0)
-    width = np.where(width > 1e-9 * np.abs(centre), width, np.inf)
+    age, (centre, width) = np.maximum(x[:, 0], 0) / life, column_scales(x[:, 1:])
+    width = np.where(width > 0, width, np.inf)
+    # The centring ends up in the gain, so the effects are bounded to keep that finite.
+    most = np.r_[np.log(_MOST_POWER), _MOST_EXPONENT / np.maximum(len(centre) * np.abs(centre) / width, 1)]
     settings, size = (x[:, 1:] - centre) / width, float(y.std()) or 1.0
     z, log_age = (y - y.mean()) / size, np.log(np.where(age > 0, age, 1))
     prior = np.r_[1e-9, 1e-9, np.full(1 + settings.shape[1], 0.1)]
@@ -35,13 +39,11 @@ def fit_curve(x: Floats, y: Floats) -> Curve:
     for _ in range(_STEPS):
         curvature = slopes.T @ slopes + np.diag(prior)
         trial = p + np.linalg.solve(curvature + damping * np.diag(np.diag(curvature)), slopes.T @ error - prior * p)
-        trial[2] = np.clip(trial[2], -np.log(_MOST_POWER), np.log(_MOST_POWER))
+        trial[2:] = np.clip(trial[2:], -most, most)
         if (tried := misfit(trial))[0] < loss:
             p, (loss, error, slopes), damping = trial, tried, damping / 3
         else:
             damping *= 10
     effects = p[3:] / width
-    # The centring moves into the gain, so an effect is bounded to keep that finite.
-    effects = np.clip(effects, -200 / (np.abs(centre) + 1e-300), 200 / (np.abs(centre) + 1e-300))
     gain = float(p[1] * size * np.exp(-effects @ centre))
     return Curve(start=float(y.mean() + p[0] * size), gain=gain, life=life, power=float(np.exp(p[2])), effects=effects)

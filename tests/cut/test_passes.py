@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.cut.passes import LONGEST_LEAD_S, LONGEST_PASS_S, PassFinder, pass_levels, split_passes
+from grindsense.cut.passes import LONGEST_LEAD_S, LONGEST_PASS_S, PassFinder, pass_levels
 from grindsense.cut.phases import find_phases
 
 PASS = np.interp(np.arange(1200) / 100, [2, 3, 9, 10], [0, 10, 10, 0])
@@ -27,7 +27,7 @@ def test_chunking_changes_nothing_and_no_pass_needs_a_dropped_sample(cuts):
 
 @pytest.mark.parametrize("load", [LOAD, 50 + LOAD, -LOAD, 50 - LOAD])
 def test_each_pass_comes_with_room_for_its_phases(load):
-    spans = split_passes(load, 100)
+    spans = PassFinder(100, *pass_levels(load, 100)).push(load)
     np.testing.assert_allclose(spans, [[110, 1090], [1310, 2290], [2510, 3490]], atol=20)
     assert all(find_phases(load[start:stop], 100).clear for start, stop in spans)
 
@@ -51,9 +51,8 @@ def test_levels_come_from_one_pass_or_a_part(load):
 
 
 @pytest.mark.parametrize("load", [NOISE, np.ones(500), np.arange(3000.0), np.arange(5.0)])
-def test_a_load_without_two_levels_is_one_pass(load):
+def test_a_load_may_show_no_two_levels(load):
     assert pass_levels(load, 100) is None
-    assert split_passes(load, 100).tolist() == [[0, len(load)]]
 
 
 def test_equal_levels_are_refused():

@@ -20,8 +20,8 @@ def test_a_margin_clips_at_the_widened_range():
 
 
 def test_the_quantiles_become_zero_and_one():
-    scaling = quantile_range(X, 0.1, 0.9)
-    probes = np.quantile(X, [0, 0.1, 0.9, 1], axis=0)
+    scaling = quantile_range(X)
+    probes = np.quantile(X, [0, 0.001, 0.999, 1], axis=0)
     np.testing.assert_allclose(scaling.apply(probes), np.repeat([[0], [0], [1], [1]], 3, axis=1), atol=1e-9)
 
 

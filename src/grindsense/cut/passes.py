@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from grindsense.core.arrays import Floats, Spans
+from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
-from grindsense.cut.spans import whole
 from grindsense.dsp.smooth import blocks, filled
 
 # A pass starts when the load stays over ON for ON_S, and ends when it stays under OFF for MARGIN_S.
@@ -98,16 +97,6 @@ def pass_levels(load: Floats, rate_hz: float) -> tuple[float, float] | None:
     # A drifting load spends no longer near its extreme than beside it.
     plateau = any((share < near).sum() > 0.6 * (share < 2 * near).sum() for near in (0.05, 0.1))
     return (idle_level, working_level) if plateau and abs(working_level - idle_level) > 6 * noise else None
-
-
-def split_passes(load: Floats, rate_hz: float) -> Spans:
-    """The passes of a long recording. One that shows no idle level is a single pass."""
-    levels = pass_levels(load, rate_hz)
-    if levels is None:
-        return whole(len(load))
-    finder = PassFinder(rate_hz, *levels)
-    passes = finder.push(load) + finder.finish()
-    return np.array(passes, dtype=np.int64) if passes else whole(len(load))
 
 
 def _block_size(rate_hz: float) -> int:

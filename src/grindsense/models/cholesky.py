@@ -53,9 +53,9 @@ class Cholesky:
         """(L Lᵀ)⁻¹ b."""
         return self.unwhiten(self.whiten(b))
 
-    def inverse_lower(self, first: int | None = None) -> Floats:
-        """L⁻¹, or its leading block."""
-        inverse = np.tril(self._lower[:first, :first])
+    def inverse_lower(self) -> Floats:
+        """L⁻¹."""
+        inverse = self.lower
         _lapack("dtrtri", inverse, b"N")
         return inverse
 

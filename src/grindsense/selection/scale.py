@@ -38,12 +38,12 @@ def standardise_compressed(x: Floats, clip_margin: float) -> Scaling:
     return standardise(compressed(x, knee), clip_margin).but(knee=knee if knee.any() else None)
 
 
-def quantile_range(x: Floats, lower: float = 0.001, upper: float = 0.999) -> Scaling:
-    """To 0..1 between two quantiles, and clipped there."""
+def quantile_range(x: Floats) -> Scaling:
+    """To 0..1 between the 0.001 and 0.999 quantiles, and clipped there."""
     known = np.isfinite(x)
     values = np.where(known, x, np.float64(np.nan))
     values[:, ~known.any(axis=0)] = 0
-    low, high = np.nanquantile(values, [lower, upper], axis=0)
+    low, high = np.nanquantile(values, [0.001, 0.999], axis=0)
     return Scaling(centre=low, scale=_or_one(high - low, low), low=low, high=high)
 
 

@@ -5,6 +5,7 @@ from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingClas
 from sklearn.metrics import log_loss
 
 from grindsense.core.errors import GrindsenseError
+from grindsense.models.trees import boosting
 from grindsense.models.trees.boosting import fit_boosting
 
 
@@ -23,10 +24,11 @@ def test_with_a_bin_for_each_value_it_is_scikit_learns_boosting():
 
 @pytest.mark.parametrize("random_splits", [False, True])
 @pytest.mark.parametrize("loss", ["squared", "absolute"])
-def test_it_learns_several_outputs_from_part_of_the_rows(loss, random_splits):
+def test_it_learns_several_outputs_from_part_of_the_rows(loss, random_splits, monkeypatch):
+    monkeypatch.setattr(boosting, "MOST_ROWS", 500)
     x, y = problem(2000)
     y = 1e6 + np.hstack([y, x[:, :1] ** 2])
-    model, importance = fit_boosting(x[:1000], y[:1000], rounds=200, rows=0.5, loss=loss, random_splits=random_splits)
+    model, importance = fit_boosting(x[:1000], y[:1000], rounds=200, loss=loss, random_splits=random_splits)
     assert (np.abs(model.predict(x[1000:]) - y[1000:]).mean(axis=0) < 0.2 * y.std(axis=0)).all()
     assert set(np.argsort(importance)[-3:]) == {0, 1, 2}
 
@@ -65,7 +67,7 @@ def test_a_rare_value_keeps_a_bin_of_its_own():
     np.testing.assert_allclose(model.predict(x), x == 1, atol=1e-6)
 
 
-@pytest.mark.parametrize("bad", [{"rounds": 0}, {"rate": 0}, {"rows": 1.5}, {"depth": 0}])
+@pytest.mark.parametrize("bad", [{"rounds": 0}, {"rate": 0}, {"depth": 0}])
 def test_bad_arguments_are_refused(bad):
     with pytest.raises(GrindsenseError):
         fit_boosting(*problem(10), **bad)

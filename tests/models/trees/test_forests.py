@@ -142,8 +142,6 @@ def test_the_seed_decides_and_the_threads_do_not(fit, monkeypatch):
 @pytest.mark.parametrize("fit", [fit_extra_trees, fit_forest])
 def test_trees_keep_to_their_limits(fit, monkeypatch):
     x, y = problem(500)
-    assert len(fit(x, y, trees=3, depth=3)[0].leaves) in range(3 * 6, 3 * 8 + 1)
-    assert len(fit(x, y, trees=3, most_leaves=17)[0].leaves) == 3 * 17
     assert np.unique(fit(x, y, trees=1, leaf=20)[0].predict(x), return_counts=True)[1].min() >= 15
     monkeypatch.setattr(forests, "MOST_ROWS", 100)
     model, _ = fit(x, y, trees=30)
@@ -154,8 +152,9 @@ def test_trees_keep_to_their_limits(fit, monkeypatch):
 def test_scarce_leaves_go_where_the_error_is():
     x = np.arange(200.0)[:, None]
     y = np.where(x < 100, 1000 + x // 25 * 10, 0.01 * (x % 2))
-    model, _ = fit_forest(x, y, trees=1, most_leaves=5)
-    assert np.median(np.abs(model.predict(x) - y)[:100]) < 0.01
+    model, _ = fit_extra_trees(x, y, trees=1, most_leaves=30)
+    assert len(model.leaves) == 30
+    assert np.abs(model.predict(x) - y)[:100].max() < 0.01
 
 
 @pytest.mark.parametrize(

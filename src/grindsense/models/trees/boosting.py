@@ -29,19 +29,18 @@ def fit_boosting(
     depth: int = 4,
     leaf: int = 5,
     features: float = 0.3,
-    rows: float = 1.0,
     loss: Literal["squared", "absolute", "softmax"] = "squared",
     random_splits: bool = False,
     weights: Floats | None = None,
     seed: int = 0,
 ) -> tuple[Trees, Floats]:
-    """The model, and each column's share of the gain. `features` is a share per split, and `rows` a share per round.
+    """The model, and each column's share of the gain. `features` is the share of columns that a split tries.
 
     A leaf holds its residuals' mean under "squared" and their median under "absolute". Under "softmax", y is one-hot,
     a leaf holds the Newton step Σ (y - p) / (Σ p (1 - p) + 1), and the model predicts logits.
     """
-    if rounds < 1 or not 0 < rate <= 1 or not 0 < rows <= 1:
-        raise GrindsenseError("boosting needs at least one round, and a rate and rows above 0 and at most 1.")
+    if rounds < 1 or not 0 < rate <= 1:
+        raise GrindsenseError("boosting needs at least one round, and a rate above 0 and at most 1.")
     limits = Limits(features, leaf, depth)
     x, y, weights = examples(x, y, weights)
     table = tabulate(x, 0 if random_splits else BINS)
@@ -58,7 +57,7 @@ def fit_boosting(
     for done in range(rounds):
         if done % ROUNDS_PER_SHUFFLE == 0:
             grower = Grower.shuffled(table, limits, rng)
-        seen = some_rows(len(x), min(MOST_ROWS, max(1, round(rows * len(x)))), rng)
+        seen = some_rows(len(x), MOST_ROWS, rng)
         expected = _softmax(fitted) if loss == "softmax" else fitted
         residual = y - expected
         tree = grower.grow(np.sign(residual) if loss == "absolute" else residual / scale, weights, seen, rng)

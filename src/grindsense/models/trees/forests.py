@@ -31,31 +31,21 @@ def fit_extra_trees(
     trees: int = 100,
     features: float = 0.3,
     leaf: int = 1,
-    depth: int | None = None,
     most_leaves: int | None = None,
     weights: Floats | None = None,
     seed: int = 0,
 ) -> tuple[Trees, Floats]:
     """Extremely randomised trees: each split is the best of one uniformly random cut in each column that it tries."""
-    limits = Limits(features, leaf, depth, most_leaves)
+    limits = Limits(features, leaf, most_leaves=most_leaves)
     return _average(x, y, weights, limits, trees, seed, bins=0, bootstrap=False, most_rows=MOST_ROWS)
 
 
 def fit_forest(
-    x: Floats,
-    y: Floats,
-    *,
-    trees: int = 100,
-    features: float = 0.3,
-    leaf: int = 1,
-    depth: int | None = None,
-    most_leaves: int | None = None,
-    weights: Floats | None = None,
-    seed: int = 0,
+    x: Floats, y: Floats, *, trees: int = 100, features: float = 0.3, leaf: int = 1, seed: int = 0
 ) -> tuple[Trees, Floats]:
     """A random forest: the best cuts on bootstrap samples, exact up to 1,024 rows and between quantiles beyond."""
-    limits = Limits(features, leaf, depth, most_leaves)
-    return _average(x, y, weights, limits, trees, seed, bins=FOREST_BINS, bootstrap=True, most_rows=MOST_ROWS)
+    limits = Limits(features, leaf)
+    return _average(x, y, None, limits, trees, seed, bins=FOREST_BINS, bootstrap=True, most_rows=MOST_ROWS)
 
 
 def fit_tree(x: Floats, y: Floats, *, leaf: int = 1, weights: Floats | None = None) -> tuple[Trees, Floats]:

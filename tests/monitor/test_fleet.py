@@ -55,11 +55,12 @@ def worked_on(monkeypatch):
 
     names, work = Names(), batch.pieces_of
 
-    def watched(job, take):
+    def watched(job, takes):
+        [take] = takes
         if take.name == names.stop_at:
             raise KeyboardInterrupt
         names.append(take.name)
-        return work(job, take)
+        return work(job, takes)
 
     monkeypatch.setattr(batch, "pieces_of", watched)
     return names
@@ -159,7 +160,7 @@ import sys, threading
 from grindsense.__main__ import run
 from grindsense.monitor import batch, parts
 work, add = batch.pieces_of, parts.Parts.add
-batch.pieces_of = lambda job, take: threading.Event().wait() if take.name == {files[3]!r} else work(job, take)
+batch.pieces_of = lambda job, own: threading.Event().wait() if own[0].name == {files[3]!r} else work(job, own)
 parts.Parts.add = lambda *arguments: [add(*arguments), print(flush=True)]
 run()
 """

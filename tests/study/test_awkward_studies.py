@@ -71,7 +71,7 @@ def test_a_limit_is_scored_though_only_one_life_is_marked_dressed():
 
 def test_a_setting_that_is_no_number_is_refused():
     monitor = train_wear(lives().with_columns(feed=pl.col("tool") / 10), settings="feed", validate=False).monitor
-    with pytest.raises(GrindsenseError, match='line 2: fill in "feed"'):
+    with pytest.raises(GrindsenseError, match="--set feed takes a number"):
         monitor.predict(lives(tools=1), values={"feed": "n/a"})
 
 

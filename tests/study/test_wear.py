@@ -144,3 +144,14 @@ def test_passes_with_no_clock_ask_for_the_rate():
     passes = [{"load": np.random.default_rng(number).normal(size=100)} for number in range(6)]
     with pytest.raises(GrindsenseError, match="--rate"):
         grindsense.train("wear", pl.DataFrame({"vb": range(6)}), recordings=passes, target="vb")
+
+
+@pytest.mark.parametrize(
+    ("heading", "typed", "unit"), [("VB [mm]", "vb", "mm"), ("VB (µm)", "VB (µm)", "µm"), ("VB", "VB", "")]
+)
+def test_a_targets_heading_gives_its_unit(heading, typed, unit):
+    table = lives(tools=3, passes=10).rename({"vb": heading})
+    result = train(table, target=typed, validate=False)
+    for own in (result, grindsense.adapt(result.monitor, table)):
+        assert own.metrics["targets"]["VB"]["unit"] == own.monitor.model.heads[0].unit == unit
+        assert heading not in own.monitor.channels

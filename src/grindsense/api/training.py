@@ -1,21 +1,15 @@
 """Training and adapting."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from os import W_OK, PathLike, access
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
-import numpy as np
-import polars as pl
-
+from grindsense.api.in_memory import index_of, is_path
 from grindsense.core.errors import GrindsenseError, listing, no_such
-from grindsense.core.index import Index
+from grindsense.core.overwrite import refuse_to_overwrite
 from grindsense.monitor.monitor import Monitor, load
 from grindsense.readers.index import read_index
-from grindsense.readers.memory import as_frame
 from grindsense.recipe.study import Study, Task, checked, reading_from
 from grindsense.recipe.study_file import read_study
 from grindsense.report.notebook import summary_html
@@ -27,36 +21,34 @@ from grindsense.study.train import run_study
 Place = str | PathLike[str]
 
 
-def train(
-    task: Place, index: Any = None, *, output: Place | None = None, recordings: Sequence[Any] = (), **keys: Any
-) -> Result:
+def train(task: Place, index: Any = None, *, output: Place | None = None, recordings: Any = (), **keys: Any) -> Result:
     """Fit, validate and calibrate a model. With `output`, write it to that folder with its report.
 
     `task` is "force", "wear", "state" or "activity", or the path of a study file. `keys` are those of a study file,
     and override it. `index` is a path, or a frame that lists files or is a feature table. Recordings that are in
-    memory go in `recordings`, as frames or arrays, one for each row of `index` if there is one.
+    memory go in `recordings`, as frames, arrays or `Recording`s, one for each row of `index` if there is one.
     """
     pretrain = keys.pop("pretrain", None)
-    paths = {key: str(value) for key, value in (("index", index), ("pretrain", pretrain)) if _is_path(value)}
+    paths = {key: str(value) for key, value in (("index", index), ("pretrain", pretrain)) if is_path(value)}
     keys = {key: value for key, value in keys.items() if value is not None} | paths
     if Path(task).suffix.lower() in (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet"):
         raise GrindsenseError(f"the task comes before {task}. It is one of: {listing(get_args(Task))}.")
     if str(task).lower().endswith(".toml") or Path(task).is_file():
         study = read_study(Path(task), **keys)
     elif str(task).lower() in get_args(Task):
-        if index is None and not len(recordings):
+        if index is None and isinstance(recordings, list | tuple) and not recordings:
             raise GrindsenseError(f"the index is missing. Give it after the task, as in: train {task} index.csv")
         study = checked(Study, {"task": task} | keys)
     else:
         raise no_such("grindsense", "task or study file", str(task), get_args(Task))
-    _check_output(output)
-    borrowed = None if pretrain is None or _is_path(pretrain) else read_index(pretrain)
-    with _index_of(index, recordings, study.columns) as own:
+    _check_output(output, study.index, study.pretrain)
+    borrowed = None if pretrain is None or is_path(pretrain) else read_index(pretrain)
+    with index_of(index, recordings, study.columns) as own:
         return _written(run_study(study, own, borrowed), output)
 
 
 def adapt(
-    model: Monitor | Place, index: Any, *, output: Place | None = None, recordings: Sequence[Any] = (), **reading: Any
+    model: Monitor | Place, index: Any, *, output: Place | None = None, recordings: Any = (), **reading: Any
 ) -> Result:
     """A model tuned to one operator or machine, from a few labelled recordings of theirs. The old one is untouched.
 
@@ -66,19 +58,15 @@ def adapt(
     if not isinstance(model, Monitor) and Path(model).resolve() in written:
         raise GrindsenseError(f"{output} holds the model that is being adapted. Choose another folder with -o.")
     monitor = model if isinstance(model, Monitor) else load(model)
-    _check_output(output)
+    _check_output(output, index)
     flags = reading_from(reading, monitor.model.files.readings.get("file"))
-    with _index_of(index, recordings, flags.columns or monitor.channels) as own:
+    with index_of(index, recordings, flags.columns or monitor.channels) as own:
         listed = own or read_index(Path(index))
         return _written(adapt_model(monitor.model, listed, monitor.files(**reading)), output)
 
 
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | PathLike)
-
-
-def _check_output(output: Place | None) -> None:
-    """Nobody should wait for a model that cannot be saved."""
+def _check_output(output: Place | None, *inputs: Any) -> None:
+    """Nobody should wait for a model that cannot be saved. Only an earlier run's files are replaced."""
     if output is None:
         return
     nearest = next((path for path in (Path(output), *Path(output).parents) if path.exists()), Path(output))
@@ -86,28 +74,12 @@ def _check_output(output: Place | None) -> None:
         raise GrindsenseError(f"{nearest} is a file. Give a folder for the model and its report.")
     if not access(nearest, W_OK):
         raise GrindsenseError(f"cannot write in {nearest}. Choose another folder with -o.")
-
-
-@contextmanager
-def _index_of(index: Any, recordings: Sequence[Any], columns: Sequence[str] | None) -> Iterator[Index | None]:
-    """None for a path. Recordings in memory become Parquet files for a while, and so take the same road as any."""
-    if not len(recordings):
-        yield None if index is None or _is_path(index) else read_index(index)
-        return
-    labels = pl.DataFrame() if index is None else read_index(Path(index) if _is_path(index) else index).table
-    if index is not None and len(labels) != len(recordings):
-        raise GrindsenseError(
-            f"the index has {len(labels)} rows for {len(recordings)} recordings. Give a row for each."
-        )
-    with TemporaryDirectory() as folder:
-        names = [f"recording {number}.parquet" for number in range(1, len(recordings) + 1)]
-        for name, data in zip(names, recordings, strict=True):
-            if isinstance(data, np.ndarray):
-                if len(columns or ()) != data.reshape(len(data), -1).shape[1]:
-                    raise GrindsenseError(f"an array has shape {data.shape}. Name each of its columns in columns=.")
-                data = pl.DataFrame(data.reshape(len(data), -1), list(columns or ()), orient="row")
-            as_frame(data, name).write_parquet(Path(folder, name))
-        yield Index("the index", Path(folder), pl.DataFrame([pl.Series("file", names), *labels]))
+    for path in (Path(output, name) for name in ("study.toml", "metrics.json", "predictions.csv", "report.html")):
+        refuse_to_overwrite(path, *(Path(own) for own in inputs if is_path(own)))
+        if path.exists() and not Path(output, "model.grind").exists():
+            raise GrindsenseError(
+                f"{path} is not from an earlier run, and would be lost. Choose another folder with -o."
+            )
 
 
 def _written(result: Result, output: Place | None) -> Result:

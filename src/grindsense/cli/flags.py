@@ -14,6 +14,7 @@ from cyclopts import Parameter, Token, validators
 from grindsense.core.atomic import check_table_path
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import by_number, folded
+from grindsense.core.overwrite import refuse_to_overwrite
 
 
 def _pairs(_: object, tokens: Sequence[Token]) -> tuple[str, ...]:
@@ -71,11 +72,6 @@ def on_cluster(address: str | None) -> AbstractContextManager[None]:
     from grindsense.core.cluster import cluster
 
     return cluster(address)
-
-
-def refuse_to_overwrite(output: Path, *inputs: Path | None) -> None:
-    if any(path is not None and path.resolve() == output.resolve() for path in inputs):
-        raise GrindsenseError(f"{output} is an input too. Choose another name with -o.")
 
 
 def check_table_name(output: Path, *inputs: Path | None) -> None:

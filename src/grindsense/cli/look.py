@@ -11,9 +11,9 @@ from grindsense.cli.flags import (
     check_table_name,
     given,
     matching,
-    refuse_to_overwrite,
     refusing_an_index,
 )
+from grindsense.core.overwrite import refuse_to_overwrite
 
 
 def inspect(

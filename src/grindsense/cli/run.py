@@ -16,11 +16,11 @@ from grindsense.cli.flags import (
     given,
     matching,
     on_cluster,
-    refuse_to_overwrite,
     refusing_an_index,
 )
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import find
+from grindsense.core.overwrite import refuse_to_overwrite
 
 if TYPE_CHECKING:
     import polars as pl

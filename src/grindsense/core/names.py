@@ -7,6 +7,8 @@ from unicodedata import normalize
 
 from grindsense.core.errors import no_such
 
+_WITH_UNIT = re.compile(r"(\[[^\[\]]*\]|\([^()]*\))$")
+
 
 def folded(name: str) -> str:
     """The name without differences of letter case, spacing, or how an accent is encoded."""
@@ -26,11 +28,19 @@ def find(name: str, known: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def find_column(name: str, known: Sequence[str]) -> str | None:
+    """Like `find`, but `VB` also names the only column that is headed `VB [mm]` or `VB (mm)`."""
+    if (found := find(name, known)) is not None:
+        return found
+    alike = [option for option in known if folded(_WITH_UNIT.sub("", option)) == folded(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
 def expand(patterns: Iterable[str], known: Sequence[str], *, owner: object, kind: str) -> list[str]:
     """The known names that the patterns name, each once. `*` and `?` are wildcards."""
     chosen: list[str] = []
     for pattern in patterns:
-        exact = find(pattern, known)
+        exact = find_column(pattern, known)
         glob = folded(pattern).replace("[", "[[]")
         matches = [exact] if exact is not None else [name for name in known if fnmatchcase(folded(name), glob)]
         if not matches:

@@ -1,9 +1,10 @@
 """Estimates for whole recordings, indexes and feature tables."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from grindsense.monitor.takes import Take
 
 F = TypeVar("F")
 OnError: TypeAlias = Callable[[GrindsenseError], None] | None
+_FEWEST_BATCHES, _MOST_TAKES, _BATCH_BYTES = 16, 64, 1 << 20
 
 
 def predict_takes(job: Job, takes: Sequence[Take], on_error: OnError) -> pl.DataFrame:
@@ -31,14 +33,27 @@ def predict_takes(job: Job, takes: Sequence[Take], on_error: OnError) -> pl.Data
 
 def outcomes_of(job: Job, takes: Sequence[Take], on_error: OnError) -> Generator[Pieces | GrindsenseError, None, None]:
     # Faults of the settings and the limit are no file's, and need not wait for one.
-    job.model.context.setting_values(job.index)
+    _ = job.settings
     if job.limit is not None:
         job.estimator()
-    with closing(each_in_turn(partial(pieces_of, job), takes, "Estimating")) as outcomes:
-        for outcome in outcomes:
+    with closing(each_in_turn(partial(pieces_of, job), _batches(takes), "Estimating")) as batches:
+        for outcome in chain.from_iterable(batches):
             if on_error is None and isinstance(outcome, GrindsenseError):
                 raise outcome
             yield outcome
+
+
+def _batches(takes: Sequence[Take]) -> list[list[Take]]:
+    """Short files go together, as long as that leaves enough jobs to share out."""
+    most, batches, size = min(len(takes) // _FEWEST_BATCHES, _MOST_TAKES), list[list[Take]](), 0
+    for take in takes:
+        if not batches or len(batches[-1]) >= most or size > _BATCH_BYTES:
+            batches.append([])
+            size = 0
+        batches[-1].append(take)
+        with suppress(OSError, ValueError):
+            size += sum(path.stat().st_size for path in take.paths.values()) or _BATCH_BYTES // 4
+    return batches
 
 
 def in_order(
@@ -92,7 +107,8 @@ def in_context(context: Context, rows: Rows, index: Index, origin: Ints, *, star
     has_group, has_order = (
         name is not None and (starts_fresh or name in columns) for name in (context.group, context.order)
     )
-    groups = index.labels(required(index, str(context.group))) if has_group else [None] * len(index.table)
+    required(index, *[str(context.group)] * has_group)
+    groups = index.labels(str(context.group)) if has_group else [None] * len(index.table)
     order = context.order_of(index)[origin] if has_order else None
     dressed, marks_dressing = dressed_rows(index)[origin], "dressed" in columns
     first_of_row = np.diff(origin, prepend=-1) != 0

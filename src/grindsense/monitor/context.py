@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.frozen import Frozen
 from grindsense.core.index import Index
-from grindsense.core.names import find, folded
+from grindsense.core.names import find, find_column, folded
 from grindsense.monitor.rows import AGE, LIFE, NOTHING, Rows
 
 AGE_COLUMN, STEP_COLUMN = "tool:age", "tool:age_per_pass"
@@ -30,7 +31,7 @@ class Setting(Frozen):
     def values(self, index: Index) -> Floats:
         if not self.levels:
             return _filled_numbers(index, self.name)[:, None]
-        labels = filled_labels(index, required(index, self.name))
+        labels = filled_labels(index, self.name)
         for label in dict.fromkeys(labels):
             if find(label, self.levels) is None:
                 raise GrindsenseError(
@@ -52,9 +53,13 @@ class Clock(Frozen):
     fresh_until: float = 0.0
     counts_passes: bool = False
 
-    def step_after(self, since: Floats | float, passes: Ints | float) -> Floats | float:
-        """A life's own mean step. Its first few say little about the rest, so the usual step counts as a few more."""
-        return self.step + (since - self.step * passes) / (passes + _PRIOR_STEPS)
+    def ages(self, first_age: float, passes: Ints, since: Floats) -> Floats:
+        """Each pass's age and the life's mean step so far. Where the order `since` its start is NaN, passes count.
+
+        The first few steps say little about the rest, so the usual step counts as a few more.
+        """
+        since = np.where(np.isnan(since), self.step * passes, since)
+        return np.column_stack([first_age + since, self.step + (since - self.step * passes) / (passes + _PRIOR_STEPS)])
 
     def start(self, order: float | None, is_fresh: bool) -> tuple[float, int]:
         """The age at the first pass that is seen of a life, and what is known of that life."""
@@ -85,11 +90,13 @@ class Context(Frozen):
         return rows.with_columns(self.setting_columns, self.setting_values(index)[origin]) if self.settings else rows
 
     def setting_values(self, index: Index) -> Floats:
+        required(index, *(setting.name for setting in self.settings))
         return np.hstack([np.empty((len(index.table), 0)), *(setting.values(index) for setting in self.settings)])
 
     def order_of(self, index: Index) -> Floats:
         """Dates count in seconds."""
-        return _filled_numbers(_with_dates(index, required(index, str(self.order))), str(self.order))
+        required(index, str(self.order))
+        return _filled_numbers(_with_dates(index, str(self.order)), str(self.order))
 
     def with_ages(self, rows: Rows, order: Floats | None, dressed: Bools, shares_order: Bools | None = None) -> Rows:
         """For rows that are sorted into lives.
@@ -102,10 +109,9 @@ class Context(Frozen):
         for start, stop in sequences(rows.fresh):
             passes = np.arange(stop - start)
             counts = self.clock.counts_passes or (shares_order is not None and shares_order[start:stop].any())
-            since = self.clock.step * passes if order is None or counts else order[start:stop] - order[start]
+            since = np.full(len(passes), np.nan) if order is None or counts else order[start:stop] - order[start]
             first, known[start:stop] = self.clock.start(None if order is None else order[start], bool(dressed[start]))
-            ages[start:stop, 0] = first + since
-            ages[start:stop, 1] = self.clock.step_after(since, passes)
+            ages[start:stop] = self.clock.ages(first, passes, since)
         return replace(rows.with_columns([AGE_COLUMN, STEP_COLUMN], ages), known=known)
 
     def given(self, index: Index, values: Mapping[str, object]) -> Index:
@@ -113,17 +119,32 @@ class Context(Frozen):
         known = [*filter(None, [self.group, self.order]), *(setting.name for setting in self.settings), "dressed"]
         table = index.table
         for key, value in values.items():
-            name = find(key, known)
+            name = find_column(key, known)
             if name is None:
                 raise no_such("the model", "column to set named", key, known)
+            self._check(name, str(value))
             cells: list[object] = [str(value)] * len(table)
             if name == "dressed":
                 cells[1:] = ["false"] * (len(table) - 1)
             elif name == self.order:
                 first = self.order_of(Index("--set", index.folder, pl.DataFrame({name: cells[:1]})))[0]
                 cells = list(first + (self.clock.step if self.clock else 1) * np.arange(len(table)))
-            table = table.with_columns(pl.Series(find(name, table.columns) or name, cells))
+            table = table.with_columns(pl.Series(find_column(name, table.columns) or name, cells))
         return replace(index, table=table)
+
+    def _check(self, name: str, value: str) -> None:
+        """An index's own message would speak of a line and a cell."""
+        alone = Index("--set", Path(), pl.DataFrame({name: [value]}))
+        try:
+            if name == "dressed":
+                alone.flags(name)
+            elif name == self.order:
+                self.order_of(alone)
+            elif any(own.name == name and not own.levels for own in self.settings):
+                _filled_numbers(alone, name)
+        except GrindsenseError:
+            wanted = "true or false" if name == "dressed" else "a number, such as 0.25"
+            raise GrindsenseError(f'--set {name} takes {wanted}, not "{value}".') from None
 
 
 def dressed_rows(index: Index) -> Bools:
@@ -142,7 +163,7 @@ def _unfilled(index: Index, row: int, column: str) -> GrindsenseError:
 
 
 def _filled_numbers(index: Index, column: str) -> Floats:
-    numbers = index.numbers(required(index, column))
+    numbers = index.numbers(column)
     if (empty := ~np.isfinite(numbers)).any():
         raise _unfilled(index, int(empty.argmax()), column)
     return numbers
@@ -160,10 +181,10 @@ def _with_dates(index: Index, column: str) -> Index:
     return replace(index, table=index.table.with_columns(dates))
 
 
-def required(index: Index, column: str) -> str:
-    if find(column, index.table.columns) is None:
-        raise GrindsenseError(f'{index.name}: the model needs "{column}". Give that column, or --set {column}=VALUE.')
-    return column
+def required(index: Index, *columns: str) -> None:
+    if missing := [name for name in columns if find_column(name, index.table.columns) is None]:
+        names, words = ", ".join(f'"{name}"' for name in missing), " ".join(f"--set {name}=VALUE" for name in missing)
+        raise GrindsenseError(f"{index.name}: the model needs {names}. Give each as a column, or {words}.")
 
 
 def sequences(fresh: Bools) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,8 @@ class Estimator:
     def __init__(self, model: Model, *, limit: float | None = None, probabilities: bool = False) -> None:
         self._model, self._probabilities = model, probabilities
         self._limit = model.study.limit if limit is None else limit
+        if limit is not None and not (isinstance(limit, Real) and np.isfinite(limit)):
+            raise GrindsenseError(f"--limit takes a number, in the target's unit, not {limit!r}.")
         if self._limit is not None and not all(head.curve for head in model.heads):
             raise GrindsenseError(
                 "--limit needs a wear model that knows a tool's age. Train one with --group or --order."

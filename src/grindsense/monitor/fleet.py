@@ -39,8 +39,7 @@ class Written:
 def write_takes(job: Job, takes: Sequence[Take], on_error: OnError, output: Path) -> Written:
     """`predict_takes` into `output`. Until that is whole, the finished files' parts lie in a folder beside it."""
     parts = Parts(output.with_name(f"{output.name}.parts"), partial(_recipe, job))
-    settings = job.model.context.setting_values(job.index)
-    keys = [_key(take, settings) for take in takes]
+    keys = [_key(take, job.settings) for take in takes]
     todo = {key: take for key, take in zip(keys, takes, strict=True) if key not in parts}
     if done := sum(key in parts for key in keys):
         logging.getLogger("grindsense").info(f"note: an earlier run finished {done:,} of {len(keys):,} recordings.")

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from grindsense.core.arrays import Floats
 from grindsense.core.atomic import check_table_path
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
+from grindsense.core.overwrite import refuse_to_overwrite
 from grindsense.core.recording import Reading, Recording
 from grindsense.monitor.batch import OnError, predict_table, predict_takes
 from grindsense.monitor.fleet import Written, write_estimates, write_takes
@@ -73,6 +75,8 @@ class Monitor:
         """`predict` into a .csv or .parquet file, without holding all rows. Call it again to resume a run."""
         check_table_path(Path(output))
         jobs, takes = self._work(recordings, index, values or {}, (limit, split, probabilities), reading)
+        given = map(_as_path, [index, *_unpacked(recordings)])
+        refuse_to_overwrite(Path(output), *given, *(path for take in takes for path in take.paths.values()))
         if takes:
             return write_takes(jobs[0], takes, on_error, Path(output))
         return write_estimates(jobs[0], pl.concat(map(predict_table, jobs)), Path(output))
@@ -91,8 +95,9 @@ class Monitor:
             if any(own is not None for own in reading.values())
             else self.model
         )
+        recordings = _unpacked(recordings)
         if bool(recordings) == (index is not None):
-            raise GrindsenseError("give either recordings or an index to estimate for.")
+            raise GrindsenseError(f"give recordings or an index to estimate for{', not both' * bool(recordings)}.")
         if isinstance(model.front, Table):
             tables = [self._table(table, reading.get("sheet")) for table in recordings or [index]]
             return [Job(model, model.context.given(table, values), *options) for table in tables], []
@@ -103,11 +108,15 @@ class Monitor:
             columns = [column for column in listed.file_columns if column in {"file", *model.files.readings}]
             return [Job(model, listed, *options)], takes_of(listed, columns)
 
+        names = [f"data {row + 1}" for row in range(len(recordings))] if recordings[1:] else ["data"]
+        sources = [
+            self._source(_as_path(given), name, model.files) for given, name in zip(recordings, names, strict=True)
+        ]
         takes = [
             Take(str(source), {"file": source}, (Stretch(row),))
             if isinstance(source, Path)
             else HeldTake(source.name, {}, (Stretch(row),), source)
-            for row, source in enumerate(self._source(_as_path(given), model.files) for given in recordings)
+            for row, source in enumerate(sources)
         ]
         listed = model.context.given(_bare_index([take.name for take in takes]), values)
         return [Job(model, listed, *options, starts_fresh=False)], takes
@@ -141,26 +150,31 @@ class Monitor:
         readings = files.readings | {"file": reading_from(reading, files.readings.get("file"))}
         return Files(readings=readings, rate_overrides=files.rate_overrides or reading.get("rate") is not None)
 
-    def _source(self, source: Any, files: Files) -> Path | Recording:
+    def _source(self, source: Any, name: str, files: Files) -> Path | Recording:
         if isinstance(source, Path):
             return source
         reading = files.readings.get("file", Reading())
         if not isinstance(source, Recording):
-            plain = isinstance(source, np.ndarray) and np.atleast_2d(source.T).shape[0] == len(self.channels)
-            own = (
-                Reading(columns=tuple(self.channels))
-                if plain and len(reading.columns or ()) != len(self.channels)
-                else reading
-            )
-            source = from_table(source, own.but(rate=reading.rate if files.rate_overrides else None))
+            own = reading
+            if isinstance(source, np.ndarray) and source.dtype.names is None:
+                width = np.atleast_2d(source.T).shape[0]
+                if width != len(reading.columns or ()):
+                    own = Reading(columns=tuple(self.channels))
+                    self._check_width(source, width)
+            source = from_table(source, own.but(rate=reading.rate if files.rate_overrides else None), name)
+            if reading.rate is None and any(channel.rate_hz is None for channel in source.channels):
+                raise GrindsenseError(f"{name} has no time column. Give its samples per second with rate=.")
         return with_clock(source, reading.rate)
 
     def _table(self, table: Any, sheet: str | None) -> Index:
         if isinstance(table, np.ndarray):
-            if table.ndim != 2 or table.shape[1] != len(self.channels):
-                raise GrindsenseError(f"the array has shape {table.shape}. Give the columns {listing(self.channels)}.")
+            self._check_width(table, table.shape[1] if table.ndim == 2 else 0)
             table = pl.DataFrame(table, self.channels, orient="row")
         return read_index(_as_path(table), sheet or self.model.study.sheet)
+
+    def _check_width(self, array: Floats, width: int) -> None:
+        if width != len(self.channels):
+            raise GrindsenseError(f"the array has shape {array.shape}. Give the columns {listing(self.channels)}.")
 
     def __repr__(self) -> str:
         study = self.model.study
@@ -170,6 +184,11 @@ class Monitor:
 def load(path: str | PathLike[str]) -> Monitor:
     """Open a `model.grind`, or the one in a run's folder."""
     return Monitor(load_model(Path(path)))
+
+
+def _unpacked(recordings: Sequence[Any]) -> Sequence[Any]:
+    """`predict([a, b])` is `predict(a, b)`."""
+    return recordings[0] if len(recordings) == 1 and isinstance(recordings[0], list | tuple) else recordings
 
 
 def _as_path(source: Any) -> Any:

@@ -1,12 +1,14 @@
 """What one recording comes to, apart from all others: estimates for its windows, or its passes described."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
+from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.recording import Recording
@@ -37,6 +39,11 @@ class Job:
     probabilities: bool = False
     starts_fresh: bool = True
 
+    @cached_property
+    def settings(self) -> Floats:
+        """By row of the index."""
+        return self.model.context.setting_values(self.index)
+
     def estimator(self) -> Estimator:
         return Estimator(self.model, limit=self.limit, probabilities=self.probabilities)
 
@@ -48,9 +55,52 @@ class HeldTake(Take):
     recording: Recording
 
 
-def pieces_of(job: Job, take: Take) -> Pieces | GrindsenseError:
+def pieces_of(job: Job, takes: Sequence[Take]) -> list[Pieces | GrindsenseError]:
+    """The takes' windows are estimated together, since a call costs as much as a hundred rows."""
+    pool = _Pool(job)
+    outcomes = [_outcome(job, take, pool) for take in takes]
+    pool.flush()
+    return [
+        own if isinstance(own, GrindsenseError) else [(number, pl.concat(frames)) for number, frames in own]
+        for own in outcomes
+    ]
+
+
+class _Pool:
+    """Rows that wait for their estimates. Each stretch starts with a fresh row, so none sees another's past."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._values = job, 0
+        self._waiting: list[tuple[Rows, int, str, list[pl.DataFrame]]] = []
+
+    def add(self, rows: Rows, row: int, name: str, frames: list[pl.DataFrame]) -> None:
+        """`row` is the stretch's in the index. The estimates will be put in `frames`."""
+        self._waiting.append((rows, row, name, frames))
+        self._values += len(rows) * len(self._job.model.columns) + np.size(rows.windows)
+        if 2 * self._values > _STEP_VALUES:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._waiting:
+            return
+        parts, origins, names, lists = zip(*self._waiting, strict=True)
+        self._waiting, self._values = [], 0
+        counts, model = np.array([len(rows) for rows in parts]), self._job.model
+        settings = self._job.settings[np.repeat(origins, counts)]
+        frame = self._estimator.push(Rows.joined(parts).with_columns(model.context.setting_columns, settings))
+        counts *= len(model.targets)
+        frame.insert_column(0, pl.Series("file", names).gather(np.repeat(np.arange(len(names)), counts)))
+        for frames, stop, count in zip(lists, counts.cumsum().tolist(), counts.tolist(), strict=True):
+            frames.append(frame.slice(stop - count, count))
+
+    @cached_property
+    def _estimator(self) -> Estimator:
+        return self._job.estimator()
+
+
+def _outcome(job: Job, take: Take, pool: _Pool) -> list[tuple[int, list[pl.DataFrame]]] | GrindsenseError:
     try:
-        return _pieces(job, take)
+        return _pieces(job, take, pool)
     except GrindsenseError as fault:
         # A new error, since this one's traceback would keep the samples alive.
         return GrindsenseError(str(fault))
@@ -58,20 +108,25 @@ def pieces_of(job: Job, take: Take) -> Pieces | GrindsenseError:
         return GrindsenseError(f"{take.name} does not fit in memory. Split it into shorter recordings.")
 
 
-def _pieces(job: Job, take: Take) -> Pieces:
+def _pieces(job: Job, take: Take, pool: _Pool) -> list[tuple[int, list[pl.DataFrame]]]:
     front = job.model.front
     parts = (
         [{"file": take.recording}] if isinstance(take, HeldTake) else read_take(take, job.model.files, front.sensors)
     )
-    pieces: Pieces = []
-    for number, recordings in enumerate(parts):
+    pieces: list[tuple[int, list[pl.DataFrame]]] = []
+    count = 0
+    for part, recordings in enumerate(parts):
+        name = take.part_name(part, len(parts))
         if isinstance(front, Passes):
-            frames = _passes(job, front, take, recordings)
-        else:
-            assert isinstance(front, Windows)
-            frames = _windows(job, front, take, recordings)
-        pieces += enumerate(named(frame, take.part_name(number, len(parts))) for frame in frames)
-    if isinstance(front, Windows) and not any(len(frame) for _, frame in pieces):
+            pieces += enumerate([_pass_frame(rows, name)] for rows in _passes(job, front, take, recordings))
+            continue
+        assert isinstance(front, Windows)
+        frames: list[list[pl.DataFrame]] = [[] for _ in take.stretches]
+        for number, rows in _windows(job.model, front, take, recordings):
+            pool.add(rows, take.stretches[number].row, name, frames[number])
+            count += len(rows)
+        pieces += enumerate(frames)
+    if isinstance(front, Windows) and not count:
         raise GrindsenseError(
             f"{take.name} has no gap-free stretch of {front.size / front.signal.rate_hz:g} s, the model's window. "
             "Record for longer, or train with a shorter --window."
@@ -79,31 +134,28 @@ def _pieces(job: Job, take: Take) -> Pieces:
     return pieces
 
 
-def _windows(job: Job, front: Windows, take: Take, recordings: Mapping[str, Recording]) -> list[pl.DataFrame]:
-    model, whole = job.model, samples_of(recordings, front.sensors)
+def _windows(
+    model: Model, front: Windows, take: Take, recordings: Mapping[str, Recording]
+) -> Iterator[tuple[int, Rows]]:
+    """Each stretch's number with its rows, a long one in several steps."""
+    whole = samples_of(recordings, front.sensors)
     cutter = WindowCutter(front, model.features, whole.rate_hz, raw=model.reads_windows)
     values_per_hop = len(model.columns) + len(front.channels) * (front.size if model.reads_windows else front.hop)
     step = max(_STEP_VALUES // values_per_hop, 1) * front.hop
-    frames = []
-    for stretch in take.stretches:
-        samples, estimator, parts = stretch.of(whole, take.name), job.estimator(), []
+    for number, stretch in enumerate(take.stretches):
+        samples = stretch.of(whole, take.name)
         for start in range(0, max(len(samples.times), 1), step):
             cut = cutter.push if start + step < len(samples.times) else cutter.whole
-            rows = cut(samples.values[:, start : start + step], samples.times[start : start + step])
-            parts.append(estimator.push(_with_settings(job, rows, stretch.row)))
-        frames.append(pl.concat(parts))
-    return frames
+            yield number, cut(samples.values[:, start : start + step], samples.times[start : start + step])
 
 
-def _passes(job: Job, front: Passes, take: Take, recordings: Mapping[str, Recording]) -> list[pl.DataFrame]:
+def _passes(job: Job, front: Passes, take: Take, recordings: Mapping[str, Recording]) -> Iterator[Rows]:
     wholes = [samples_of(recordings, file.signal.sensors) for file in front.files]
-    frames = []
     for stretch in take.stretches:
         parts = [stretch.of(whole, take.name) for whole in wholes]
         is_long = len(parts[0].times) / parts[0].rate_hz > 2 * front.longest_s
         passes = front.split(parts) if job.split or job.model.study.split or is_long else [parts]
-        frames.append(_pass_frame(Rows.joined([front.describe(files, job.model.features)[0] for files in passes])))
-    return frames
+        yield Rows.joined([front.describe(files, job.model.features)[0] for files in passes])
 
 
 def bad_frame(job: Job, name: str, row: int) -> pl.DataFrame:
@@ -112,24 +164,19 @@ def bad_frame(job: Job, name: str, row: int) -> pl.DataFrame:
     rows = Rows.of(model.features, np.zeros((1, len(model.features))), np.full(1, np.nan), np.full(1, np.nan))
     rows = replace(rows, bad=np.ones(1, bool))
     if not isinstance(front, Windows):
-        return named(_pass_frame(rows), name)
+        return _pass_frame(rows, name)
     if model.reads_windows:
         rows = replace(rows, windows=np.zeros((1, len(front.channels), front.size), np.float32))
-    return named(job.estimator().push(_with_settings(job, rows, row)), name)
+    frames: list[pl.DataFrame] = []
+    pool = _Pool(job)
+    pool.add(rows, row, name, frames)
+    pool.flush()
+    return frames[0]
 
 
-def named(frame: pl.DataFrame, name: str) -> pl.DataFrame:
-    return frame.insert_column(0, pl.Series("file", [name]).new_from_index(0, len(frame)))
-
-
-def _with_settings(job: Job, rows: Rows, row: int) -> Rows:
-    """From the one row of the index, so that a file's cost does not grow with the fleet."""
-    index = replace(job.index, table=job.index.table.slice(row, 1), lines=(job.index.line(row),))
-    return job.model.context.with_settings(rows, index, np.zeros(len(rows), int))
-
-
-def _pass_frame(rows: Rows) -> pl.DataFrame:
-    return pl.DataFrame({"pass": np.column_stack([rows.start_s, rows.end_s, rows.bad, rows.x])})
+def _pass_frame(rows: Rows, name: str) -> pl.DataFrame:
+    described = np.column_stack([rows.start_s, rows.end_s, rows.bad, rows.x])
+    return pl.DataFrame({"file": [name] * len(rows), "pass": described})
 
 
 def pass_rows(model: Model, frame: pl.DataFrame) -> Rows:

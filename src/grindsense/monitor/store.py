@@ -30,7 +30,7 @@ def load_model(path: Path) -> Model:
     path = path / "model.grind" if path.is_dir() else path
     if not path.is_file():
         raise GrindsenseError(f"{path} does not exist. Give the model.grind that `grindsense train` wrote.")
-    damaged = GrindsenseError(f"{path} is damaged, or is not a grindsense model. Copy it again, or train anew.")
+    damaged = GrindsenseError(f"{path} is not a grindsense model, or is damaged. Give the model.grind of a run.")
     try:
         with safe_open(path, "numpy") as file:
             header = file.metadata() or {}

@@ -76,8 +76,7 @@ class Lives:
                 is_new = bool(is_dressed or was_dressed or starts_fresh)
                 first_age, level = clock.start(None if np.isnan(own) else own, is_new) if clock else (np.nan, LIFE)
             if clock:
-                since = clock.step * passes if np.isnan(own - first_order) else own - first_order
-                ages[row] = first_age + since, clock.step_after(since, passes)
+                ages[row] = clock.ages(first_age, np.array([passes]), np.array([own - first_order]))
             known[row] = level
             life.counts[:] = passes + 1, first_age, first_order, level, False
         rows = replace(rows, fresh=fresh, known=known)

@@ -1,12 +1,18 @@
 """Class estimates as stretches of time."""
 
+from typing import Any
+
 import polars as pl
+
+from grindsense.core.errors import GrindsenseError
+from grindsense.readers.memory import as_frame
 
 _WITHOUT_CLASS = ("idle", "bad-data")
 
 
-def timeline(estimates: pl.DataFrame) -> pl.DataFrame:
+def timeline(estimates: Any) -> pl.DataFrame:
     """One row for each stretch with one estimate. Where windows overlap, the change falls midway between them."""
+    estimates = _having(estimates, "confidence", "what `predict` gives for a state or activity model")
     label = pl.when(pl.col("status").is_in(_WITHOUT_CLASS)).then("status").otherwise("estimate")
     start, end = pl.col("start_s"), pl.col("end_s")
     follows = (pl.col("file") == pl.col("file").shift()) & (start > start.shift())
@@ -27,7 +33,15 @@ def timeline(estimates: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def time_spent(stretches: pl.DataFrame) -> pl.DataFrame:
+def time_spent(stretches: Any) -> pl.DataFrame:
     """The seconds and the share of each class in each file of a timeline."""
+    stretches = _having(stretches, "seconds", "what `timeline` gives")
     totals = stretches.group_by("file", "estimate", maintain_order=True).agg(pl.sum("seconds").round(9))
     return totals.with_columns(share=pl.col("seconds") / pl.sum("seconds").over("file"))
+
+
+def _having(table: Any, column: str, wanted: str) -> pl.DataFrame:
+    frame = as_frame(table, "the input")
+    if not {"file", "estimate", column} <= set(frame.columns):
+        raise GrindsenseError(f'the input lacks "file", "estimate" or "{column}". Give {wanted}.')
+    return frame

@@ -42,6 +42,7 @@ def read_study(path: Path, **overrides: Any) -> Study:
                     f"{path}: a backslash in {key} reads as an escape. Put the path in 'single quotes'."
                 )
             values[key] = str(path.parent / PureWindowsPath(values[key]).as_posix())
+    checked(Study, {"task": "force", "target": "any"} | overrides)  # A flag's fault is not the file's.
     return checked(Study, values | overrides, str(path))
 
 

@@ -79,6 +79,8 @@ def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> E
         known_classes=model.heads[0].classes,
         known_per=known_per,
     )
+    # An older model's target may have its unit in its name.
+    examples = replace(examples, described=replace(examples.described, targets=tuple(model.targets)))
     if unknown := examples.per_classes[len(known_per) :]:
         raise GrindsenseError(
             f'{index.name}: the model knows no {study.per} "{unknown[0]}", only {listing(known_per)}.'

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.errors import GrindsenseError, listing, no_such
+from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find
 from grindsense.monitor.batch import in_context
@@ -17,6 +17,7 @@ from grindsense.monitor.context import Clock, Context, Setting, dressed_rows, fi
 from grindsense.monitor.model import Files, Front
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.table import Table
+from grindsense.readers.naming import split_unit
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.study.collect import collect
@@ -29,6 +30,7 @@ from grindsense.study.window_examples import describe_windows
 from grindsense.study.window_front import window_front
 
 MOST_CLASSES = 200
+_GROUP_NAME = re.compile(r"(?i)tool|wheel|belt|machine|trial|group|subject|person|operator|user|participant")
 
 
 def gather(
@@ -57,6 +59,8 @@ def gather(
         y = np.column_stack([index.numbers(target) for target in study.target])
 
     described, files = _describe(study, preset, index, y, front, notes)
+    if y.shape[1] and not classes:
+        described = _with_units(described)
     context = context or _context(study, index)
     rows, sequence = in_context(context, described.rows, index, described.facts.origin, starts_fresh=True)
     facts = described.facts[sequence]
@@ -120,9 +124,16 @@ def _spelled(study: Study, index: Index) -> Study:
     study = study.but(**names)
     if study.classifies and len(study.target) > 1:
         raise GrindsenseError(f"{study.task} takes one target, not {listing(study.target)}. Train a model for each.")
-    if clash := set(study.target) & {study.order, *study.settings}:
-        raise GrindsenseError(f'"{clash.pop()}" is the target, so it cannot also be the order or a setting.')
+    if clash := set(study.target) & {study.group, study.order, *study.settings}:
+        raise GrindsenseError(f'"{clash.pop()}" is the target, so it cannot also be the group, the order or a setting.')
     return study
+
+
+def _with_units(described: Described) -> Described:
+    """A target that is headed `VB [mm]` is VB, in mm. Headings stay whole if they differ only in their units."""
+    names, units = zip(*map(split_unit, described.targets), strict=True)
+    are_distinct = all(names) and len(set(names)) == len(names)
+    return replace(described, targets=names if are_distinct else described.targets, units=units)
 
 
 def _groups(study: Study, index: Index) -> tuple[list[str], list[Note]]:
@@ -135,6 +146,9 @@ def _groups(study: Study, index: Index) -> tuple[list[str], list[Note]]:
         f"No --group was given, so each {unit} counts as its own tool. If {unit}s share a tool or a person, "
         "scores and intervals look better than they will on a new one."
     )
+    likely = [name for name in index.table.columns if _GROUP_NAME.search(name) and name not in study.target]
+    if likely := [name for name in likely if 1 < index.table[name].n_unique() <= len(index.table) / 2]:
+        message += f' Did you mean --group "{likely[0]}"?'
     names = [f"line {index.line(row)}" for row in range(len(index.table))] if index.is_table else index.labels("file")
     return [str(name) for name in names], [Note("caution", "groups", "", message)]
 
@@ -189,7 +203,7 @@ def _classes(index: Index, column: str, first: Sequence[str], *, closed: bool) -
         raise GrindsenseError(f'"{column}" has {len(found)} values, too many for classes. For a number, train wear.')
     others = [label for label in found if find(label, first) is None]
     if first and closed and others:
-        raise no_such("--classes", "class", others[0], first)
+        raise GrindsenseError(f'{index.name} has "{others[0]}" in "{column}", which --classes lacks. Name every class.')
     classes = (*first, *others)
     number = {label: classes.index(find(label, classes) or label) for label in found}
     return classes, np.array([-1 if label is None else number[label] for label in labels])

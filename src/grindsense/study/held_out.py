@@ -56,9 +56,11 @@ def _estimate(examples: Examples, fit: Fit) -> pl.DataFrame:
 
 def _baseline(examples: Examples, fit: Fit, target: int) -> Floats:
     """The commonest class, the median force, or the wear from the tool's age and settings alone."""
-    y = examples.facts.y[fit.available & examples.scored(target), target]
     if examples.classes:
-        return np.full(len(examples.rows), float(np.bincount(y.astype(int), minlength=1).argmax()))
+        # Of all rows. With even classes, the training rows' commonest is the held-out rows' rarest: too easy to beat.
+        labels = examples.facts.y[examples.scored(target), target].astype(int)
+        return np.full(len(examples.rows), float(np.bincount(labels).argmax()))
+    y = examples.facts.y[fit.available & examples.scored(target), target]
     if examples.study.task == "force":
         return np.full(len(examples.rows), np.median(y))
     head = fit.model.heads[target]

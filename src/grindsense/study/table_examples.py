@@ -1,5 +1,7 @@
 """Examples from a ready feature table."""
 
+import re
+
 import numpy as np
 
 from grindsense.core.arrays import Floats
@@ -14,6 +16,7 @@ from grindsense.study.inputs import is_copy, is_flat
 from grindsense.study.notes import Note
 
 _PLAUSIBLE_RANGES = 1000
+_ROW_NUMBER_NAME = re.compile(r"(?i)column_1|unnamed: \d+(\.\d+)?|level_0|index|id|row|no\.?|nr\.?|#")
 
 
 def table_front(study: Study, index: Index, y: Floats) -> tuple[Table, list[Note]]:
@@ -30,7 +33,7 @@ def table_front(study: Study, index: Index, y: Floats) -> tuple[Table, list[Note
         if reason is None and (twin := kept.get(values.tobytes())):
             reason = "duplicate", f'it repeats "{twin.name}".'
         if reason:
-            notes.append(Note("left out", reason[0], name or "the unnamed column", reason[1]))
+            notes.append(Note("left out", reason[0], name, reason[1]))
             continue
         low, typical, high = np.quantile(values[np.abs(values) < LARGEST], [0.02, 0.5, 0.98], method="nearest")
         reach = _PLAUSIBLE_RANGES * max(high - low, abs(typical)) if high > low else LARGEST
@@ -54,10 +57,18 @@ def _fault(values: Floats, name: str, study: Study, y: Floats) -> tuple[str, str
     for target, labels in zip(study.target, y.T, strict=True):
         if _gives_away(values, labels, study.classifies):
             return "label", f'it is the target "{target}" in another form.'
-    steps = np.diff(values)
-    if name not in study.inputs and (steps == 1).mean() > 0.8 and (values == np.round(values)).all():
-        return "counter", "it only numbers the rows."
+    if name not in study.inputs and _numbers_the_rows(values, name):
+        return "counter", "it only numbers the rows. If it is a measurement, name it in --inputs."
     return None
+
+
+def _numbers_the_rows(values: Floats, name: str) -> bool:
+    """Saved row numbers tell the label of a sorted table, also after it was filtered or shuffled."""
+    if not (values == np.round(values)).all():
+        return False
+    steps = np.diff(values)
+    is_named = _ROW_NUMBER_NAME.fullmatch(name) is not None and len(np.unique(values)) == len(values)
+    return bool(is_named or (steps == 1).mean() > 0.8 or (steps > 0).all() or (steps < 0).all())
 
 
 def _gives_away(values: Floats, labels: Floats, classifies: bool) -> bool:

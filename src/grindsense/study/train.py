@@ -126,7 +126,8 @@ def _check_examples(examples: Examples) -> None:
     for number, target in enumerate(examples.targets):
         values = np.unique(examples.facts.y[examples.scored(number), number])
         if len(values) < 2:
-            left_out = "".join(f" {note}" for note in examples.notes if note.level == "left out")[:300]
+            lost = [note for note in examples.notes if note.kind in ("short", "bad-data", "alignment")]
+            left_out = "".join(f" {note}" for note in lost[:2])
             found = listing(examples.classes[int(at)] if examples.classes else at for at in values) or "empty cells"
             raise GrindsenseError(f'the usable examples have only {found} for "{target}". Label some others.{left_out}')
 

@@ -5,6 +5,7 @@ from typing import Any
 from grindsense.monitor.footprint import kilobytes
 
 _ADDS_NOTHING = 0.95
+_LEAST_COVERAGE = 0.8
 
 
 def verdict(metrics: dict[str, Any]) -> list[str]:
@@ -19,11 +20,11 @@ def verdict(metrics: dict[str, Any]) -> list[str]:
             describe = _class_lines if "classes" in scores else _number_lines
             lines += describe(name, scores, metrics)
         if "life" in scores:
-            lines.append(_life_line(scores["life"]))
+            lines.append(_life_line(scores["life"], scores["unit"]))
         if "comparison" in scores:
             lines.append(f"The smallest set of sensors within noise of the best is {scores['comparison']['smallest']}.")
         if "adaptation" in scores:
-            lines.append(_adaptation_line(name, scores["adaptation"], metrics["error_is"]))
+            lines.append(_adaptation_line(name, scores["adaptation"], metrics["error_is"], scores["unit"]))
     if "error" in (recognition := metrics.get("recognition", {})):
         lines.append(
             f"The {metrics['per']} is recognised rightly in {1 - recognition['error']:.1%} of working windows."
@@ -50,6 +51,8 @@ def _number_lines(name: str, scores: dict[str, Any], metrics: dict[str, Any]) ->
         f"{_held_out(metrics)}, {name} is off by {amount(error, unit)} ({kind.upper()}), against "
         f"{amount(baseline, unit)} for {without}. The 90% interval held {scores['coverage']:.0%} of the measurements."
     ]
+    if scores["coverage"] < _LEAST_COVERAGE:
+        lines.append("So the interval is too narrow: the groups differ more than so few can show. Record more of them.")
     if error >= _ADDS_NOTHING * baseline:
         lines.append(f"The sensors add nothing to {without} for {name}.")
     if "random_split" in scores:
@@ -84,21 +87,27 @@ def _budget_line(budget: dict[str, Any], metrics: dict[str, Any]) -> str:
     return line
 
 
-def _life_line(life: dict[str, Any]) -> str:
+def _life_line(life: dict[str, Any], unit: str) -> str:
+    limit = f"{life['limit']:g} {unit}".strip()
+    needless = (
+        f' Of {life["unfinished_lives"]} that never reached it, {life["unfinished_told_to_dress"]} got "dress now".'
+        if life["unfinished_lives"]
+        else ""
+    )
     if not life["lives"]:
-        return f"No held-out life reached the limit of {life['limit']:g}, so the warnings could not be judged."
+        return f"No held-out life reached the limit of {limit}, so no warning could be late.{needless}"
     parts = []
     for key, name in (("warning", "the first warning"), ("dress_now", '"dress now"')):
         early = (
             "" if life[key]["wasted"] is None else f" and otherwise left {life[key]['wasted']:.0%} of the life unused"
         )
         parts.append(f"{name} came late in {life[key]['late']}{early}")
-    return f"Of {life['lives']} held-out lives that reached {life['limit']:g}, {'; '.join(parts)}."
+    return f"Of {life['lives']} held-out lives that reached {limit}, {'; '.join(parts)}.{needless}"
 
 
-def _adaptation_line(name: str, adaptation: dict[str, Any], kind: str) -> str:
+def _adaptation_line(name: str, adaptation: dict[str, Any], kind: str, unit: str) -> str:
     before, after = (
-        f"{adaptation[key]:.1%}" if kind == "error" else amount(adaptation[key]) for key in ("before", "after")
+        f"{adaptation[key]:.1%}" if kind == "error" else amount(adaptation[key], unit) for key in ("before", "after")
     )
     if not adaptation["changed"]:
         return f"The new recordings gave no evidence of a better model for {name}, so it is unchanged (error {before})."

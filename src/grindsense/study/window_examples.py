@@ -26,6 +26,7 @@ from grindsense.study.window_front import window_features
 
 _MOST_VALUES = 1_000_000_000
 _CONTACT_MARGIN_S = 1.0
+_LEAST_COVERED = 0.85
 
 
 def describe_windows(study: Study, preset: Preset, front: Windows, trials: Sequence[Trial], y: Floats) -> Described:
@@ -50,6 +51,15 @@ def describe_windows(study: Study, preset: Preset, front: Windows, trials: Seque
             f"{max(lengths):.3g} s at {front.signal.rate_hz:.4g} Hz. Use a shorter --window or, if that rate is wrong, "
             "--time-unit or --rate."
         )
+    spanned = sum(samples.times[-1] - samples.times[0] for _, _, samples, rows, _ in pieces if len(rows))
+    windows = sum(int((~facts.copy).sum()) for *_, facts in pieces)
+    covered = (windows * front.hop + 2 * front.size * len(pieces)) / front.signal.rate_hz
+    if covered < _LEAST_COVERED * spanned:
+        message = (
+            f"The recordings have gaps, which no window spans, so over {1 - covered / spanned:.0%} of their time has "
+            "no estimate. A shorter --window loses less."
+        )
+        notes.append(Note("caution", "gaps", "", message))
     truth = trials[0].truth
     return Described(
         front,

@@ -1,0 +1,64 @@
+"""Indexes and recordings that are given to `train` or `adapt` as Python objects."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from grindsense.align.grid import on_one_clock
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.index import Index
+from grindsense.core.names import folded
+from grindsense.core.recording import Recording
+from grindsense.readers.index import read_index
+from grindsense.readers.memory import as_frame
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | PathLike)
+
+
+@contextmanager
+def index_of(index: Any, recordings: Any, columns: Sequence[str] | None) -> Iterator[Index | None]:
+    """None for a path. Recordings in memory become Parquet files for a while, and so take the same road as any."""
+    if not isinstance(recordings, list | tuple) and getattr(recordings, "ndim", 0) != 3:
+        recordings = [recordings]
+    if not len(recordings):
+        yield None if index is None or is_path(index) else read_index(index)
+        return
+    labels = pl.DataFrame() if index is None else _labels(index)
+    if index is not None and len(labels) != len(recordings):
+        raise GrindsenseError(
+            f"the index has {len(labels)} rows for {len(recordings)} recordings. Give a row for each."
+        )
+    with TemporaryDirectory() as folder:
+        names = []
+        for number, data in enumerate(recordings, 1):
+            names.append(str(Path(data).absolute()) if is_path(data) else f"recording {number}.parquet")
+            if not is_path(data):
+                _frame(data, columns or (), f"recording {number}").write_parquet(Path(folder, names[-1]))
+        yield Index("the index", Path(folder), pl.DataFrame([pl.Series("file", names), *labels]))
+
+
+def _labels(index: Any) -> pl.DataFrame:
+    """The index without the files that it names, since the recordings stand in for them."""
+    table = read_index(Path(index)).table if is_path(index) else as_frame(index, "the index")
+    table = table.drop(name for name in table.columns if folded(name) == "file")
+    return read_index(table).table
+
+
+def _frame(data: Any, columns: Sequence[str], name: str) -> pl.DataFrame:
+    if isinstance(data, Recording):
+        samples = on_one_clock(data.channels, owner=name)
+        labels = [f"{own.name} [{own.unit}]" if own.unit else own.name for own in data.channels]
+        return pl.DataFrame({"time [s]": samples.times, **dict(zip(labels, samples.values, strict=True))})
+    if isinstance(data, np.ndarray):
+        if len(columns) != data.reshape(len(data), -1).shape[1]:
+            raise GrindsenseError(f"an array has shape {data.shape}. Name each of its columns in columns=.")
+        return pl.DataFrame(data.reshape(len(data), -1), list(columns), orient="row")
+    return as_frame(data, name)

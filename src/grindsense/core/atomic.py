@@ -1,5 +1,6 @@
 """Outputs appear whole or not at all."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +21,10 @@ def atomic(path: Path) -> Iterator[Path]:
         yield draft
         draft.replace(path)
     except OSError as error:
-        raise GrindsenseError(f"cannot write {path}: {error.strerror or error}. Choose another place.") from error
+        # Windows replaces no file that a program has open, such as a table in a spreadsheet.
+        may_be_open = isinstance(error, PermissionError) and os.path.exists(path)  # noqa: PTH110
+        remedy = "Close it in other programs, or choose another place." if may_be_open else "Choose another place."
+        raise GrindsenseError(f"cannot write {path}: {error.strerror or error}. {remedy}") from error
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -8,7 +8,7 @@ import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError, no_such
-from grindsense.core.names import find, folded
+from grindsense.core.names import find, find_column, folded
 
 _TRUE = {"true", "t", "yes", "y", "x", "1", "wahr", "ja", "j", "vrai", "oui", "✓", "✔"}
 _FALSE = {"false", "f", "no", "n", "-", "0", "falsch", "nein", "faux", "non", ""}
@@ -36,7 +36,7 @@ class Index:
 
     def column(self, name: str) -> str:
         """The column's name as the table spells it."""
-        found = find(name, self.table.columns)
+        found = find_column(name, self.table.columns)
         if found is None:
             raise no_such(self.name, "column", name, self.table.columns)
         return found
@@ -51,8 +51,12 @@ class Index:
         return self.lines[row] if self.lines else int(row) + 2
 
     def numbers(self, name: str) -> Floats:
-        """The column as numbers, with NaN for an empty cell."""
+        """The column as numbers, with NaN for an empty cell. Dates, times and durations are seconds."""
         cells = self.table[self.column(name)]
+        if cells.dtype.is_nested():
+            raise GrindsenseError(f'{self.name}: column "{cells.name}" holds lists. Give one number in each cell.')
+        if cells.dtype in (pl.Time, pl.Duration):
+            return np.array(cells.cast(pl.Duration("us")).dt.total_microseconds().to_numpy() / 1e6)
         if cells.dtype.is_temporal():
             return np.array(cells.cast(pl.Datetime("us")).dt.epoch("us").to_numpy() / 1e6)
         values = cells.cast(pl.Float64, strict=False)

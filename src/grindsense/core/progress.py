@@ -9,7 +9,8 @@ T = TypeVar("T")
 
 
 def progress(items: Iterable[T], label: str, total: int) -> Iterable[T]:
-    if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
+    # A Windows program without a console has no stderr.
+    if not (sys.stderr and sys.stderr.isatty()) or threading.current_thread() is not threading.main_thread():
         return items
     # rich is imported here because piped runs never need it.
     from rich.console import Console

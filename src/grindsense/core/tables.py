@@ -6,12 +6,13 @@ import polars as pl
 
 from grindsense.core.atomic import atomic
 
-_FORMULA = r"^([=@\t\r]|[+-].*[^\d.,eE+-])"
+_FORMULA = r"(?s)^([=@\t\r]|[+-].)"
+_HARMLESS = r"^([+-][\d.,]+([eE][+-]?\d+)?|-+)$"
 
 
 def as_text(cells: pl.Expr) -> pl.Expr:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return pl.when(cells.str.contains(_FORMULA)).then("'" + cells).otherwise(cells)
+    return pl.when(cells.str.contains(_FORMULA) & ~cells.str.contains(_HARMLESS)).then("'" + cells).otherwise(cells)
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:

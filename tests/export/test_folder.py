@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 
@@ -64,6 +65,14 @@ def test_names_stay_text(small, compiler, tmp_path):
     subprocess.run([compiler, *toolchain.STRICT, *tmp_path.glob("*.c"), "-lm", "-o", tmp_path / "names"], check=True)
     printed = subprocess.run([tmp_path / "names"], capture_output=True, check=True).stdout.decode()
     assert printed.split("#")[:-1] == [name.partition("\0")[0] for name in NAMES]
+    footprint = (tmp_path / "footprint.txt").read_text("utf-8").split("\n")[-1 - len(NAMES) : -1]
+    assert [json.loads(line.split(maxsplit=1)[1]) for line in footprint] == list(NAMES)
+
+
+def test_a_warning_does_not_stop_the_export(small, compiler, tmp_path, monkeypatch):
+    constants = exporting.constants
+    monkeypatch.setattr(exporting, "constants", lambda layout: f"{constants(layout)}static int unused;\n")
+    assert "8 of 8" in grindsense.export_c(Monitor(small), tmp_path).self_test
 
 
 def test_numbers_keep_every_bit():
@@ -114,7 +123,7 @@ def test_it_replaces_only_its_own_files(small, tmp_path, monkeypatch):
     with pytest.raises(GrindsenseError, match=r"selftest\.c is in the way"):
         grindsense.export_c(Monitor(small), tmp_path)
     assert [(tmp_path / name).read_text() for name in ("main.c", "selftest.c")] == ["mine", "mine too"]
-    with pytest.raises(GrindsenseError, match="cannot write"):
+    with pytest.raises(GrindsenseError, match="is a file"):
         grindsense.export_c(Monitor(small), tmp_path / "main.c")
 
 

@@ -1,5 +1,6 @@
 """The exported folder. It is made and tested aside, and only then moved into place."""
 
+import json
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,6 @@ from tempfile import TemporaryDirectory
 from grindsense.core.atomic import write_text
 from grindsense.core.errors import GrindsenseError
 from grindsense.export import toolchain
-from grindsense.export.literals import string
 from grindsense.export.sources import config, constants
 from grindsense.export.vectors import vectors
 from grindsense.monitor.footprint import check_budget, flash_bytes, kilobytes, ram_bytes
@@ -64,6 +64,8 @@ def write_folder(model: Model, folder: Path, *, emulate: bool = False) -> Export
     if model.excerpt is None or model.memory is None:
         raise GrindsenseError("this model keeps no samples for the self-test, so it cannot be exported. Train it anew.")
     check_budget(model, "Train with --budget on all the recordings, in place of adapting.")
+    if folder.exists() and not folder.is_dir():
+        raise GrindsenseError(f"{folder} is a file. Give -o the name of a folder.")
     files = files_of(model)
     for name in [*files, "footprint.txt"]:
         if (path := folder / name).exists() and not _is_ours(path):
@@ -88,7 +90,8 @@ def _is_ours(path: Path) -> bool:
 def _tested(model: Model, draft: Path, emulate: bool) -> Export:
     found = Export(draft, flash_bytes(model), ram_bytes(model))
     if compiler := toolchain.host_compiler():
-        found = replace(found, self_test=toolchain.self_test(draft, compiler))
+        # A newer compiler's new warning is no reason to refuse a model.
+        found = replace(found, self_test=toolchain.self_test(draft, compiler, ("-O2", "-Wno-error")))
     if not emulate:
         return found
     if missing := [name for name in (toolchain.CROSS, toolchain.EMULATOR) if not shutil.which(name)]:
@@ -108,11 +111,16 @@ def _inputs(model: Model) -> str:
     for title, sensors in sources or [("A row", tuple(layout.sensors))]:
         lines.append(f"{title}:")
         lines += [
-            f"  {at}  {string(own.name)}" + f" in {string(own.unit)}" * bool(own.unit) for at, own in enumerate(sensors)
+            f"  {at}  {_quoted(own.name)}" + f" in {_quoted(own.unit)}" * bool(own.unit)
+            for at, own in enumerate(sensors)
         ]
     if settings := model.context.setting_columns:
         lines += [
             "Settings:",
-            *(f"  {at}  {string(name.removeprefix('setting:'))}" for at, name in enumerate(settings)),
+            *(f"  {at}  {_quoted(name.removeprefix('setting:'))}" for at, name in enumerate(settings)),
         ]
     return "\n".join(lines) + "\n"
+
+
+def _quoted(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)

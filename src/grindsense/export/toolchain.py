@@ -27,7 +27,8 @@ def host_compiler() -> str | None:
 
 def self_test(folder: Path, compiler: str, flags: Sequence[str] = ("-O2",)) -> str:
     """The self-test's last line. It raises unless the test passes."""
-    with TemporaryDirectory() as scratch:
+    # On Windows, a virus scanner may still hold the program.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         program = Path(scratch, "selftest.exe")
         _run("compiling the self-test", compiler, *STRICT, *flags, *_sources(folder), "-lm", "-o", program)
         return _run("the self-test", program).splitlines()[-1]

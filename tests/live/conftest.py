@@ -2,6 +2,7 @@
 
 import functools
 import json
+import logging
 import shutil
 import socket
 import subprocess
@@ -78,6 +79,15 @@ def rig(tmp_path_factory):
     return Rig(tmp_path_factory)
 
 
+@pytest.fixture(autouse=True)
+def _nothing_outlives_a_test(monkeypatch):
+    """An earlier command's log handler holds a captured stream, which is closed by now."""
+    monkeypatch.setattr(logging.getLogger("grindsense"), "handlers", [])
+    before = set(threading.enumerate())
+    yield
+    wait_until(lambda: not [thread for thread in set(threading.enumerate()) - before if thread.daemon])
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 30
     while not condition():
@@ -138,7 +148,7 @@ class Watching:
 
 
 @pytest.fixture
-def watching():
+def watching(_nothing_outlives_a_test):
     started = []
     yield lambda *given, **options: started.append(Watching(*given, **options)) or started[-1]
     for one in started:

@@ -9,7 +9,7 @@ def states(alarm, rows, ends=None):
     shown = ""
     for end_s, row in zip(ends or [0.1 * n for n in range(1, len(rows) + 1)], rows, strict=True):
         alarm.changes({"target": alarm.target, "start_s": end_s - 0.1, "end_s": end_s, "status": "ok"} | row)
-        shown += "!" if alarm.is_raised else "."
+        shown += "!" if alarm.raised else "."
     return shown
 
 

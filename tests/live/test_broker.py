@@ -1,13 +1,17 @@
 import json
 import shutil
 import subprocess
+import threading
 
 import pytest
 
 import grindsense
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.recording import Reading
 from grindsense.live.broker import Address
+from grindsense.live.feed import Feed
 from grindsense.live.publisher import Publisher
+from grindsense.live.sources import source_named
 
 mqtt = pytest.importorskip("paho.mqtt.client")
 publish = pytest.importorskip("paho.mqtt.publish")
@@ -48,7 +52,7 @@ def test_estimates_resume_after_the_broker_is_killed_and_restarted(rig, broker, 
     broker.start()
     send(broker, [payloads[0] if as_json else ",".join(trial.columns)], retain=True)
     until(lambda: not watch.board.health["trouble"])
-    send(broker, [*payloads[:15], "{torn", *payloads[15:30]])
+    send(broker, [*['{"status": "online"}'] * as_json, *payloads[:15], "{torn", *payloads[15:30]])
     watch.until_rows(30)
     broker.kill()
     until(lambda: watch.board.status == "silent")
@@ -57,6 +61,20 @@ def test_estimates_resume_after_the_broker_is_killed_and_restarted(rig, broker, 
     send(broker, payloads[40:])
     same(watch.until_rows(50).rows, grindsense.load(rig.model("force")).predict(trial[:600].vstack(trial[800:])))
     assert (watch.board.status, watch.board.health["skipped"]) == ("live", 1)
+
+
+def test_a_retained_row_is_old_though_it_starts_with_a_word(broker):
+    broker.start()
+    send(broker, ["T1,3,0.5"], retain=True)
+    feed = Feed(source_named(f"mqtt://127.0.0.1:{broker.port}/tool/raw", Reading()), 100)
+    feed.trouble.lost("not yet subscribed")
+    heard, fresh = [], ["T1,4,0.6"]
+    for items in feed.batches(stop := threading.Event()):
+        if fresh and feed.trouble.why is None:
+            send(broker, [fresh.pop()])
+        if heard := heard + [item for item in items if isinstance(item, bytes)]:
+            stop.set()
+    assert heard == [b"T1,4,0.6\n"]
 
 
 def test_every_estimate_and_alarm_is_published(rig, broker, listen, run, until):
@@ -104,7 +122,8 @@ def test_tls_is_verified_and_the_password_is_never_shown(rig, broker, run, tmp_p
 
 
 @pytest.mark.parametrize(
-    "url", ["mqtt://me:s3cret@host/a", "mqtt://me:s3cret/a", "mqtt:///a", "mqtt://host", "mqtt://host/#"]
+    "url",
+    ["mqtt://me:s3cret@host/a", "mqtt://me:s3cret/a", "mqtt:///a", "mqtt://host", "mqtt://host/#", "mqtt://host/%00"],
 )
 def test_an_address_needs_a_host_and_one_topic_and_holds_no_password(url):
     with pytest.raises(GrindsenseError) as refusal:

@@ -5,6 +5,7 @@ import pytest
 
 import grindsense
 from grindsense.live.dashboard import serving
+from grindsense.live.readout import readout
 from grindsense.live.simulator import simulator
 from grindsense.live.watcher import Options, Watcher
 from grindsense.simulate import belt
@@ -49,6 +50,19 @@ def test_the_page_shows_the_life_that_is_left_and_takes_a_dressing(rig, watching
         page.click("#dress")
         page.wait_for_selector("#alarms p", state="detached")
     until(lambda: watch.board.health["passes"] == 0)
+
+
+def test_the_axis_has_a_unit_and_an_open_interval_does_not_freeze_the_page(rig, watching, page, tmp_path):
+    (path := tmp_path / "log.csv").touch()
+    board = watching(rig.model("force"), path, silence_s=60, over=["4"]).board
+    board.heard()
+    board.add([{"target": "F", "end_s": 1, "estimate": -9.0, "status": "ok", "low": None, "high": None}], None)
+    page.add_init_script("drawn = []; CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text)")
+    with serving(board, print, port=0) as address:
+        page.goto(address)
+        page.wait_for_selector(".detail:text-is('90%: — to —')")
+        assert {"−8 N", "limit −4 N"} <= set(page.evaluate("drawn"))
+    assert "F: -9 N" in readout(board.snapshot()).plain
 
 
 def test_other_host_names_and_bare_posts_are_refused(rig, watching, tmp_path):

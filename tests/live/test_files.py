@@ -1,4 +1,5 @@
 import threading
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -9,10 +10,15 @@ from grindsense.live import backlog
 from grindsense.live.backlog import Backlog
 from grindsense.live.feed import Break, Feed, Source
 from grindsense.live.folder import Folder
+from grindsense.live.growing import follow
 from grindsense.live.history import HistoryFile, default_path
 from grindsense.live.readout import readout
 
 FRESH = {"dressed": "true"}
+
+
+def refuse(*arguments):
+    raise PermissionError(13, "Access is denied")
 
 
 def write_pass(rig, folder, number):
@@ -35,6 +41,91 @@ def test_a_growing_file_is_followed_through_half_lines_silence_and_replacement(r
     (tmp_path / "next.csv").write_text(text)
     (tmp_path / "next.csv").replace(path)
     same(watch.until_rows(60).rows[30:], predicted)
+
+
+def test_a_rotated_log_loses_no_line_and_an_overwritten_one_is_read_anew(tmp_path):
+    path, sent = tmp_path / "log.csv", []
+
+    def rotate():
+        with path.open("ab") as file:
+            file.write(b"last\n")
+        path.rename(tmp_path / "log.1")
+        path.write_bytes(b"second\n")
+
+    def go_away():
+        path.rename(tmp_path / "away")
+
+    steps = [rotate, lambda: path.write_bytes(b"third, and longer\n"), go_away]
+    path.write_bytes(b"first\n")
+    feed = Feed(Source("log", print), silence_s=100)
+    steps += [lambda: None, lambda: (tmp_path / "away").rename(path), feed.closed.set]
+    feed.send, feed.closed.wait = sent.append, lambda seconds: steps.pop(0)()
+    follow(path, feed)
+    assert sent == [b"first\n", b"last\n", Break(anew=True), b"second\n", Break(anew=True), b"third, and longer\n"]
+
+
+def test_a_growing_file_may_be_utf_16(rig, watching, same, tmp_path):
+    (path := tmp_path / "log.csv").write_text(rig.trial().write_csv(), "utf-16", newline="\r\n")
+    same(watching(rig.model("force"), path).until_rows(30).rows, grindsense.load(rig.model("force")).predict(path))
+
+
+def test_a_new_log_is_judged_though_it_starts_at_the_same_standstill(rig, watching, tmp_path):
+    path = tmp_path / "log.csv"
+    for tool in (1, 2):
+        still = pl.when(pl.col("time [s]") < 0.5).then(1.0).otherwise(pl.nth(1, 2)).name.keep()
+        rig.one_pass(tool, tool).with_columns(still).write_csv(path)
+        watch = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(1)
+        watch.stop()
+    assert watch.board.health["passes"] == 2
+
+
+def test_two_watchers_cannot_share_a_history(rig, run, watching, tmp_path):
+    state, text = tmp_path / "tool.state", rig.passes(1).write_csv()
+    first = watching(rig.model("wear"), tmp_path, state=state, tool="a")
+    command = "watch", rig.model("wear"), "-", "--tool", "a", "--state"
+    code, out, err = run(*command, state, text=text)
+    assert (code, out, "another grindsense is using" in err) == (1, "", True)
+    first.stop()
+    assert run(*command, state, text=text)[0] == 0
+    assert "is a folder" in run(*command, ".", text=text)[2]
+
+
+def test_a_history_that_could_not_be_saved_is_saved_later(rig, watching, until, tmp_path, monkeypatch, caplog):
+    (path := tmp_path / "log.csv").touch()
+    watch = watching(rig.model("wear"), path, state=tmp_path / "tool.state")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", refuse)
+        rig.passes(2).write_csv(path)
+        watch.until_rows(2)
+    watch.stop()
+    assert caplog.text.count("Close it in other programs") == 1
+    again = watching(rig.model("wear"), path, state=tmp_path / "tool.state")
+    until(lambda: again.board.health["passes"] == 2)
+    assert again.stop() == []
+
+
+def test_a_marker_that_cannot_be_removed_neither_ends_the_watch_nor_dresses(rig, watching, tmp_path, caplog):
+    (tmp_path / "tool.state.dressed").mkdir()
+    rig.passes(3).write_csv(path := tmp_path / "log.csv")
+    watch = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(3)
+    assert (watch.board.health["passes"], caplog.text.count("does not count")) == (3, 1)
+
+
+def test_a_file_that_its_logger_keeps_others_from_is_waited_for(tmp_path, monkeypatch):
+    (tmp_path / "p1.csv").write_text("1\n")
+    folder = Folder(tmp_path, 0, [], lambda path: True)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", refuse)
+        assert folder.poll() == []
+    assert [whole.name for whole in folder.poll()] == [str(tmp_path / "p1.csv")]
+
+
+def test_a_file_that_grows_after_it_was_judged_gets_a_notice(rig, watching, until, tmp_path, caplog):
+    rig.trial()[:300].write_csv(tmp_path / "a.csv")
+    watch = watching(rig.model("force"), tmp_path).until_rows(15)
+    rig.trial().write_csv(tmp_path / "a.csv")
+    until(lambda: "raise --settle" in caplog.text)
+    assert len(watch.stop()) == 15
 
 
 def test_a_folders_passes_are_judged_once_across_a_restart_and_a_dressing(rig, watching, until, same, tmp_path):
@@ -100,7 +191,7 @@ def test_a_file_waits_until_it_has_stopped_changing_and_has_its_partner(tmp_path
 
 def test_a_history_belongs_to_one_model_and_one_tool(rig, tmp_path):
     wear, other = (grindsense.load(rig.model(task)).model for task in ("wear", "table"))
-    HistoryFile(path := tmp_path / "a.state", wear, "left", None)
+    HistoryFile(path := tmp_path / "a.state", wear, "left", None).close()
     with pytest.raises(GrindsenseError, match="another model"):
         HistoryFile(path, other, "left", None)
     with pytest.raises(GrindsenseError, match='history of "left"'):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -28,6 +29,7 @@ def test_nothing_is_overwritten_and_nothing_empty_is_left(rig, run, tmp_path):
     assert "no samples" in run("record", "-", "-o", path)[2]
     assert list(tmp_path.glob("*.csv")) == []
     assert "200 rows" in run("record", "-", "-o", path, "--seconds", 2, text=text)[1]
+    assert "End the name in .csv" in run("record", "-", "-o", ".", text=text)[2]
     before = path.read_bytes(), (tmp_path / "index.csv").read_bytes()
     assert "never overwritten" in run("record", "-", "-o", path, text=text)[2]
     assert "no index" in run("record", "-", "-o", tmp_path / "b.csv", "--index", path, text=text)[2]
@@ -42,6 +44,13 @@ def test_after_a_kill_the_recording_is_readable_and_listed(rig, until, tmp_path)
         until(lambda: (tmp_path / "index.csv").exists() and path.read_text().count("\n") == 601)
         p.kill()
     assert len(grindsense.read(read_index(tmp_path / "index.csv").path(0, "file"))["amps"].values) == 600
+
+
+def test_recorders_that_share_an_index_lose_no_row(tmp_path):
+    names = [f"{number}.csv" for number in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda name: add_row(tmp_path / "index.csv", tmp_path / name, {}), names))
+    assert sorted((tmp_path / "index.csv").read_text().split()) == [*names, "file"]
 
 
 def test_a_full_disk_leaves_whole_rows(rig, tmp_path):

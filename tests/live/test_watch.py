@@ -8,6 +8,9 @@ import polars as pl
 import pytest
 
 import grindsense
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.recording import Reading
+from grindsense.live.sources import source_named
 from grindsense.live.watcher import json_rows
 
 
@@ -97,10 +100,47 @@ def test_a_table_model_takes_a_row_per_line(rig, run, same):
     path = rig.model("table").with_name("index.csv")
     lines = pl.read_csv(path).write_csv(separator=";", decimal_comma=True).splitlines(keepends=True)
     _, out, err = run("watch", rig.model("table"), "-", text="".join([*lines[:4], "3;T\n", *lines[4:]]))
-    same(rows_of(out), grindsense.load(rig.model("table")).predict(path))
+    predicted = grindsense.load(rig.model("table")).predict(path)
+    same(rows_of(out), predicted.with_columns(pl.read_csv(path)["tool"]))
     assert "1 torn" in err
     assert "alarm: Dress now" in err
     assert 'has no column "' in run("watch", rig.model("table"), "-", text="a,b\n1,2\n")[2]
+
+
+def test_a_row_that_cannot_be_read_is_left_out_unless_it_is_the_first(rig, run):
+    table = pl.read_csv(rig.model("table").with_name("index.csv"), infer_schema=False).head(8)
+    table = table.with_columns(dressed=pl.Series(["yes", "no", "no", "n#", "no", "no", "no", "no"]))
+    code, out, err = run("watch", rig.model("table"), "-", text=table.write_csv())
+    assert (code, out) == run(
+        "watch", rig.model("table"), "-", text=table.filter(pl.col("dressed") != "n#").write_csv()
+    )[:2]
+    assert (len(rows_of(out)), 'row 4 of the input is left out: "n#"' in err) == (7, True)
+    assert run("watch", rig.model("table"), "-", text=table[3:].write_csv())[:2] == (1, "")
+
+
+def test_each_tool_has_its_own_alarms_and_trace(rig, watching, tmp_path):
+    table = pl.read_csv(rig.model("table").with_name("index.csv"))
+    pl.concat([table[:8], table[8:10]]).write_csv(path := tmp_path / "rows.csv")
+    watch = watching(rig.model("table"), path).until_rows(10)
+    watch.stop()
+    shown = watch.board.snapshot()
+    assert [row["tool"] for row in watch.rows] == ["T0"] * 8 + ["T1"] * 2
+    assert [alarm["message"] for alarm in shown["alarms"]] == ["Dress now (T0)"]
+    assert [point[:2] for point in shown["traces"]["wear"]] == [[n, watch.rows[7 + n]["estimate"]] for n in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "drops", "ends"),
+    [("com3", True, False), (r"\\.\COM12", True, False), (r"\\.\pipe\logger", False, True)],
+)
+def test_windows_names_a_port_or_a_pipe(name, drops, ends):
+    source = source_named(name, Reading())
+    assert (source.drops, source.endless) == (drops, not ends)
+
+
+def test_a_drive_is_no_broker():
+    with pytest.raises(GrindsenseError, match="does not exist"):
+        source_named("Q://no/such/log.csv", Reading())
 
 
 def test_json_rows_hold_no_nan_or_infinity():

@@ -144,11 +144,8 @@ def record(
     from grindsense.live.watcher import SILENCE_S
     from grindsense.recipe.study import reading_from
 
-    labels, listed, how = (
-        assignments(label, "--label"),
-        index or output.with_name("index.csv"),
-        reading_from(given(reading)),
-    )
+    labels, how = assignments(label, "--label"), reading_from(given(reading))
+    listed = index or output.parent / "index.csv"
     if listed.resolve() == output.resolve():
         raise GrindsenseError(f"{output} is the index. Choose another name with -o.")
     opened = source_named(source, how, baud=fetching.baud, speed=fetching.speed)

@@ -21,11 +21,16 @@ _STATUS_HOLD_S = 2.0
 Row = Mapping[str, Any]
 
 
+def tool_of(row: Row) -> str:
+    return row.get("tool") or ""
+
+
 @dataclass
 class Alarm:
     """`judge` tells whether a row speaks for the alarm, against it, or neither. It must do so for `hold_s`.
 
-    `limit` and `classes` are what it watches for, to be drawn.
+    `limit` and `classes` are what it watches for, to be drawn. `raised` holds the tools that it is raised for;
+    where rows name none, the tool is "".
     """
 
     kind: str
@@ -35,9 +40,15 @@ class Alarm:
     judge: Callable[[Row], bool | None]
     limit: float | None = None
     classes: Sequence[str] = ()
-    is_raised: bool = False
+    raised: frozenset[str] = frozenset()
     _since_s: float | None = None
     _last_s: float = -math.inf
+
+    def toggle(self, tool: str = "") -> None:
+        self.raised ^= {tool}
+
+    def message_for(self, tool: str) -> str:
+        return f"{self.message} ({tool})" if tool else self.message
 
     def changes(self, row: Row) -> bool:
         if row["target"] != self.target:
@@ -48,13 +59,14 @@ class Alarm:
         if not 0 <= now_s - self._last_s <= max(2 * length_s, self.hold_s):
             self._since_s = None
         self._last_s = now_s
-        if self.judge(row) in (None, self.is_raised):
+        if self.judge(row) in (None, tool_of(row) in self.raised):
             self._since_s = None
             return False
         self._since_s = now_s if self._since_s is None else self._since_s
         if now_s - self._since_s < self.hold_s - 1e-9:
             return False
-        self.is_raised, self._since_s = not self.is_raised, None
+        self._since_s = None
+        self.toggle(tool_of(row))
         return True
 
 

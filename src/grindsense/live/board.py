@@ -6,8 +6,10 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
-from grindsense.live.alarms import Alarm, Row
+from grindsense.core.names import by_number
+from grindsense.live.alarms import Alarm, Row, tool_of
 from grindsense.monitor.model import Model
+from grindsense.monitor.stream_lives import MOST_TOOLS
 from grindsense.monitor.windows import Windows
 
 _TRACE_ROWS = 300
@@ -16,14 +18,17 @@ _DRAWN = ("estimate", "low", "high", "status")
 
 
 class Board:
-    """One thread writes to it and any may take a `snapshot`. A source that is not live has no current estimate."""
+    """One thread writes to it and any may take a `snapshot`. A source that is not live has no current estimate.
+
+    Of several tools, it shows the estimates of the latest `tool` and the alarms of all.
+    """
 
     def __init__(
         self, model: Model, source: str, alarms: Sequence[Alarm], limit: float | None, silence_s: float
     ) -> None:
         front = model.front
         self.health: dict[str, Any] = {"skipped": 0, "overflows": 0, "rate_hz": None, "trouble": None, "passes": None}
-        self.has_ended = False
+        self.has_ended, self.tool = False, ""
         self._alarms, self._silence_s = alarms, silence_s
         self._hop_s = front.hop / front.signal.rate_hz if isinstance(front, Windows) else None
         self._window_s = front.size / front.signal.rate_hz if isinstance(front, Windows) else None
@@ -40,9 +45,14 @@ class Board:
             "has_life": limit is not None,
             "span": _TRACE_ROWS,
             "can_dress": model.study.task == "wear" and model.context.has_lives,
-            "targets": [{"name": t, "unit": units[t], "limit": limits.get(t, limit)} for t in model.targets],
+            "targets": [
+                {"name": t, "unit": units[t], "limit": limits.get(t, limit), "limits_size": t in limits}
+                for t in model.targets
+            ],
         }
-        self._traces: dict[str, deque[list[Any]]] = {target: deque(maxlen=_TRACE_ROWS) for target in model.targets}
+        self._targets = model.targets
+        self._tools: dict[str, dict[str, deque[list[Any]]]] = {}
+        self._traces = self._traces_of(self.tool)
         self._latest: dict[str, Row] = {}
         self._spent: Counter[str] = Counter()
         self._events: deque[dict[str, Any]] = deque(maxlen=_EVENTS)
@@ -74,14 +84,17 @@ class Board:
     def add(self, rows: Sequence[Row], passes: int | None) -> None:
         with self._lock:
             self._estimated_at = time.monotonic()
+            self.health["passes"] = passes
             for row in rows:
+                if tool_of(row) != self.tool:
+                    self.tool, self._traces = tool_of(row), self._traces_of(tool_of(row))
                 trace, end_s = self._traces[row["target"]], row["end_s"] or 0.0
                 if self._hop_s:
                     # Each file of a folder counts from 0, and the trace goes on.
                     self._offset_s += self._last_end_s if end_s < self._last_end_s else 0
                     self._last_end_s, place = end_s, end_s + self._offset_s
                 else:
-                    place = trace[-1][0] + 1 if trace else max((passes or 0) - len(rows) // len(self._traces), 0) + 1
+                    place = trace[-1][0] + 1 if trace else 1
                 trace.append([place, *(row.get(name) for name in _DRAWN)])
                 self._latest[row["target"]] = row
                 if "confidence" in row and row["status"] in ("ok", "unfamiliar"):
@@ -109,10 +122,27 @@ class Board:
                 "quiet_s": self._quiet_s,
                 "health": dict(self.health),
                 "latest": dict(self._latest) if status == "live" and not is_overdue else {},
-                "traces": {target: list(trace) for target, trace in self._traces.items()},
+                "traces": {target: self._shown(trace) for target, trace in self._traces.items()},
+                "tool": self.tool,
+                "has_several": sum(map(bool, self._tools)) > 1,
                 "spent": dict(self._spent),
                 "alarms": [
-                    {"kind": a.kind, "message": a.message, "target": a.target} for a in self._alarms if a.is_raised
+                    {"kind": alarm.kind, "message": alarm.message_for(tool), "target": alarm.target, "tool": tool}
+                    for alarm in self._alarms
+                    for tool in sorted(alarm.raised, key=by_number)
                 ],
                 "events": list(self._events),
             }
+
+    def _traces_of(self, tool: str) -> dict[str, deque[list[Any]]]:
+        self._tools[tool] = self._tools.pop(tool, {}) or {name: deque(maxlen=_TRACE_ROWS) for name in self._targets}
+        if len(self._tools) > MOST_TOOLS:
+            del self._tools[next(iter(self._tools))]
+        return self._tools[tool]
+
+    def _shown(self, trace: deque[list[Any]]) -> list[list[Any]]:
+        """Passes are those of the present life, by their numbers in it: a history or a row may have begun it."""
+        if not self._facts["can_dress"]:
+            return list(trace)
+        numbered = zip(range(self.health["passes"] or 0, 0, -1), reversed(trace), strict=False)
+        return [[number, *point[1:]] for number, point in numbered][::-1]

@@ -12,12 +12,14 @@ from urllib.parse import unquote, urlsplit
 
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.live.feed import TICK_S, Break, Feed, log
+from grindsense.readers.cells import Kind, kind_of
 
 SCHEMES = ("mqtt://", "mqtts://")
 _USERNAME, _PASSWORD, _CA, _CERT, _KEY = (
     f"GRINDSENSE_MQTT_{name}" for name in ("USERNAME", "PASSWORD", "CA", "CERT", "KEY")
 )
 _KEEP_ALIVE_S = 10
+_MOST_TOPIC_BYTES = 65_000
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 1, 15
 
 
@@ -47,6 +49,8 @@ class Address:
             raise wrong
         if {"+", "#"} & set(topic):
             raise GrindsenseError("a topic with + or # would mix several tools. Name one topic.")
+        if not topic.isprintable() or len(topic.encode()) > _MOST_TOPIC_BYTES:
+            raise GrindsenseError("this topic holds a control character, or is too long. Name another.")
         return cls(url, host, port or (8883 if tls else 1883), topic, tls)
 
 
@@ -128,14 +132,14 @@ def subscribe(address: Address, feed: Feed) -> None:
     def subscribed(client: Any, data: None, number: int, reasons: list[Any], properties: Any) -> None:
         if reasons[0].is_failure:
             connection.fault = GrindsenseError(f"{address.url}: the broker refuses this topic. Check its access list.")
-        feed.found()
+        feed.trouble.found()
 
     def received(client: Any, data: None, message: Any) -> None:
         # A retained message is old, and of use only if it is the header.
-        if not message.retain or re.fullmatch(rb"[^\d{+-][^\n:=]*\n?", message.payload):
+        if not message.retain or _is_header(message.payload.decode(errors="replace").strip()):
             feed.send(lines.of(message.payload))
 
-    connection = Connection(address, found, feed.lost)
+    connection = Connection(address, found, feed.trouble.lost)
     connection.client.on_subscribe, connection.client.on_message = subscribed, received
     connection.open()
     while not (feed.closed.wait(TICK_S) or connection.fault):
@@ -143,6 +147,13 @@ def subscribe(address: Address, feed: Feed) -> None:
     connection.close()
     if connection.fault:
         raise connection.fault
+
+
+def _is_header(text: str) -> bool:
+    """A row of a table may start with a word too, but it holds a number."""
+    cells = re.split(r"\s*[\t;|,]\s*", text)
+    has_number = Kind.NUMBER in map(kind_of, cells if len(cells) > 1 else text.split())
+    return re.fullmatch(r"[^\d{+-][^\n:=]*", text) is not None and not has_number
 
 
 class _Lines:
@@ -161,6 +172,9 @@ class _Lines:
             rows = [*([] if self._names else [names]), *zip(*columns, strict=True)]
         except (ValueError, KeyError, RecursionError):
             return b"garbled\n"
+        cells = [["" if cell is None else " ".join(str(cell).split()) for cell in row] for row in rows]
+        # A greeting such as {"status": "online"} must not decide which columns all later messages need.
+        if not (self._names or any(Kind.NUMBER in map(kind_of, row) for row in cells[1:])):
+            return b""
         self._names = names
-        cells = (("" if cell is None else " ".join(str(cell).split()) for cell in row) for row in rows)
         return "".join("\t".join(row) + "\n" for row in cells).encode(errors="replace")

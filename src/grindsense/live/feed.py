@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -42,12 +42,16 @@ class Break:
 
 @dataclass(frozen=True, eq=False)
 class Whole:
-    """A finished recording: its files by index column, or the `recording` itself. `dressed` starts a tool's life."""
+    """A finished recording: its files by index column, or the `recording` itself. `dressed` starts a tool's life.
+
+    `again` says that the file was sent before, and has changed since.
+    """
 
     name: str
     paths: Mapping[str, Path]
     recording: Recording | None = None
     dressed: bool = False
+    again: bool = False
 
 
 Item = bytes | Block | Break | Whole
@@ -68,6 +72,24 @@ class Source:
     sends_files: bool = False
 
 
+class Trouble:
+    """`why` something is out of reach, while it is. Each change gets one notice."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.why: str | None = None
+
+    def lost(self, why: str) -> None:
+        if why != self.why:
+            log.warning(f"note: {self._name}: {why}. Trying again.")
+        self.why = why
+
+    def found(self) -> None:
+        if self.why is not None:
+            log.warning(f"note: {self._name} is back.")
+        self.why = None
+
+
 class Feed:
     """A running source. In one that drops data, a pause of `silence_s` counts as a break."""
 
@@ -77,8 +99,7 @@ class Feed:
         self.closed = self._backlog.closed
         self.has_ended = False
         self.overflows = 0
-        self.trouble: str | None = None
-        """Why the source is out of reach, while it is."""
+        self.trouble = Trouble(source.name)
         self._last_at: float | None = None
         self._break: Break | None = None
 
@@ -87,17 +108,7 @@ class Feed:
         size = len(item) if isinstance(item, bytes) else item.values.nbytes if isinstance(item, Block) else 0
         self._backlog.put((time.monotonic(), item), 1 << 18 if isinstance(item, Whole) else size)
 
-    def lost(self, why: str) -> None:
-        if why != self.trouble:
-            log.warning(f"note: {self.source.name}: {why}. Trying again.")
-        self.trouble = why
-
-    def found(self) -> None:
-        if self.trouble is not None:
-            log.warning(f"note: {self.source.name} is back.")
-        self.trouble = None
-
-    def batches(self, stop: threading.Event) -> Iterator[list[Item]]:
+    def batches(self, stop: threading.Event) -> Generator[list[Item], None, None]:
         """What has arrived, at least every `TICK_S`, until the source ends or `stop` is set."""
         thread = threading.Thread(target=self._run, daemon=True)
         thread.start()
@@ -115,8 +126,8 @@ class Feed:
                     raise fault
         finally:
             self.closed.set()
-            # A port or a broker is let go of. A read from a pipe cannot be interrupted.
-            thread.join(2 if self.source.drops else 0)
+            # A port, a broker or a file is let go of. A read from a pipe cannot be interrupted.
+            thread.join(2 if self.source.endless else 0)
 
     def _run(self) -> None:
         try:

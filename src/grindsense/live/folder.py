@@ -33,23 +33,27 @@ class Folder:
         self._partners = {column: column.removeprefix("file_").casefold() for column in partners}
         self._since: dict[Path, tuple[Mark, float]] = {}
         self._sent: dict[Path, Mark] = {}
-        self._waiting: dict[Path, Mark] = {}
+        self._waiting: dict[Path, tuple[Mark, str]] = {}
+        self._partner_files = f"its {' and '.join(self._partners.values())} file"
 
     def run(self, feed: Feed) -> None:
         while not feed.closed.is_set():
+            started, arrivals = time.monotonic(), []
             try:
                 arrivals = self.poll()
             except OSError as error:
-                feed.lost(str(error.strerror or error))
+                feed.trouble.lost(str(error.strerror or error))
             else:
-                feed.found()
-                for arrival in arrivals:
-                    feed.send(arrival)
-            feed.closed.wait(_POLL_S)
+                feed.trouble.found()
+            # A folder of many thousand files must not keep a core busy.
+            pause_s = max(_POLL_S, 4 * (time.monotonic() - started))
+            for arrival in arrivals:
+                feed.send(arrival)
+            feed.closed.wait(pause_s)
 
     def poll(self) -> list[Whole]:
         marks = dict(_recordings(self._path))
-        own = sorted((path for path in marks if not self._is_partner(path)), key=by_number)
+        own = sorted((p for p in marks if self._sent.get(p) != marks[p] and not self._is_partner(p)), key=by_number)
         found = {
             (column, re.sub(rf"[-_. ]{re.escape(name)}$", "", _stem(path))): path
             for column, name in self._partners.items()
@@ -69,18 +73,25 @@ class Folder:
         self._sent = {path: mark for path, mark in self._sent.items() if path in marks}
         settled = {path for path, (mark, since) in self._since.items() if mark[0] and now - since >= self._settle_s}
         arrivals, waiting, ready = [], {}, 0
-        for path in (path for path in own if path in settled and self._sent.get(path) != marks[path]):
+        for path in (path for path in own if path in settled):
             paths = {"file": path} | {c: found[c, _stem(path)] for c in self._partners if (c, _stem(path)) in found}
             if not settled.issuperset(paths.values()):
                 break
-            arrivals.append(Whole(str(path), paths))
-            if len(paths) > len(self._partners) or (self._waiting.get(path) != marks[path] and self._is_complete(path)):
+            arrivals.append(Whole(str(path), paths, again=path in self._sent))
+            if not all(map(_opens, paths.values())):
+                # On Windows, a logger may keep others out until it has finished.
+                awaited = "permission to read it"
+            elif len(paths) > len(self._partners) or (
+                self._waiting.get(path) != (marks[path], self._partner_files) and self._is_complete(path)
+            ):
                 # A pass that still lacks a file when a later one is complete will not get it.
                 ready = len(arrivals)
+                continue
             else:
-                waiting[path] = marks[path]
-                if path not in self._waiting:
-                    log.warning(f"note: {path} waits for its {' and '.join(self._partners.values())} file.")
+                awaited = self._partner_files
+            waiting[path] = marks[path], awaited
+            if path not in self._waiting:
+                log.warning(f"note: {path} waits for {awaited}.")
         self._waiting = waiting
         self._sent |= {whole.paths["file"]: marks[whole.paths["file"]] for whole in arrivals[:ready]}
         return arrivals[:ready]
@@ -99,6 +110,14 @@ def _recordings(folder: Path) -> Iterator[tuple[Path, Mark]]:
                         # The listing's own figures lag on Windows while a file is open.
                         stat = path.stat()
                         yield path, (stat.st_size, stat.st_mtime_ns)
+
+
+def _opens(path: Path) -> bool:
+    try:
+        path.open("rb").close()
+    except OSError:
+        return False
+    return True
 
 
 def _unpacked(path: Path) -> Path:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from contextlib import ExitStack
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -11,6 +12,7 @@ from safetensors.numpy import save
 
 from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
+from grindsense.live.locks import locked
 from grindsense.monitor.model import Model
 from grindsense.monitor.store import fingerprint
 from grindsense.monitor.stream_lives import Lives
@@ -27,23 +29,28 @@ def default_path(model_path: Path, tool: str) -> Path:
 class HistoryFile:
     """One safetensors file, for one model and one tool. `files` and `stretches` tell what has been judged.
 
-    A file at `marker` says that the tool has been dressed.
+    A file at `marker` says that the tool has been dressed. No one else can open it until `close`.
     """
 
     def __init__(self, path: Path, model: Model, tool: str, lives: Lives | None) -> None:
+        if path.exists() and not path.is_file():
+            raise GrindsenseError(f"{path} is a folder or a device. Give --state the name of a file.")
         self.path, self.marker = path, path.with_name(f"{path.name}.dressed")
         self.files: dict[str, tuple[int, str]] = {}
         self.stretches: dict[str, float] = {}
         self._lives, self._owner = lives, {"format": "grindsense-state", "model": fingerprint(model), "tool": tool}
-        self.was_restored = path.exists()
-        if self.was_restored:
-            self._load()
-        self.save()
+        with ExitStack() as stack:
+            stack.enter_context(locked(path, 0, "give this tool another file with --state"))
+            self.was_restored = path.exists()
+            if self.was_restored:
+                self._load()
+            self.save()
+            self.close = stack.pop_all().close
 
     def save(self) -> None:
         state = self._lives.state if self._lives else {}
         done = json.dumps({"files": self.files, "stretches": self.stretches, "order": list(state)})
-        with atomic(self.path) as draft, draft.open("wb") as file:
+        with atomic(self.path.resolve()) as draft, draft.open("wb") as file:
             file.write(save(state, self._owner | {"done": done}))
             file.flush()
             # Machines are switched off at the wall.
@@ -61,7 +68,7 @@ class HistoryFile:
             model, tool = header["model"], header["tool"]
             if model == self._owner["model"] and self._lives:
                 self._lives.restore(state)
-        except (SafetensorError, OSError, KeyError, ValueError, TypeError) as error:
+        except (SafetensorError, OSError, AttributeError, KeyError, ValueError, TypeError) as error:
             raise GrindsenseError(f"{self.path} is damaged, or is not a tool's history. {remedy}") from error
         if model != self._owner["model"]:
             raise GrindsenseError(f"{self.path} was written with another model. {remedy}")

@@ -5,9 +5,7 @@ import io
 import os
 import re
 import shutil
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -16,10 +14,11 @@ from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import find, folded
 from grindsense.core.tables import as_text
+from grindsense.live.locks import locked
 from grindsense.readers.grid import text_grid
 from grindsense.readers.source import encoding_of
 
-_STALE_LOCK_S = 5.0
+_LOCK_WAIT_S = 10.0
 
 
 def csv_line(cells: Sequence[str], separator: str) -> str:
@@ -31,7 +30,8 @@ def csv_line(cells: Sequence[str], separator: str) -> str:
 
 
 def add_row(index: Path, recording: Path, labels: Mapping[str, str]) -> None:
-    with _locked(index), atomic(index.resolve()) as draft:
+    # Several recorders may share an index.
+    with locked(index, _LOCK_WAIT_S, "name another index with --index"), atomic(index.resolve()) as draft:
         draft.write_bytes(with_row(index, recording, labels))
         if index.exists():
             shutil.copymode(index, draft)
@@ -78,22 +78,3 @@ def with_row(index: Path, recording: Path, labels: Mapping[str, str]) -> bytes:
         return f"{text}{csv_line(cells, separator)}{ending}".encode(encoding)
     except UnicodeError as error:
         raise GrindsenseError(f"{index}'s encoding cannot hold this row. Save the index as UTF-8.") from error
-
-
-@contextmanager
-def _locked(index: Path) -> Iterator[None]:
-    """Several recorders may share an index. A lock that stays for long was left by one that was killed."""
-    lock, give_up_at = index.with_name(f".{index.name}.lock"), time.monotonic() + _STALE_LOCK_S
-    while time.monotonic() < give_up_at:
-        try:
-            index.parent.mkdir(parents=True, exist_ok=True)
-            lock.touch(exist_ok=False)
-            break
-        except FileExistsError:
-            time.sleep(0.02)
-        except OSError as error:
-            raise GrindsenseError(f"cannot write {index}: {error.strerror or error}. Choose another place.") from error
-    try:
-        yield
-    finally:
-        lock.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import time
 
 from grindsense.live.backlog import Backlog
 from grindsense.live.broker import Address, Connection
-from grindsense.live.feed import TICK_S, log
+from grindsense.live.feed import TICK_S, Trouble, log
 
 _MOST_UNCONFIRMED = 100
 _LAST_WAIT_S = 3.0
@@ -16,12 +16,12 @@ class Publisher:
 
     def __init__(self, address: Address, *, drops: bool) -> None:
         self._address = address
-        self._connection = Connection(address, self._found, self._lost)
+        self._trouble = Trouble(address.url)
+        self._connection = Connection(address, self._found, self._trouble.lost)
         self._client = self._connection.client
-        self._trouble: str | None = None
         self._status = "waiting"
         self._backlog: Backlog[tuple[str, str] | None] = Backlog(
-            lambda: drops or self._trouble is not None or self._connection.fault is not None
+            lambda: drops or self._trouble.why is not None or self._connection.fault is not None
         )
         # paho's own queue has no bound in bytes and drops the newest, so it gets only a few messages at a time.
         self._sent = self._confirmed = 0
@@ -84,13 +84,6 @@ class Publisher:
             self._confirmation.set()
 
     def _found(self) -> None:
-        if self._trouble is not None:
-            log.warning(f"note: {self._address.url} is back.")
-        self._trouble = None
+        self._trouble.found()
         # The broker has meanwhile published our will, or has forgotten the state.
         self._greeting = self._client.publish(f"{self._address.topic}/status", self._status, retain=True).mid
-
-    def _lost(self, why: str) -> None:
-        if why != self._trouble:
-            log.warning(f"note: {self._address.url}: {why}. Trying again.")
-        self._trouble = why

@@ -17,6 +17,8 @@ _STYLES = {"ok": "green", "idle": "dim", "unfamiliar": "yellow", "bad-data": "re
 
 def readout(shown: dict[str, Any]) -> Text:
     text, health = Text(), shown["health"]
+    if shown["tool"]:
+        text.append(f"{shown['tool']}\n", "bold")
     for target in shown["targets"]:
         text.append(f"{target['name']}: ")
         row = shown["latest"].get(target["name"])
@@ -27,9 +29,11 @@ def readout(shown: dict[str, Any]) -> Text:
             text.append(row["estimate"], "bold").append(f" ({row['confidence']:.0%})")
         elif row["estimate"] is not None:
             text.append(f"{row['estimate']:.4g} {target['unit']}".strip(), "bold")
+        if row.get("low") is not None and row.get("high") is not None:
             text.append(f" ({row['low']:.4g} to {row['high']:.4g})")
-        if row.get("passes_left") is not None:
-            text.append(f", {row['passes_left']:.0f} passes left, {row['verdict']}")
+        if row.get("verdict"):
+            left = "many" if row["passes_left"] is None else int(row["passes_left"])
+            text.append(f", {left} passes left, {row['verdict']}")
         text.append(f"  {row['status']}\n", _STYLES[row["status"]])
     for alarm in shown["alarms"]:
         text.append(f" {alarm['message']} ", "bold white on red").append("\n")

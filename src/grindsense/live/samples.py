@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from grindsense.core.arrays import Floats
 from grindsense.core.errors import no_such
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
@@ -19,10 +20,30 @@ from grindsense.monitor.stream import SampleStream
 # A rate comes from at least this many stamps and seconds, and from all that a quick source sends in this time.
 _FEWEST_STAMPS, _SHORTEST_S, _PATIENCE_S = 32, 1.0, 0.5
 _MOST_HELD_VALUES = 4_000_000
+_SIGNED_SAMPLES = 32
+
+
+class _Signature:
+    """A digest of a recording's first samples that differ from the one before: logs at standstill start alike."""
+
+    def __init__(self) -> None:
+        self.key = ""
+        self._samples: list[Floats] = []
+
+    def completed_by(self, values: Floats) -> bool:
+        if self.key:
+            return False
+        rows = np.ascontiguousarray(np.vstack([*self._samples[-1:], values.T]), float)
+        bits = rows.view(np.uint64)
+        is_new = np.r_[not self._samples, (bits[1:] != bits[:-1]).any(axis=1)]
+        self._samples += list(rows[is_new][: _SIGNED_SAMPLES - len(self._samples)].copy())
+        if len(self._samples) == _SIGNED_SAMPLES:
+            self.key = hashlib.sha256(np.column_stack(self._samples).tobytes()).hexdigest()
+        return bool(self.key)
 
 
 class SampleJudge:
-    """`done` tells for a recording, by a digest of its first samples, up to which time it was judged earlier."""
+    """`done` tells for a recording, by its `_Signature`, up to which time it was judged earlier."""
 
     def __init__(self, stream: SampleStream, owner: str, done: dict[str, float] | None = None) -> None:
         self._stream, self._owner, self._done = stream, owner, done
@@ -59,7 +80,7 @@ class SampleJudge:
         self._held: list[Block] = []
         self._places: list[int] = []
         self._timing: Timing | None = None
-        self._since, self._key, self._from_s = 0.0, "", -np.inf
+        self._since, self._signature, self._from_s = 0.0, _Signature(), -np.inf
 
     def _hold(self, blocks: list[Block]) -> None:
         for block in blocks:
@@ -82,7 +103,7 @@ class SampleJudge:
         first, last = self._held[0], self._held[-1]
         count = sum(block.values.shape[1] for block in self._held)
         if first.rate_hz or first.stamps is None or last.stamps is None:
-            return count >= _FEWEST_STAMPS or self._done is None
+            return True
         is_long = count >= _FEWEST_STAMPS and last.stamps[-1] - first.stamps[0] >= _SHORTEST_S
         has_waited = time.monotonic() - self._since >= _PATIENCE_S
         return bool(is_long and has_waited) or count * len(self._places) > _MOST_HELD_VALUES
@@ -95,11 +116,9 @@ class SampleJudge:
         if self._timing is None:
             self._timing = Timing(held[0], self._owner)
             self._stream.restart(self._timing.rate_hz, self._owner)
-            if self._done is not None:
-                start = np.hstack([block.values[:, :_FEWEST_STAMPS] for block in held])[:, :_FEWEST_STAMPS]
-                self._key = hashlib.sha256(start.tobytes()).hexdigest()
-                self._from_s = self._done.get(self._key, -np.inf) - 0.5 / self._timing.rate_hz
         for block in held:
+            if self._done is not None and self._signature.completed_by(block.values):
+                self._from_s = self._done.get(self._signature.key, -np.inf) - 0.5 / self._timing.rate_hz
             times = self._timing.times(block)
             first = np.searchsorted(times, self._from_s)
             yield self._noted(self._stream.push(block.values[:, first:].T, times[first:]))
@@ -113,5 +132,5 @@ class SampleJudge:
     def _noted(self, frame: pl.DataFrame) -> pl.DataFrame:
         if self._done is not None and len(frame):
             self._done.clear()
-            self._done[self._key] = frame["end_s"][-1]
+            self._done[self._signature.key] = frame["end_s"][-1]
         return frame

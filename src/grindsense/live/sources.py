@@ -13,8 +13,9 @@ from grindsense.core.names import find
 from grindsense.core.recording import Reading
 from grindsense.live.broker import Address, subscribe
 from grindsense.live.feed import Block, Break, Source, Whole
-from grindsense.live.files import follow, named_pipe, pipe, replay
+from grindsense.live.files import named_pipe, pipe, replay
 from grindsense.live.folder import Folder
+from grindsense.live.growing import follow
 from grindsense.live.port import read_port
 from grindsense.monitor.model import Model
 from grindsense.monitor.table import Table
@@ -24,6 +25,8 @@ from grindsense.readers.source import PACKED_SUFFIXES, existing
 
 BAUD = 115_200
 SETTLE_S = 2.0
+_PORT = re.compile(r"serial:.|(\\\\\.\\)?COM\d+$|/dev/(tty|cu\.|serial/|rfcomm)", re.IGNORECASE)
+_WINDOWS_PIPE = "\\\\.\\pipe\\"
 _NOT_TEXT = {*PACKED_SUFFIXES, *" ".join(FORMATS).split()}
 
 
@@ -31,13 +34,16 @@ def source_named(
     name: str, reader: Model | Reading, *, baud: int = BAUD, speed: float | None = None, settle_s: float = SETTLE_S
 ) -> Source:
     """`reader` is the model that is to run on it, or else how to read all of its channels."""
-    if "://" in name:
+    path = Path(name)
+    # One letter before the colon is a drive.
+    if re.match(r"\w[\w+]+://", name):
         source = Source(name, partial(subscribe, Address.of(name)), drops=True)
     elif name == "-":
         source = Source(name, partial(pipe, sys.stdin.fileno()), endless=False)
-    elif (path := Path(name)).is_fifo():
+    # Names are asked first, since Windows opens a port or a pipe to tell what it is.
+    elif name.lower().startswith(_WINDOWS_PIPE) or (not _PORT.match(name) and path.is_fifo()):
         source = Source(name, partial(named_pipe, path), endless=False)
-    elif re.match(r"serial:.|COM\d+$|/dev/(tty|cu\.|serial/|rfcomm)", name) or path.is_char_device():
+    elif _PORT.match(name) or path.is_char_device():
         source = Source(name, partial(read_port, name.removeprefix("serial:"), baud), drops=True)
     elif path.is_dir() and isinstance(reader, Model):
         source = Source(name, _folder(path, reader, settle_s).run, sends_files=True)

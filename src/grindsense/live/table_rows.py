@@ -1,14 +1,15 @@
 """A source's lines as rows of a feature table, which may hold words: a tool's name, a material."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError, no_such
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
-from grindsense.live.feed import Block, Break
+from grindsense.live.feed import Block, Break, log
+from grindsense.live.tool_rows import with_tools
 from grindsense.monitor.stream_rows import RowStream
 from grindsense.readers import limits
 from grindsense.readers.cells import Kind, kind_of
@@ -16,6 +17,7 @@ from grindsense.readers.dialect import SEPARATORS, is_comment, split
 from grindsense.readers.source import encoding_of
 
 _MOST_PREAMBLE_LINES = 200
+_PLACE = r"^[^:]*, line \d+: "
 
 
 class RowJudge:
@@ -23,8 +25,11 @@ class RowJudge:
 
     rate_hz = None
 
-    def __init__(self, stream: RowStream, owner: str, done: dict[str, float] | None = None) -> None:
-        self._stream, self._owner, self._done = stream, owner, done
+    def __init__(
+        self, stream: RowStream, owner: str, values: Mapping[str, object], done: dict[str, float] | None
+    ) -> None:
+        self._stream, self._owner, self._values, self._done = stream, owner, values, done
+        self._has_judged = False
         self._given = list(stream.model.files.readings.get("file", Reading()).columns or ())
         self.received = self.skipped = 0
         self._tail: bytes
@@ -45,7 +50,7 @@ class RowJudge:
             texts = (
                 line.decode(encoding_of(line), errors="replace").lstrip("\ufeff") for line in lines if line.strip()
             )
-            if rows := [row for text in texts if (row := self._row(text))]:
+            if rows := [(self._count, row) for text in texts if (row := self._row(text))]:
                 yield from self._judged(rows)
 
     def estimates(self) -> Iterator[pl.DataFrame]:
@@ -99,8 +104,22 @@ class RowJudge:
         names = max(self._preamble, key=lambda cells: sum(find(name, cells) is not None for name in channels))
         return no_such(self._owner, "column", next(name for name in channels if not find(name, names)), names)
 
-    def _judged(self, rows: list[dict[str, str]]) -> Iterator[pl.DataFrame]:
+    def _judged(self, rows: list[tuple[int, dict[str, str]]]) -> Iterator[pl.DataFrame]:
+        """`rows` are numbered. A fault in the very first is an error, since the command or the header may be wrong."""
+        try:
+            estimates = with_tools(self._stream, self._values, pl.DataFrame([row for _, row in rows]))
+        except GrindsenseError as fault:
+            if len(rows) > 1:
+                yield from self._judged(rows[: len(rows) // 2])
+                yield from self._judged(rows[len(rows) // 2 :])
+            elif self._has_judged or rows[0][0] > 1:
+                self.skipped += 1
+                log.warning(f"note: row {rows[0][0]} of {self._owner} is left out: {re.sub(_PLACE, '', str(fault))}")
+            else:
+                raise
+            return
+        self._has_judged = True
         if self._done is not None:
             self._done.clear()
-            self._done[self._key] = self._count
-        yield self._stream.push(pl.DataFrame(rows))
+            self._done[self._key] = rows[-1][0]
+        yield estimates

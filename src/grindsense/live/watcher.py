@@ -5,13 +5,14 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.live.alarms import HOLD_S, Alarm, Row, alarms_for
+from grindsense.live.alarms import HOLD_S, Alarm, Row, alarms_for, tool_of
 from grindsense.live.board import Board
 from grindsense.live.feed import Break, Feed, Item, Source, Whole, log
 from grindsense.live.history import HistoryFile
@@ -26,6 +27,7 @@ from grindsense.monitor.stream_rows import RowStream
 
 SILENCE_S, FILE_SILENCE_S = 3.0, 600.0
 _SKIPPED_EVERY_S = 10.0
+_SAVE_AGAIN_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -60,33 +62,43 @@ class Watcher:
         detect = False if source.sends_files else True if source.endless or options.split else None
         stream = self._stream = monitor.stream(values=options.values, limit=options.limit, detect=detect)
         self._lives = stream.lives if isinstance(stream, PassStream | RowStream) else None
+        self._alarms = alarms_for(model, options.over, options.worn, options.hold_s)
         self._history = HistoryFile(options.state, model, options.tool, self._lives) if options.state else None
         done = self._history.stretches if self._history and source.rereads and self._lives else None
         owner = "the input" if source.name == "-" else source.name
         self._judge: SampleJudge | RowJudge
         if isinstance(stream, RowStream):
-            self._judge = RowJudge(stream, owner, done)
+            self._judge = RowJudge(stream, owner, options.values, done)
         else:
             assert isinstance(stream, SampleStream)
             self._judge = SampleJudge(stream, owner, done)
         self._wholes = WholeJudge(
             stream, options.values, self._history.files if self._history else {}, split=options.split
         )
-        self._alarms = alarms_for(model, options.over, options.worn, options.hold_s)
         self._silent = Alarm("silent", f"No data from {owner}", "", 0, lambda row: None)
         is_sparse = source.sends_files or isinstance(stream, RowStream)
         silence_s = options.silence_s or (FILE_SILENCE_S if is_sparse else SILENCE_S)
         self._feed = Feed(source, silence_s)
         limit = model.study.limit if options.limit is None else options.limit
         self.board = Board(model, source.name, self._alarms, limit, silence_s)
-        self._told_skipped, self._told_at, self._count, self._is_unsaved = 0, -_SKIPPED_EVERY_S, 0, False
+        self._told_skipped, self._told_at, self._count = 0, -_SKIPPED_EVERY_S, 0
+        self._unsaved_at: float | None = None
+        self._is_marker_stuck = False
 
     def run(self) -> None:
         """Until the source ends or `stop` is set. A pass that is under way at `stop` is not judged."""
+        try:
+            with closing(self._feed.batches(self.stop)) as batches:
+                self._watch(batches)
+        finally:
+            if self._history:
+                self._history.close()
+
+    def _watch(self, batches: Iterable[list[Item]]) -> None:
         if self._history and self._lives:
             told = f"goes on after pass {self._lives.passes()}" if self._history.was_restored else "starts"
             log.info(f"note: the history in {self._history.path} {told}. After dressing, create {self._history.marker}")
-        for items in self._feed.batches(self.stop):
+        for items in batches:
             self._dress_if_told()
             received = self._judge.received
             for item in items:
@@ -96,8 +108,12 @@ class Watcher:
             self._emit_all(self._judge.estimates())
             # Time spent on a slow consumer, or on compiling, is no silence of the source.
             self._report_health("live" if self._judge.received > received else self.board.status)
+            if self._unsaved_at and time.monotonic() - self._unsaved_at > _SAVE_AGAIN_S:
+                self._save()
         if self._feed.has_ended:
             self._emit_all(self._judge.finish())
+        if self._unsaved_at:
+            self._save()
         self.board.has_ended, self._told_at = True, -_SKIPPED_EVERY_S
         self._report_health("ended")
         if self._feed.has_ended and not self._count and not self._history:
@@ -126,8 +142,8 @@ class Watcher:
         rows = json_rows(name, frame)
         lines = [json.dumps(row) for row in rows]
         self._count += len(rows)
-        if self._history and (self._lives or self.source.sends_files):
-            self._save(self._history)
+        if self._lives or self.source.sends_files:
+            self._save()
         self.board.add(rows, self._lives.passes() if self._lives else None)
         self._write("\n".join(lines) + "\n")
         for line, row in zip(lines, rows, strict=True):
@@ -139,49 +155,61 @@ class Watcher:
 
     def _announce(self, alarm: Alarm, row: Row) -> None:
         at = "" if row.get("end_s") is None or self.source.sends_files else f" at {row['end_s']:.1f} s"
-        log.warning(f"{'alarm' if alarm.is_raised else 'cleared'}: {alarm.message}{at}")
-        self.board.note(alarm.message if alarm.is_raised else f"Cleared: {alarm.message}", alarm.is_raised)
+        is_raised, message = tool_of(row) in alarm.raised, alarm.message_for(tool_of(row))
+        log.warning(f"{'alarm' if is_raised else 'cleared'}: {message}{at}")
+        self.board.note(message if is_raised else f"Cleared: {message}", is_raised)
         if self.publisher:
-            facts = {"alarm": alarm.kind, "raised": alarm.is_raised, "message": alarm.message, "time": time.time()}
-            facts |= {name: row.get(name) for name in ("target", "estimate", "end_s")}
+            facts = {"alarm": alarm.kind, "raised": is_raised, "message": message, "time": time.time()}
+            facts |= {name: row.get(name) for name in ("target", "estimate", "end_s", "tool")}
             self.publisher.publish("alarms", json.dumps(facts | {"file": row.get("file", self.source.name)}))
 
     def _dress_if_told(self) -> None:
-        marker = self._history.marker if self._history and self._history.marker.exists() else None
-        if not (marker or self.dress.is_set()) or not isinstance(self._stream, PassStream | RowStream):
+        if not isinstance(self._stream, PassStream | RowStream) or not (self._takes_marker() or self.dress.is_set()):
             return
         self.dress.clear()
         self._stream.dressed()
+        self._save()
         self.board.dressed()
         self._note("dressed: the next pass is a fresh tool's first")
         for alarm in self._alarms:
-            if alarm.kind == "dress" and alarm.is_raised:
-                alarm.is_raised = False
-                self._announce(alarm, {})
-        if self._history:
-            self._save(self._history)
-        if marker:
-            marker.unlink(missing_ok=True)
+            if alarm.kind == "dress" and self.board.tool in alarm.raised:
+                alarm.toggle(self.board.tool)
+                self._announce(alarm, {"target": alarm.target, "tool": self.board.tool or None})
 
-    def _save(self, history: HistoryFile) -> None:
-        """A full disk must not silence the alarms, so it is only reported."""
+    def _takes_marker(self) -> bool:
+        """A marker counts once it is removed, or it would dress the tool before every pass."""
+        if not (self._history and self._history.marker.exists()):
+            return False
         try:
-            history.save()
-            self._is_unsaved = False
+            self._history.marker.unlink()
+        except OSError as error:
+            if not self._is_marker_stuck:
+                self._note(f"the dressing does not count until {self._history.marker} can be removed: {error.strerror}")
+            self._is_marker_stuck = True
+        else:
+            self._is_marker_stuck = False
+        return not self._is_marker_stuck
+
+    def _save(self) -> None:
+        """A full disk must not silence the alarms, so it is only reported, and the save is tried again."""
+        try:
+            if self._history:
+                self._history.save()
+            self._unsaved_at = None
         except GrindsenseError as fault:
-            if not self._is_unsaved:
+            if self._unsaved_at is None:
                 self._note(f"the history is not being saved: {fault}".rstrip("."))
-            self._is_unsaved = True
+            self._unsaved_at = time.monotonic()
 
     def _report_health(self, status: str) -> None:
         feed, skipped, now = self._feed, self._judge.skipped, time.monotonic()
-        self.board.health |= {"skipped": skipped, "overflows": feed.overflows, "trouble": feed.trouble}
+        self.board.health |= {"skipped": skipped, "overflows": feed.overflows, "trouble": feed.trouble.why}
         self.board.health |= {"rate_hz": self._judge.rate_hz, "passes": self._lives.passes() if self._lives else None}
         if skipped > self._told_skipped and now - self._told_at >= _SKIPPED_EVERY_S:
             self._note(f"{skipped} torn or garbled line(s) skipped so far")
             self._told_skipped, self._told_at = skipped, now
-        if status in ("silent", "live") and (status == "silent") != self._silent.is_raised:
-            self._silent.is_raised = status == "silent"
+        if status in ("silent", "live") and (status == "silent") != bool(self._silent.raised):
+            self._silent.toggle()
             self._announce(self._silent, {})
         if self.publisher:
             self.publisher.status(status)

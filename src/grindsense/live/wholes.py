@@ -9,6 +9,7 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.live.feed import Whole, log
+from grindsense.live.tool_rows import with_tools
 from grindsense.monitor.pieces import HeldTake, Job, bad_frame, pass_rows, pieces_of
 from grindsense.monitor.stream import Stream
 from grindsense.monitor.stream_passes import PassStream
@@ -28,21 +29,28 @@ class WholeJudge:
     ) -> None:
         index = stream.model.context.given(Index("the input", Path(), pl.DataFrame({"file": [""]})), values)
         self._stream, self._done, self._job = stream, done, Job(stream.model, index, split=split)
+        self._values = values
 
     def take(self, whole: Whole) -> Iterator[tuple[str, pl.DataFrame]]:
         if whole.paths and not self._is_new(whole.paths["file"]):
+            if whole.again:
+                log.warning(
+                    f"note: {whole.name} changed after it was judged, and is not judged again. "
+                    "If its logger pauses, raise --settle."
+                )
             return
         stream = self._stream
         if isinstance(stream, RowStream):
             try:
-                yield whole.name, stream.push(read_index(whole.paths["file"], stream.model.study.sheet).table)
+                table = read_index(whole.paths["file"], stream.model.study.sheet).table
+                yield whole.name, with_tools(stream, self._values, table)
             except GrindsenseError as fault:
                 log.warning(f"note: {whole.name} is left out: {fault}")
             return
         take = Take(whole.name, whole.paths, (Stretch(0),))
         if whole.recording:
             take = HeldTake(take.name, take.paths, take.stretches, whole.recording)
-        pieces = pieces_of(self._job, take)
+        [pieces] = pieces_of(self._job, [take])
         if isinstance(pieces, GrindsenseError):
             log.warning(f"note: {pieces}")
             # The tool made the pass even so, and is a pass older.
@@ -56,9 +64,11 @@ class WholeJudge:
         try:
             with path.open("rb") as file:
                 head = file.read(_HEAD_BYTES)
-        except OSError as error:
-            log.warning(f"note: {path} is left out: {error.strerror or error}.")
-            return False
+        except OSError:
+            # Reading it again will say why, and give its row.
+            is_new = path.name not in self._done
+            self._done.setdefault(path.name, (0, ""))
+            return is_new
         length, digest = self._done.get(path.name, (0, ""))
         if hashlib.sha256(head[:length]).hexdigest()[:16] == digest:
             return False

@@ -1,7 +1,8 @@
 // The trace of a number with its band, and the timeline of classes. A point is [place, estimate, low, high, status].
 
-const CLASS_COLOURS = ["#4cc2ff", "#3ddc84", "#ffc233", "#ff8fc7", "#b79bff", "#ff9550", "#5fe3d6", "#d5e35f"];
-const WEAR_COLOURS = ["#3ddc84", "#b6e04a", "#ffc233", "#ff9550"];
+// After Okabe and Ito, lightened for a dark page. Wear runs from blue to orange, never from green to red.
+const CLASS_COLOURS = ["#56b4e9", "#e69f00", "#1fbf92", "#f0e442", "#cc79a7", "#8f9bff", "#f3f6fa", "#ff7043"];
+const WEAR_COLOURS = ["#56b4e9", "#c4e3f5", "#f0e442", "#e69f00"];
 const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
 
 export function classColour(state, name) {
@@ -31,8 +32,17 @@ function roundStep(span, count) {
   return power * [1, 2, 5, 10].find((factor) => factor * power >= span / count);
 }
 
-function write(pen, text, x, y, align, colour = css("--soft"), widest = undefined) {
-  Object.assign(pen, { textAlign: align, fillStyle: colour }).fillText(text, x, y, widest);
+function write(pen, text, x, y, align, colour = css("--soft")) {
+  Object.assign(pen, { textAlign: align, fillStyle: colour }).fillText(text, x, y);
+}
+
+// The middle goes, since names often differ only at their ends.
+function shortened(pen, name, widest) {
+  const letters = [...name];
+  for (let kept = letters.length - 1; kept > 1 && pen.measureText(name).width > widest; kept--) {
+    name = `${letters.slice(0, Math.ceil(kept / 2)).join("")}…${letters.slice(-Math.floor(kept / 2)).join("")}`;
+  }
+  return name;
 }
 
 function stroke(pen, points, colour, lineWidth, dashes = []) {
@@ -58,7 +68,7 @@ function across(pen, state, points, box, rem) {
     from = (points[0]?.[0] ?? 1) - 1;
     to = Math.max(last * 1.04 + 1, from + 20);
     const step = Math.max(roundStep(to - from, count), 1);
-    for (let at = (Math.floor(from / step) + 1) * step; at < to; at += step) ticks.push([at, `${state.counts} ${at}`]);
+    for (let at = (Math.floor(from / step) + 1) * step; at <= to; at += step) ticks.push([at, `${state.counts} ${at}`]);
   }
   const x = (place) => box.left + ((place - from) / (to - from)) * (box.right - box.left);
   for (const [place, text] of ticks) {
@@ -76,28 +86,33 @@ function clip(pen, box, height) {
 export function drawTrace(canvas, state, target) {
   const { pen, width, height, rem } = prepared(canvas);
   const points = state.traces[target.name];
-  const values = [...points.flatMap((point) => point.slice(1, 4)), target.limit].filter((value) => value !== null);
+  // A limit on the size holds on each side of zero that the estimates come near.
+  const reaches = (sign) => points.some((point) => sign * point[1] > target.limit / 4);
+  const signs = target.limits_size && reaches(-1) ? (reaches(1) ? [1, -1] : [-1]) : [1];
+  const limits = target.limit === null ? [] : signs.map((sign) => sign * target.limit);
+  const values = [...points.flatMap((point) => point.slice(1, 4)), ...limits].filter((value) => value !== null);
   let [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
   if (low > 0 && (low < 2 * (high - low) || !points.length)) low = 0;
   const margin = 0.06 * (high - low) || Math.abs(high) / 10 || 1;
   [low, high] = [low - margin, high + margin];
 
-  const step = roundStep(high - low, Math.max(height / (4.5 * rem), 3));
+  const step = roundStep(high - low, Math.max(height / (3.5 * rem), 3));
   const ticks = [];
   for (let n = Math.ceil(low / step); n * step <= high && ticks.length < 20; n++) ticks.push(+(n * step).toPrecision(10));
-  const limit = target.limit === null ? "" : `limit ${target.limit}`;
-  const left = 1.6 * rem + Math.max(...[...ticks, limit].map((label) => pen.measureText(label).width), rem);
+  const label = (value) => `${value} ${target.unit}`.trim().replace(/^-/, "−");
+  const labels = [...ticks.map(label), ...limits.map((limit) => `limit ${label(limit)}`)];
+  const left = 1.6 * rem + Math.max(...labels.map((text) => pen.measureText(text).width), rem);
   const box = { left, right: width - 1.4 * rem, top: 1.2 * rem, bottom: height - 2.6 * rem };
   const y = (value) => box.bottom - ((value - low) / (high - low)) * (box.bottom - box.top);
   for (const tick of ticks) {
     stroke(pen, [[box.left, y(tick)], [box.right, y(tick)]], css("--line"), 1);
-    if (limit && Math.abs(y(tick) - y(target.limit)) < 1.2 * rem) continue;
-    write(pen, String(tick).replace("-", "−"), box.left - 0.6 * rem, y(tick), "right");
+    if (limits.some((limit) => Math.abs(y(tick) - y(limit)) < 1.2 * rem)) continue;
+    write(pen, label(tick), box.left - 0.6 * rem, y(tick), "right");
   }
   const x = across(pen, state, points, box, rem);
-  if (limit) {
-    write(pen, limit, box.left - 0.6 * rem, y(target.limit), "right", css("--bad"));
-    stroke(pen, [[box.left, y(target.limit)], [box.right, y(target.limit)]], css("--bad"), rem / 7, [rem / 2, rem / 3]);
+  for (const limit of limits) {
+    write(pen, `limit ${label(limit)}`, box.left - 0.6 * rem, y(limit), "right", css("--bad"));
+    stroke(pen, [[box.left, y(limit)], [box.right, y(limit)]], css("--bad"), rem / 7, [rem / 2, rem / 3]);
   }
   clip(pen, box, height);
 
@@ -114,8 +129,8 @@ export function drawTrace(canvas, state, target) {
   };
   for (const run of runs) {
     pen.beginPath();
-    run.forEach((point) => pen.lineTo(x(point[0]), y(point[3])));
-    [...run].reverse().forEach((point) => pen.lineTo(x(point[0]), y(point[2])));
+    run.forEach((point) => pen.lineTo(x(point[0]), y(point[3] ?? point[1])));
+    [...run].reverse().forEach((point) => pen.lineTo(x(point[0]), y(point[2] ?? point[1])));
     Object.assign(pen, { fillStyle: `${css("--accent")}38` }).fill();
     stroke(pen, run.map((point) => [x(point[0]), y(point[1])]), css("--accent"), rem / 5);
     if (run.length === 1) dot(run[0], rem / 5, css("--accent"));
@@ -128,16 +143,16 @@ export function drawTimeline(canvas, state, target) {
   const { pen, width, height, rem } = prepared(canvas);
   const points = state.traces[target.name];
   const lane = Math.min((height - 3.6 * rem) / state.classes.length, 6 * rem);
-  const size = Math.min(1.6 * rem, 0.7 * lane, width / 24);
+  const size = Math.min(1.6 * rem, 0.7 * lane, width / 28);
   const small = pen.font;
   pen.font = `600 ${size}px ${css("font-family")}`;
-  const names = Math.min(Math.max(...state.classes.map((name) => pen.measureText(name).width)), width / 4);
+  const names = Math.min(Math.max(...state.classes.map((name) => pen.measureText(name).width)), width / 3.5);
   const top = (height - 1.6 * rem - lane * state.classes.length) / 2;
   const box = { left: names + 2.4 * rem, right: width - 4.2 * size - 1.8 * rem, bottom: top + lane * state.classes.length };
   state.classes.forEach((name, place) => {
     const middle = top + (place + 0.5) * lane;
     const spent = Object.hasOwn(state.spent, name) ? state.spent[name] : 0;
-    write(pen, name, 1.4 * rem, middle, "left", classColour(state, name), names);
+    write(pen, shortened(pen, name, names), 1.4 * rem, middle, "left", classColour(state, name));
     write(pen, state.hop_s ? duration(spent) : spent, width - 1.4 * rem, middle, "right");
     Object.assign(pen, { fillStyle: `${css("--line")}70` });
     pen.fillRect(box.left, middle - 0.36 * lane, box.right - box.left, 0.72 * lane);

@@ -31,14 +31,14 @@ function fill(parent, children) {
 function writer(points) {
   const size = Math.max(...points.map((point) => Math.abs(point[1] ?? 0)), ...points.map((point) => point[3] ?? 0));
   const decimals = size > 0 ? Math.min(Math.max(2 - Math.floor(Math.log10(size)), 0), 6) : 1;
-  const write = (value) => (+value.toFixed(decimals)).toFixed(decimals).replace("-", "−");
+  const write = (value) => value === null ? "—" : (+value.toFixed(decimals)).toFixed(decimals).replace("-", "−");
   return [write, size > 0 ? write(size).length + 1 : 4];
 }
 
 function show(figure, { name, value = "—", unit = "", detail = "", tone, colour = "", tag = [], share, letters }) {
   $(".name", figure).textContent = name;
   $(".value", figure).textContent = value;
-  $(".value", figure).style.color = $(".meter i", figure).style.backgroundColor = colour;
+  $(".big", figure).style.color = $(".meter i", figure).style.backgroundColor = colour;
   $(".unit", figure).textContent = unit;
   $(".detail", figure).textContent = detail;
   $(".big", figure).style.setProperty("--letters", Math.max(letters ?? 0, value.length, 3) + 0.5 * unit.length);
@@ -62,7 +62,7 @@ function estimate(state, target) {
     return { name, tag, value: row.estimate, colour, detail, share: row.confidence, letters };
   }
   const [write, letters] = writer(state.traces[name]);
-  const isOver = state.alarms.some((alarm) => alarm.kind === "over" && alarm.target === name);
+  const isOver = state.alarms.some((alarm) => alarm.kind === "over" && alarm.target === name && alarm.tool === state.tool);
   const detail = `90%: ${write(row.low)} to ${write(row.high)}${row.recognised ? ` · ${row.recognised}` : ""}`;
   const share = limit === null || state.has_life ? undefined : Math.abs(row.estimate) / limit;
   return { name, tag, unit, detail, share, letters, value: write(row.estimate), tone: isOver ? "bad" : tag?.[1] };
@@ -83,6 +83,7 @@ function life(state, target) {
 function layOut(state) {
   const main = $("main");
   const kind = state.classes.length ? "stacked" : state.has_life ? "life" : "";
+  main.style.setProperty("--lanes", `${4 + 1.8 * state.classes.length}rem`);
   if (main.className === kind && main.children.length === state.targets.length) return;
   main.className = kind;
   main.replaceChildren(...state.targets.map(() => $("#panel").content.cloneNode(true)));
@@ -102,7 +103,8 @@ function render(state) {
   $("#source").textContent = (state.source === "-" ? "standard input" : state.source) + (health.trouble ? `: ${health.trouble}` : "");
   $("#simulated").hidden = !state.simulated;
   [$("#status").textContent, $("#status").dataset.tone] = STATUSES[state.status];
-  $("#dress").hidden = !state.can_dress || state.status === "offline";
+  // Of several tools, another might become the latest just before the click.
+  $("#dress").hidden = !state.can_dress || state.has_several || state.status === "offline";
   fill($("#alarms"), alarms(state));
 
   const facts = [
@@ -120,7 +122,7 @@ function render(state) {
   state.targets.forEach((target, place) => {
     const section = $("main").children[place];
     const figures = section.querySelectorAll(".figure");
-    show(figures[0], estimate(state, target));
+    show(figures[0], { ...estimate(state, target), ...(state.tool && { name: `${state.tool} · ${target.name}` }) });
     if (state.has_life) show(figures[1], life(state, target));
     (state.classes.length ? drawTimeline : drawTrace)($("canvas", section), state, target);
   });

@@ -123,3 +123,13 @@ def test_correlation_is_pearsons_and_zero_when_flat(size):
     for start, row in zip(starts, ours, strict=True):
         r = np.corrcoef(values[1:, start : start + size])
         assert_allclose(row, [r[0, 1], r[2, 1], 0])
+
+
+def test_hjorths_parameters_of_a_tone_a_flat_window_and_a_gap(describe):
+    x = np.vstack(
+        [5 + np.sin(2 * np.pi * 10 * np.arange(2000) / 1000), np.full(2000, 0.1), np.r_[np.nan, np.ones(1999)]]
+    )
+    found = describe(x, ["mobility", "sd", "complexity"])
+    assert_allclose(found["mobility"], [2 * np.pi * 10, 0, np.nan], rtol=2e-3)
+    assert_allclose(found["complexity"], [1, 0, np.nan], rtol=2e-3)
+    assert_array_equal(found["sd"], describe(x, ["sd"])["sd"])

@@ -36,7 +36,7 @@ def index_of(index: Any, recordings: Any, columns: Sequence[str] | None) -> Iter
         raise GrindsenseError(
             f"the index has {len(labels)} rows for {len(recordings)} recordings. Give a row for each."
         )
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         names = []
         for number, data in enumerate(recordings, 1):
             names.append(str(Path(data).absolute()) if is_path(data) else f"recording {number}.parquet")

@@ -33,7 +33,9 @@ def main(words: Sequence[str] | None = None) -> int:
         # Windows gives redirected output a code page, which may lack a character of a name.
         sys.stdout.reconfigure(errors="backslashreplace")
     notices = logging.getLogger("grindsense")
-    notices.handlers, notices.level = [logging.StreamHandler()], logging.INFO
+    before = notices.handlers, notices.level
+    notices.handlers = [logging.StreamHandler()]
+    notices.setLevel(logging.INFO)
     try:
         return int(app(words, exit_on_error=False, print_error=False) or 0)
     except (GrindsenseError, CycloptsError) as error:
@@ -51,6 +53,9 @@ def main(words: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
+    finally:
+        notices.handlers = before[0]
+        notices.setLevel(before[1])
 
 
 def _in_words(error: Exception) -> str:

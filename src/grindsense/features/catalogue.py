@@ -29,6 +29,9 @@ FAMILIES = {
 }
 """Statistics that are computed together. Bands and wavelet levels are named by `band_stat` and `wavelet_stat`."""
 
+IN_NUMPY = {"mobility": "hjorth", "complexity": "hjorth"}
+"""Statistics without a kernel, and the module of each. There it is a function of [windows, samples] and the rate."""
+
 WEAR_STATS = (
     "mean", "median", "max", "min", "sd", "kurtosis", "skewness", "peak_to_peak", "rms", "variance", "energy",
     "crest_factor", "shape_factor", "impulse_factor", "margin_factor",

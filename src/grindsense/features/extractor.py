@@ -1,7 +1,9 @@
 """Named features of windows of a recording."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import product
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -11,15 +13,17 @@ from numpy.typing import NDArray
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.parallel import thread_map
-from grindsense.features.catalogue import check_window
+from grindsense.features.catalogue import IN_NUMPY, check_window
 from grindsense.features.kernels import correlate, describe
 from grindsense.features.lanes import LANES
 from grindsense.features.moments import LARGEST
 from grindsense.features.plan import ORDER, SHORT, SPECTRUM, make_plan
+from grindsense.runtime.tiles import row_tiles
 
 TILE_SAMPLES = 1 << 18
 """About how many samples one thread works on at a time."""
 
+Statistic = Callable[[Floats, float], Floats]
 _UNUSED: Floats = np.empty((0, 0, 0))
 
 
@@ -37,6 +41,7 @@ class Extractor:
         self._plan, self._pairs = make_plan(self.channels, self.features, self.size, self.rate_hz)
         self._paired = np.array(sorted(set(self._pairs[:, :2].ravel().tolist())), np.int64)
         self._pairs[:, :2] = np.searchsorted(self._paired, self._pairs[:, :2])
+        self._in_numpy = _in_numpy(self.channels, self.features)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Another process plans again, since a plan belongs to one version of the kernels."""
@@ -60,7 +65,14 @@ class Extractor:
             else:
                 self._describe(values, starts[windows], self._plan.jobs[jobs], out[windows])
 
+        def fill_by_numpy(rows: slice) -> None:
+            for channel, statistic, column in self._in_numpy:
+                windows = np.nan_to_num(sliding_window_view(values[channel], self.size)[starts[rows]], copy=False)
+                out[rows, column] = statistic(windows.clip(-LARGEST, LARGEST), self.rate_hz) + 0 * out[rows, column]
+
         thread_map(fill, self._tiles(len(starts)))
+        if self._in_numpy:
+            thread_map(fill_by_numpy, row_tiles(len(starts), self.size, TILE_SAMPLES))
         return out
 
     def _tiles(self, count: int) -> list[tuple[slice, slice | None]]:
@@ -83,6 +95,17 @@ class Extractor:
             if len(channels := jobs[jobs[:, 1] & SPECTRUM > 0, :1]):
                 spectrum = _spectrum(windows[channels, starts])
         describe(values, starts, jobs, self._plan, ranked, spectrum, out)
+
+
+@lru_cache(maxsize=64)
+def _in_numpy(channels: tuple[str, ...], features: tuple[str, ...]) -> list[tuple[int, Statistic, int]]:
+    """The channel, function and column of each feature that has no kernel."""
+    parts = (feature.rpartition(":") for feature in features)
+    return [
+        (channels.index(channel), resolve_name(f"{__package__}.{IN_NUMPY[stat]}:{stat}"), column)
+        for column, (channel, _, stat) in enumerate(parts)
+        if stat in IN_NUMPY
+    ]
 
 
 def _ranked(scratch: Floats, ranks: Ints) -> Floats:

@@ -104,6 +104,9 @@ def _locate(stat: str, size: int, rate_hz: float, bands: list[tuple[int, int]]) 
     """A statistic's family bit, wavelet bit and slot. A band is added to `bands`."""
     if stat in _FAMILY_BITS:
         return _FAMILY_BITS[stat], 0, Slot[stat].value
+    if stat in catalogue.IN_NUMPY:
+        # The mean holds its place, and tells whether the samples are finite.
+        return LEVEL, 0, Slot.mean.value
     if stat in _WAVELET_BITS:
         bit, wavelet, level = _WAVELET_BITS[stat]
         if level > catalogue.wavelet_levels(wavelet, size):
@@ -115,7 +118,7 @@ def _locate(stat: str, size: int, rate_hz: float, bands: list[tuple[int, int]]) 
             raise GrindsenseError(f'"{stat}" holds no frequency of {size} samples at {rate_hz:g} Hz. Widen the band.')
         bands.append((bins.start, bins.stop))
         return BANDS, 0, FIRST_BAND + len(bands) - 1
-    hint = suggestion(stat, [*_FAMILY_BITS, *_WAVELET_BITS])
+    hint = suggestion(stat, [*_FAMILY_BITS, *catalogue.IN_NUMPY, *_WAVELET_BITS])
     raise GrindsenseError(f'There is no statistic "{stat}". docs/features.md lists them.{hint}')
 
 

@@ -98,6 +98,8 @@ def obstacle(model: Model) -> str | None:
         if member.convolutions or isinstance(member.model, Net):
             kind = "random convolution kernels" if member.convolutions else "a neural network"
             return f'"{member.name}" uses {kind}, which the C runtime lacks. {remedy}'
+    if lacking := [name for name in model.features if name.rpartition(":")[2] in catalogue.IN_NUMPY]:
+        return f'the C runtime lacks "{lacking[0]}". {remedy}'
     if isinstance(front := model.front, Passes):
         phased = [name for name in model.features if feature_of(name, front).stat not in _PASS_STATS]
         if phased:

@@ -154,6 +154,13 @@ def with_scores(result, **changes):
     return with_metrics(result, targets={name: scores | changes})
 
 
+def test_the_simulated_wear_has_its_unit_on_the_axes_and_a_bare_heading_has_none(trained):
+    layouts = [
+        next(iter(lives(targets_of(trained(name))[0])[0].pages.values()))[0].layout for name in ("wear", "unvalidated")
+    ]
+    assert [layout["yaxis"]["title"]["text"] for layout in layouts] == ["wear (µm)", "y"]
+
+
 def test_long_names_stay_apart_and_a_matrix_of_them_fits(trained, report, visit):
     tab = visit(report(trained("wordy")))
     tab.evaluate("charts.forEach((chart) => chart.see())")
@@ -173,7 +180,6 @@ def test_no_saved_cell_starts_like_a_formula(trained, tmp_path):
     ("changes", "remedy"),
     [
         ({}, None),
-        ({"coverage": 0.6}, "too narrow for a new tool"),
         ({"random_split": {"error": 0.1}}, "Record more of them"),
         ({"error": 1.1, "random_split": {"error": 1.0}}, "Do not rely on y"),
         ({"life": {"warning": {"late": 0}, "dress_now": {"late": 2}}}, 'act on "dress soon"'),
@@ -181,7 +187,7 @@ def test_no_saved_cell_starts_like_a_formula(trained, tmp_path):
     ],
 )
 def test_each_weak_score_gets_its_remedy(trained, changes, remedy):
-    sound = {"error": 0.3, "baseline": {"error": 1.0}, "random_split": {"error": 0.25}, "coverage": 0.9}
+    sound = {"error": 0.3, "baseline": {"error": 1.0}, "random_split": {"error": 0.25}}
     lines = advice(with_scores(trained("table"), **sound | changes))
     assert [remedy in line for line in lines] == [True] * bool(remedy)
 

@@ -22,7 +22,7 @@ def contents(folder):
     ("simulator", "columns", "rows"),
     [
         (grinder, "file,reference,trial,machine,disc", 2),
-        (surface, "file,file_dynamometer,series,pass,volume,wear,dressed", 3),
+        (surface, "file,file_dynamometer,series,pass,volume,wear [µm],dressed", 3),
         (belt, "file,state,belt", 4),
         (rotary, "file,activity,operator,run", 8),
     ],

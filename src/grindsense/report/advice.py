@@ -1,9 +1,8 @@
-"""What to do about a run's scores."""
+"""What to do about a run's scores, where the verdict does not say."""
 
 from grindsense.report.target import Target, targets_of
 from grindsense.study.result import Result
 
-_LEAST_COVERAGE = 0.8
 _UNLIKE_GROUPS, _NEGLIGIBLE = 2, 0.1
 
 
@@ -27,8 +26,6 @@ def _remedies(target: Target) -> list[str]:
         lines.append(f"Age and settings tell {target.name} as well as this model. Go by them, or try other sensors.")
     elif error >= baseline:
         lines.append(f"Do not rely on {target.name} yet. Check the labels and the data, or try other sensors.")
-    if scores.get("coverage", 1) < _LEAST_COVERAGE:
-        lines.append(f"The 90% interval is too narrow for a new {target.group}. Allow a wider margin.")
     if life := scores.get("life"):
         if life["warning"]["late"]:
             lines.append("Even the first warning can come late. Set --limit short of the wear that does harm.")

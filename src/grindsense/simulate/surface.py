@@ -175,7 +175,7 @@ def write_study(folder: Path, *, seed: int = 0, series: Sequence[int] = SERIES, 
         made.dynamometer.write(folder / files["file_dynamometer"])
         gauge = np.random.default_rng([seed, *job]).normal(0, _GAUGE_UM)
         wear = round(WEAR_UM * made.dullness + gauge, 1) if job[1] % _MEASURED_EVERY == 1 else None
-        labels = {"volume": VOLUME_MM2 * job[1], "wear": wear, "dressed": job[1] == 1}
+        labels = {"volume": VOLUME_MM2 * job[1], "wear [µm]": wear, "dressed": job[1] == 1}
         return {**files, "series": job[0], "pass": job[1], **labels}
 
     jobs = [(wheel, number) for wheel, passes in enumerate(series, 1) for number in range(1, passes + 1)]

@@ -8,7 +8,7 @@ settled only if it fits throughout and every other one plainly fails somewhere.
 from dataclasses import replace
 
 import numpy as np
-from scipy import fft
+import scipy  # Its parts are imported when first used, and most studies align nothing.
 
 from grindsense.align.search import Match
 from grindsense.align.traces import Traces
@@ -62,12 +62,12 @@ def _cycles(ours: Floats, theirs: Floats) -> tuple[Ints, Floats]:
     """The lags at which the correlation peaks, with either sign, and the share of the shorter that overlaps."""
     ours, theirs = np.nan_to_num(ours), np.nan_to_num(theirs)
     m, n = len(ours), len(theirs)
-    least, size = min(m, n) // 4, fft.next_fast_len(m + n, real=True)
+    least, size = min(m, n) // 4, scipy.fft.next_fast_len(m + n, real=True)
     lags = np.arange(least - m, n - least + 1)
     start, stop = np.maximum(-lags, 0), np.minimum(m, n - lags)
     our_sums, their_sums = np.r_[0, np.cumsum(ours**2)], np.r_[0, np.cumsum(theirs**2)]
     power = (our_sums[stop] - our_sums[start]) * (their_sums[stop + lags] - their_sums[start + lags])
-    products = fft.irfft(fft.rfft(theirs, size) * fft.rfft(ours, size).conj(), size)[lags]
+    products = scipy.fft.irfft(scipy.fft.rfft(theirs, size) * scipy.fft.rfft(ours, size).conj(), size)[lags]
     r = np.abs(products) / np.sqrt(power + 1e-6 * power.max() + 1e-30)
     peaks = 1 + np.flatnonzero((r[1:-1] > r[:-2]) & (r[1:-1] >= r[2:]) & (r[1:-1] > _ALIKE))
     return lags[peaks], (stop - start)[peaks] / min(m, n)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import fft
+import scipy  # Its parts are imported when first used, and most studies align nothing.
 
 from grindsense.align.traces import Traces
 from grindsense.core.arrays import Floats
@@ -92,12 +92,12 @@ def _matches(short: Traces, long: Traces, bin_s: float) -> Iterator[Match]:
     lags = np.arange(-(m // 2) - 2, n - m // 2 + 3)
     overlap = np.minimum(lags + m, n) - np.maximum(lags, 0)
     weight = np.sqrt(m / overlap).astype(np.float32)
-    size = fft.next_fast_len(n + m, real=True)
-    spectra = fft.rfft(wholes, size)
+    size = scipy.fft.next_fast_len(n + m, real=True)
+    spectra = scipy.fft.rfft(wholes, size)
     near = max(4, round(min(0.25 / bin_s, m / 20)))
 
     for i, piece in enumerate(pieces):
-        sums = fft.irfft(spectra * fft.rfft(piece, size).conj(), size)
+        sums = scipy.fft.irfft(spectra * scipy.fft.rfft(piece, size).conj(), size)
         for j, row in enumerate(np.abs(np.roll(sums, -lags[0], axis=1)[:, : len(lags)]) * weight):
             at = int(row.argmax())
             peak, lag = float(row[at]), int(lags[at])

@@ -1,4 +1,4 @@
-"""Cholesky factors by SciPy's LAPACK, called through ctypes: SciPy's wrappers hold the GIL, and folds are threads."""
+"""Factors by SciPy's LAPACK, called through ctypes: SciPy's wrappers hold the GIL, and folds are threads."""
 
 import ctypes
 from collections.abc import Callable
@@ -9,6 +9,8 @@ from scipy.linalg import cython_blas, cython_lapack
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
+
+_LETTER = {"float32": "s", "float64": "d"}
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -31,7 +33,7 @@ class Cholesky:
             if _lapack("dpotrf", self._lower) and np.isfinite(self._lower.diagonal()).all():
                 return
             extra = 10 * extra or 1e-12 * (float(np.abs(matrix.diagonal()).max()) or 1.0)
-        raise GrindsenseError("cannot fit: the training data holds missing or huge values. Remove or scale them.")
+        raise _unfit()
 
     @property
     def lower(self) -> Floats:
@@ -76,6 +78,24 @@ class Cholesky:
             b"L", b"U", transposed, b"N", n, _int(columns), one, self._lower.ctypes, n, solution.ctypes, n
         )
         return solution
+
+
+def eigen(matrix: Floats) -> tuple[Floats, Floats]:
+    """Like `numpy.linalg.eigh`, but a float32 matrix is worked on in float32, which is twice as quick."""
+    vectors, size = np.array(matrix, order="F"), len(matrix)
+    values, info = np.empty(size, matrix.dtype), ctypes.c_int(0)
+    work, places = np.empty(1 + 70 * size + 2 * size**2, matrix.dtype), np.empty(3 + 5 * size, np.intc)
+    scratch = work.ctypes, _int(len(work)), places.ctypes, _int(len(places)), ctypes.byref(info)
+    _routine(f"{_LETTER[matrix.dtype.name]}syevd")(
+        b"V", b"L", _int(size), vectors.ctypes, _int(max(size, 1)), values.ctypes, *scratch
+    )
+    if info.value:
+        raise _unfit()
+    return values.astype(np.float64), vectors.astype(np.float64)
+
+
+def _unfit() -> GrindsenseError:
+    return GrindsenseError("cannot fit: the training data holds missing or huge values. Remove or scale them.")
 
 
 def _lapack(name: str, triangle: Floats, *options: bytes) -> bool:

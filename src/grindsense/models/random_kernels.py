@@ -6,8 +6,9 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.jit import compiled
 from grindsense.models.ridge import fit_ridge
-from grindsense.runtime.convolutions import LEVEL, SHAPE, SLOPE, TAPS, THRESHOLDS, Convolutions
+from grindsense.runtime.convolutions import LEVEL, SHAPE, SLOPE, TAPS, THRESHOLDS, Convolutions, mix_channels
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.tiles import row_tiles
 
@@ -25,6 +26,7 @@ _VIEWS = np.array([LEVEL, SLOPE, LEVEL, SLOPE, LEVEL, SLOPE, SHAPE], np.int32)
 _FEWEST_GROUPS = 5
 _MOST_MIXED = 9
 _PROBES = 48
+_MOST_PROBED_WINDOWS, _MOST_PROBED_SAMPLES = 1000, 1 << 22
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -54,7 +56,7 @@ def fit_random_kernels(
     x /= spread
     # Judged on a few groups, one odd group drives the penalty up until the model estimates a constant.
     enough = groups is not None and len(np.unique(groups)) >= _FEWEST_GROUPS
-    ridge = fit_ridge(x, y, groups=groups if enough else None, weights=weights)
+    ridge = fit_ridge(x, y, groups=groups if enough else None, weights=weights, overwrite=True)
     slopes = ridge.weights / spread[:, None]
     return convolutions, Linear(weights=slopes, bias=ridge.bias - mean @ slopes)
 
@@ -98,7 +100,7 @@ def fit_convolutions(windows: Floats, *, features: int | None = None, seed: int 
         taps=np.concatenate(decks)[: groups * _GROUP].reshape(groups, _GROUP, 3),
         thresholds=np.zeros((groups, _GROUP, THRESHOLDS), np.float32),
     )
-    responses = np.sort([_probe(draft, group, windows, means, random) for group in range(groups)])
+    responses = np.sort(_probe(draft, windows, random))
     evenly = np.arange(1, draft.features + 1).reshape(draft.thresholds.shape) * _GOLDEN % 1
     ranks = np.rint(np.sin(np.pi / 2 * evenly) ** 2 * (_PROBES - 1)).astype(int)
     # An ADC's few levels make responses tie. Just above a tie, rounding cannot decide on which side they fall.
@@ -118,17 +120,30 @@ def _means_and_scales(windows: Floats) -> tuple[Floats, Floats]:
     return means, 1 / np.where(within > rounding, within, np.where(between > rounding, between, 1))
 
 
-def _probe(draft: Convolutions, group: int, windows: Floats, means: Floats, random: np.random.Generator) -> Floats:
-    """The responses [kernels, probes] of a group's kernels, each at random places of its own random window."""
-    used = np.flatnonzero(draft.mixes[group])
-    weights = draft.mixes[group, used] * draft.scales[used]
-    picks = random.integers(len(windows), size=(_GROUP, 1))
-    origins = draft.centres[used] if draft.views[group] == LEVEL else means[picks, used]
-    signals = weights @ (windows[picks, used] - origins[..., None])
-    if draft.views[group] == SLOPE:
-        signals = np.diff(signals, append=signals[:, -1:])
-    places = random.integers(draft.size, size=(_GROUP, _PROBES, 1))
-    places = places + draft.dilations[group] * (np.arange(TAPS) - TAPS // 2)
-    inside = (places >= 0) & (places < draft.size)
-    taps = signals[np.arange(_GROUP)[:, None, None], places * inside] * inside
-    return np.asarray(np.take_along_axis(taps, draft.taps[group, :, None], axis=2).sum(axis=2) - taps.sum(axis=2) / 3)
+def _probe(draft: Convolutions, windows: Floats, random: np.random.Generator) -> Floats:
+    """The responses [groups, kernels, probes], each kernel's at random places of its own random window."""
+    count = max(min(_MOST_PROBED_SAMPLES // windows[0].size, _MOST_PROBED_WINDOWS), 1)
+    z, levels, _ = draft.centred(windows[np.sort(random.permutation(len(windows))[:count])])
+    picks = random.integers(len(z), size=draft.taps.shape[:2])
+    places = random.integers(draft.size, size=(*picks.shape, _PROBES))
+    return _respond(z, levels, draft.mixes, draft.views, draft.dilations, draft.taps, picks, places)
+
+
+@compiled
+def _respond(
+    z: Floats, levels: Floats, mixes: Floats, views: Ints, dilations: Ints, taps: Ints, picks: Ints, places: Ints
+) -> Floats:
+    responses, signal, values = np.empty(places.shape), np.empty(z.shape[2], np.float32), np.empty(TAPS)
+    for group in range(len(picks)):
+        for kernel in range(picks.shape[1]):
+            mix_channels(z[picks[group, kernel]], levels[picks[group, kernel]], mixes[group], views[group], signal)
+            for probe in range(places.shape[2]):
+                response = 0.0
+                for tap in range(TAPS):
+                    at = places[group, kernel, probe] + (tap - TAPS // 2) * dilations[group]
+                    values[tap] = signal[at] if 0 <= at < len(signal) else 0.0
+                    response -= values[tap] / 3
+                for heavy in range(3):
+                    response += values[taps[group, kernel, heavy]]
+                responses[group, kernel, probe] = response
+    return responses

@@ -4,7 +4,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.blas_threads import one_blas_thread
-from grindsense.models.cholesky import Cholesky
+from grindsense.models.cholesky import Cholesky, eigen
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.rows import fold_numbers, sample_rows
 
@@ -15,16 +15,20 @@ WIDE_ROWS = 800
 """The penalty is chosen on at most NARROW_ROWS rows up to NARROW columns, and on WIDE_ROWS rows beyond."""
 
 
-def fit_ridge(x: Floats, y: Floats, *, groups: Ints | None = None, weights: Floats | None = None) -> Linear:
+def fit_ridge(
+    x: Floats, y: Floats, *, groups: Ints | None = None, weights: Floats | None = None, overwrite: bool = False
+) -> Linear:
     """Minimise Σ w |y - x W - b|² + penalty |W|² for y [n, outputs]. Float32 features are multiplied as float32.
 
-    The penalty is the best on at most ten folds of whole groups, or else by leaving out each row.
+    The penalty is the best on at most ten folds of whole groups, or else by leaving out each row. With `overwrite`, x
+    is worked on in place.
     """
     weights = np.ones(len(x)) if weights is None else weights / weights[weights > 0].mean()
-    problem = _Problem(x, y, weights)
     weighty = np.flatnonzero(weights)
     rows = weighty[np.sort(sample_rows(len(weighty), NARROW_ROWS if x.shape[1] <= NARROW else WIDE_ROWS, seed=0))]
-    sample = problem if len(rows) == len(x) else _Problem(x[rows], y[rows], weights[rows])
+    sample = None if len(rows) == len(x) else _Problem(x[rows], y[rows], weights[rows], overwrite=True)
+    problem = _Problem(x, y, weights, overwrite=overwrite)
+    sample = sample or problem
     if groups is None or len(np.unique(groups[rows])) < 2:
         return problem.solve(sample.best_penalty(None))
     # More rows average out noise but not the differences between groups, so this penalty grows with the rows.
@@ -34,13 +38,13 @@ def fit_ridge(x: Floats, y: Floats, *, groups: Ints | None = None, weights: Floa
 class _Problem:
     """Centred, weighted rows and the smaller of their two Gram matrices."""
 
-    def __init__(self, x: Floats, y: Floats, weights: Floats) -> None:
+    def __init__(self, x: Floats, y: Floats, weights: Floats, *, overwrite: bool) -> None:
         x = np.asarray(x, np.result_type(x, np.float32))
         shares = weights / weights.sum()
         self.root = np.sqrt(weights)[:, None]
         # Taking away one row first leaves a constant column exactly 0, and a large offset harmless in float32.
-        rough = x[weights.argmax()]
-        self.x = x - rough
+        rough = x[weights.argmax()].copy()
+        self.x = np.subtract(x, rough, out=x if overwrite else None)
         rest = shares.astype(x.dtype) @ self.x
         self.x -= rest
         if np.ptp(weights):
@@ -57,7 +61,7 @@ class _Problem:
 
     def best_penalty(self, folds: Ints | None) -> float:
         """With the hat matrix H = U diag(s / (s + penalty)) Uᵀ, a fold's held-out errors are (I - H_ff)⁻¹ r_f."""
-        variances, u = np.linalg.eigh(self.gram.astype(np.float64))
+        variances, u = eigen(self.gram)
         if not variances[-1] > np.finfo(self.x.dtype).tiny or len(self.x) < 3:
             return max(1.0, float(variances[-1]))
         decades = 6 if self.x.dtype == np.float32 else 10
@@ -69,7 +73,8 @@ class _Problem:
         u = np.hstack([intercept, u - intercept @ (intercept.T @ u)])
         gains = np.column_stack([np.ones(len(penalties)), variances / (variances + penalties[:, None])])
         loadings = u.T @ self.y
-        residuals = [self.y - u @ (gain[:, None] * loadings) for gain in gains]
+        fitted = u @ np.hstack(gains[:, :, None] * loadings)
+        residuals = [self.y - own for own in np.hsplit(fitted, len(gains))]
         if folds is None:
             free = np.maximum(1 - gains @ np.square(u).T, 1e-15)
             errors = (np.square(residuals).sum(axis=2) / free**2).sum(axis=1)

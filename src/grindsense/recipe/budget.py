@@ -31,7 +31,7 @@ def for_budget(preset: Preset, study: Study) -> Preset:
     turns = []
     for own in preset.learners:
         if algorithm := _COMPACT.get(own.algorithm):
-            turns.append((seen[algorithm], replace(own, algorithm=algorithm, options={})))
+            turns.append((seen[algorithm], replace(own, algorithm=algorithm, options={}, only_small=False)))
             seen[algorithm] += 1
     learners = tuple(learner for _, learner in sorted(turns, key=lambda turn: turn[0]))
     return replace(preset, learners=learners, bank="cheap" if study.task == "wear" else preset.bank, shaft_speed=False)

@@ -9,7 +9,7 @@ class Learner:
     """An `algorithm` of `study.learners`, as `module:function`, on a `view` of `study.views`.
 
     If it `borrows`, it sees pre-training data. Its weight in a blend is multiplied by `trust`. While it is only being
-    tried, `draft` overrides its options.
+    tried, `draft` overrides its options. If `only_small`, it earns its time only under a flash budget.
     """
 
     algorithm: str
@@ -19,6 +19,7 @@ class Learner:
     borrows: bool = False
     trust: float = 1.0
     draft: dict[str, Any] = field(default_factory=dict)
+    only_small: bool = False
 
     @property
     def name(self) -> str:

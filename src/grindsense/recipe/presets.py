@@ -9,7 +9,7 @@ from grindsense.recipe.study import Study
 _TREES = Learner("trees:extra_trees", options={"features": 0.25})
 _CONVOLUTIONS = Learner("convolutions:random_kernels", "windows", draft={"features": 2000})
 _CLASS_LEARNERS = (_TREES, Learner("smooth:svm"), Learner("smooth:ridge"), _CONVOLUTIONS)
-_BOOSTING = {"rounds": 200, "rate": 0.07, "random_splits": True}
+_BOOSTING = {"rounds": 200, "rate": 0.07, "depth": 3, "random_splits": True}
 
 ROUTER_LEARNERS = (Learner("trees:extra_trees", options={"features": 0.1, "trees": 50}),)
 """What recognises the disc, or whatever else `per` names."""
@@ -19,7 +19,7 @@ _PRESETS = {
         learners=(
             Learner("trees:extra_trees", "level history", {"features": 0.6, "trees": 50, "leaf": 2}),
             Learner("trees:extra_trees", "tared", {"leaf": 3, "trees": 50}),
-            Learner("trees:boosting", "history", _BOOSTING | {"depth": 5}),
+            Learner("trees:boosting", "history", only_small=True),
             Learner("smooth:ridge", "history"),
         ),
         copies=4,
@@ -34,7 +34,7 @@ _PRESETS = {
             Learner("smooth:ridge"),
             Learner("trees:extra_trees", "age", {"leaf": 2, "trees": 50}),
             Learner("trees:extra_trees", "recent passes", {"leaf": 2, "trees": 50}),
-            Learner("trees:boosting", "recent passes", _BOOSTING | {"depth": 3}),
+            Learner("trees:boosting", "recent passes", _BOOSTING),
             Learner("smooth:ridge", "recent passes"),
             Learner("smooth:ridge", "fresh tool"),
             Learner("trees:curve_and_trees", "fresh tool", {"leaf": 2, "trees": 50}),
@@ -91,10 +91,10 @@ _PRESETS = {
 
 def preset_of(study: Study) -> Preset:
     preset = _PRESETS[study.task, study.method]
-    if study.budget is not None:
-        preset = for_budget(preset, study)
+    preset = for_budget(preset, study)
     return replace(
         preset,
+        learners=tuple(own for own in preset.learners if not own.only_small),
         smooth=study.smooth or preset.smooth,
         folds=study.folds or preset.folds,
         repeats=study.repeats or preset.repeats,

@@ -26,7 +26,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import PositiveInt, model_validator
 
-from grindsense.core.arrays import Floats, Ints
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.frozen import Array, Frozen
 from grindsense.core.jit import compiled, inlined
@@ -93,17 +93,22 @@ class Convolutions(Frozen):
         shares = np.empty((len(windows), self.features), np.float32)
 
         def fill(rows: slice) -> None:
-            with np.errstate(invalid="ignore", over="ignore"):
-                centred = windows[rows].astype(np.float64, order="C")
-                means = centred.mean(axis=2)
-                centred -= means[:, :, None]
-                centred *= self.scales[:, None]
-                z, levels = centred.astype(np.float32), ((means - self.centres) * self.scales).astype(np.float32)
+            z, levels, is_finite = self.centred(windows[rows])
             _count(z, levels, self.mixes, self.views, self.dilations, self.taps, self.thresholds, shares[rows])
-            shares[rows][~np.isfinite(means).all(axis=1)] = np.nan
+            shares[rows][~is_finite] = np.nan
 
         thread_map(fill, row_tiles(len(windows), self.features * self.size, _TILE_COMPARISONS))
         return shares
+
+    def centred(self, windows: Floats) -> tuple[Floats, Floats, Bools]:
+        """z, the levels, and which windows are finite."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            centred = windows.astype(np.float64, order="C")
+            means = centred.mean(axis=2)
+            centred -= means[:, :, None]
+            centred *= self.scales[:, None]
+            levels = (means - self.centres) * self.scales
+            return centred.astype(np.float32), levels.astype(np.float32), np.isfinite(means).all(axis=1)
 
 
 @inlined
@@ -114,7 +119,7 @@ def _at(values: Floats, index: int) -> np.float32:
 
 
 @inlined
-def _mix(z: Floats, levels: Floats, mix: Floats, view: int, signal: Floats) -> None:
+def mix_channels(z: Floats, levels: Floats, mix: Floats, view: int, signal: Floats) -> None:
     size = len(signal)
     level = np.float32(0)
     for t in range(size):
@@ -156,7 +161,7 @@ def _count(
     for window in range(len(z)):
         feature = 0
         for group in range(len(mixes)):
-            _mix(z[window], levels[window], mixes[group], views[group], signal)
+            mix_channels(z[window], levels[window], mixes[group], views[group], signal)
             step = dilations[group]
             first = edge - TAPS // 2 * step
             for t in range(length):

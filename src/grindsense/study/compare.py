@@ -13,9 +13,8 @@ from grindsense.recipe.preset import Preset
 from grindsense.study.choice import error_of
 from grindsense.study.examples import Examples
 from grindsense.study.experiment import Outcome, Run, carry_out, errors_by_group, log_loss, outcome_of, pooled
-from grindsense.study.fit import Fit
+from grindsense.study.fit import Fit, search
 from grindsense.study.problem import Problem
-from grindsense.study.published_search import SEARCHES
 from grindsense.study.sensor_sets import sensors_of_channels, sensors_of_columns
 
 _LEADERS = 5
@@ -77,11 +76,11 @@ def _outcomes(
     problem: Problem, number: int, preset: Preset, fits: Sequence[Fit], fold: Ints, name: str
 ) -> tuple[list[Outcome], dict[str, float]]:
     """Each fold's outcome and, from a search, the models that did best inside the folds."""
-    if preset.search not in SEARCHES:
+    if preset.search == "portfolio":
         runs = [Run(problem, fit.choices[number], fit.available, ~fit.available) for fit in fits]
         return each(carry_out, runs, f"Comparing {name}"), {}
     started = time.perf_counter()
-    choices = SEARCHES[preset.search](problem, preset, [fit.available for fit in fits], fold)
+    choices = search(problem, preset, [fit.available for fit in fits], fold)
     train_s = (time.perf_counter() - started) / len(fits)
     shared = set.intersection(*(set(choice.leaderboard) for choice in choices))
     errors = {model: float(np.mean([choice.leaderboard[model] for choice in choices])) for model in shared}

@@ -50,7 +50,7 @@ def fit_models(
             where = f' where {examples.study.per} is "{problem.when}"' if problem.when else ""
             raise GrindsenseError(f'there are too few labelled examples of "{problem.target}"{where}. Add some.')
         own = replace(preset, search="portfolio", learners=routers) if is_router(examples, problem) else preset
-        searched.append(_search(problem, own, trainings, fold))
+        searched.append(search(problem, own, trainings, fold))
         if compact:
             jobs = [(problem, *job) for job in zip(searched[-1], trainings, strict=True)]
             searched[-1] = each(lambda job: filled(*job), jobs, "Filling the budget")
@@ -60,7 +60,7 @@ def fit_models(
     ]
 
 
-def _search(problem: Problem, preset: Preset, trainings: Sequence[Bools], fold: Ints) -> list[Choice]:
+def search(problem: Problem, preset: Preset, trainings: Sequence[Bools], fold: Ints) -> list[Choice]:
     if preset.search == "portfolio":
         return search_portfolio(problem, preset, trainings, fold)
     # The papers' searches import scikit-learn, which takes a second.

@@ -58,7 +58,9 @@ def search_portfolio(problem: Problem, preset: Preset, trainings: Sequence[Bools
         for learner in plan.learners
     }
     missing = [job for job in needed if job not in members]
-    members |= zip(missing, each(partial(_fit, problem), [needed[job] for job in missing], "Fitting"), strict=True)
+    fit, todo = partial(_fit, problem), [needed[job] for job in missing]
+    # One of a blend's learners mostly takes longer than the rest, so a lone blend's each get all the cores in turn.
+    members |= zip(missing, each(fit, todo, "Fitting") if len(trainings) > 1 else map(fit, todo), strict=True)
     return [
         plan.carried_out(problem, available, [members[learners.index(own), _key(available)] for own in plan.learners])
         for plan, available in zip(plans, trainings, strict=True)

@@ -43,10 +43,10 @@ def svm(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any:
 
 
 def _groups(problem: Problem, rows: Ints) -> Ints | None:
-    """The groups by which to choose a penalty. With only a few, one odd group may drive it up."""
+    """The groups by which to choose a penalty. For classes, one odd group among a few would drive it up."""
     groups = np.unique(problem.group[rows], return_inverse=True)[1]
-    if problem.loss == "absolute" and not problem.classes:
-        # A window's neighbours and copies share its force, so leaving out one row favours a fit that goes wild.
+    if not problem.classes:
+        # A row's neighbours share its force or wear, so leaving out one row favours a fit that goes wild.
         start_s = problem.rows.start_s[rows]
         return groups if groups.any() else np.argsort(np.argsort(start_s, kind="stable")) * _TIME_BLOCKS // len(rows)
     return groups if groups.max() >= max(4, 2 * len(problem.classes) - 1) else None

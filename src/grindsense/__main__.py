@@ -10,6 +10,8 @@ from contextlib import suppress
 def run() -> None:
     # Imports make many objects and no garbage, so looking for it as often as usual only slows the start.
     gc.set_threshold(300_000)
+    # pydantic would read every installed package's metadata, in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     from grindsense.cli.main import main
 
     status = main()

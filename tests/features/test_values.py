@@ -133,3 +133,26 @@ def test_hjorths_parameters_of_a_tone_a_flat_window_and_a_gap(describe):
     assert_allclose(found["mobility"], [2 * np.pi * 10, 0, np.nan], rtol=2e-3)
     assert_allclose(found["complexity"], [1, 0, np.nan], rtol=2e-3)
     assert_array_equal(found["sd"], describe(x, ["sd"])["sd"])
+
+
+SHAPES = {
+    "noise": lambda rng, shape: rng.normal(size=shape),
+    "few levels": lambda rng, shape: rng.integers(0, 3, shape) * 0.1,
+    "a spike": lambda rng, shape: rng.normal(size=shape) + 1e12 * (np.arange(shape[1]) == 1),
+    "any magnitude": lambda rng, shape: rng.choice([-1, 1], shape) * 10.0 ** rng.uniform(-320, 50, shape),
+}
+
+
+@pytest.mark.parametrize("kind", SHAPES)
+def test_percentiles_are_numpys_at_every_length(describe, kind):
+    rng = np.random.default_rng(0)
+    for size in [*range(1, 270), 511, 2049, 30_000]:
+        x = SHAPES[kind](rng, (3, size))
+        expected = np.percentile(x, list(PERCENTILES.values()), axis=1, method="hazen")
+        assert_allclose(list(describe(x, list(PERCENTILES)).values()), expected, rtol=1e-7, atol=1e-300, err_msg=size)
+
+
+def test_the_spectrum_is_scipys_at_every_length(describe, whole_array):
+    for size in [*range(4, 300), 2 * 127 * 2, 1000, 1024, 2 * 3**6, 4410, 2 * 1009, 16_384, 16_386]:
+        x, stats = signal(size), ["mean_frequency", "spectral_entropy", "peak1_power"]
+        assert_allclose(list(describe(x, stats).values()), whole_array(x, stats, 1000).T, rtol=1e-9, err_msg=size)

@@ -10,7 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,8 +39,20 @@ def _cached(function: F, fastmath: object) -> F:
     return cast(F, kernel)
 
 
+class _Entries(CompileResultCacheImpl):  # type: ignore[misc]
+    def reduce(self, result: Any) -> tuple[Any, ...]:
+        """Each helper's environment names its module, and loading would import it. Compiled code reads no globals."""
+        *parts, environments = super().reduce(result)
+        light = [Environment({"__name__": "builtins"}) for _ in environments]
+        for stand_in, environment in zip(light, environments, strict=True):
+            stand_in.consts[:], stand_in.env_name = environment.consts, environment.env_name
+        return *parts, tuple(light)
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """What `cache=True` gives, but safer and sooner. It rests on internals, so numba's version is bounded."""
+
+    _impl_class = _Entries
 
     def __init__(self, function: Callable[..., Any]) -> None:
         # Most kernels are not called in a given run, so the search for a writable folder waits for the first call.

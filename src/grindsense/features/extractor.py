@@ -17,7 +17,7 @@ from grindsense.features.catalogue import IN_NUMPY, check_window
 from grindsense.features.kernels import correlate, describe
 from grindsense.features.lanes import LANES
 from grindsense.features.moments import LARGEST
-from grindsense.features.plan import ORDER, SHORT, SPECTRUM, make_plan
+from grindsense.features.plan import SPECTRUM, make_plan
 from grindsense.runtime.tiles import row_tiles
 
 TILE_SAMPLES = 1 << 18
@@ -87,14 +87,10 @@ class Extractor:
         return list(product((slice(first, first + windows) for first in range(0, count, windows)), parts))
 
     def _describe(self, values: Floats, starts: Ints, jobs: Ints, out: Floats) -> None:
-        ranked = spectrum = _UNUSED
-        if self.size > SHORT:
-            windows = sliding_window_view(values, self.size, axis=1)
-            if len(channels := jobs[jobs[:, 1] & ORDER > 0, :1]):
-                ranked = _ranked(windows[channels, starts], self._plan.ranks)
-            if len(channels := jobs[jobs[:, 1] & SPECTRUM > 0, :1]):
-                spectrum = _spectrum(windows[channels, starts])
-        describe(values, starts, jobs, self._plan, ranked, spectrum, out)
+        spectrum = _UNUSED
+        if not len(self._plan.twiddles) and len(channels := jobs[jobs[:, 1] & SPECTRUM > 0, :1]):
+            spectrum = _spectrum(sliding_window_view(values, self.size, axis=1)[channels, starts])
+        describe(values, starts, jobs, self._plan, spectrum, out)
 
 
 @lru_cache(maxsize=64)
@@ -106,12 +102,6 @@ def _in_numpy(channels: tuple[str, ...], features: tuple[str, ...]) -> list[tupl
         for column, (channel, _, stat) in enumerate(parts)
         if stat in IN_NUMPY
     ]
-
-
-def _ranked(scratch: Floats, ranks: Ints) -> Floats:
-    scratch.sort()
-    ranked: Floats = scratch.take(ranks, axis=2).clip(-LARGEST, LARGEST)
-    return ranked
 
 
 def _spectrum(scratch: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.jit import compiled, vectorised
-from grindsense.features import moments, spectra, wavelets
+from grindsense.features import fourier, moments, order, spectra, wavelets
 from grindsense.features.lanes import LANES, put
 from grindsense.features.moments import LARGEST
 from grindsense.features.plan import (
@@ -27,34 +27,32 @@ from grindsense.features.wavelets import MARGIN
 
 
 @compiled
-def _into_lanes(given: Floats, jobs: Ints, family: int, first: int, block: Floats) -> None:
-    """Copy from `given` [job, window, value], which holds only the jobs that need `family`."""
+def _into_lanes(given: Floats, jobs: Ints, first: int, block: Floats) -> None:
+    """Copy from `given` [job, window, value], which holds only the jobs that need a spectrum."""
     windows = given.shape[1]
     for lane in range(LANES):
         job, window = divmod(min(first + lane, len(jobs) * windows - 1), windows)
-        # A lane that does not need the family takes a neighbour's values, and its results are not used.
+        # A lane that needs none takes a neighbour's values, and its results are not used.
         at = -1
         for earlier in range(job + 1):
-            at += jobs[earlier, 1] & family > 0
+            at += jobs[earlier, 1] & SPECTRUM > 0
         for i in range(given.shape[2]):
             block[i, lane] = given[at, window, i]
 
 
 @compiled
-def describe(
-    values: Floats, starts: Ints, jobs: Ints, plan: Plan, ranked: Floats, spectrum: Floats, out: Floats
-) -> None:
+def describe(values: Floats, starts: Ints, jobs: Ints, plan: Plan, spectrum: Floats, out: Floats) -> None:
     """Fill `out` for each job's channel in each window, eight at a time.
 
-    The lanes run over windows and then over channels, so one window of many channels fills them too. For long windows,
-    `ranked` and `spectrum` hold the samples at `plan.ranks`, and the DFT as real and imaginary parts.
+    The lanes run over windows and then over channels, so one window of many channels fills them too. Where the plan
+    has no twiddles, `spectrum` holds the DFT as real and imaginary parts.
     """
     n, rate_hz, outputs = plan.size, plan.rate_hz, plan.outputs
     x = np.empty((n + 4, LANES))
     padded = np.empty((n + 2 * MARGIN, LANES))
     centred = padded[MARGIN:]
     power = np.empty((n // 2 + 2, LANES))
-    work = np.empty((3, n // 2 + 3 * MARGIN, LANES))
+    work = np.empty((3, (n if len(plan.radices) and len(plan.twiddles) else n // 2) + 3 * MARGIN, LANES))
     picked = np.empty((len(plan.ranks), LANES))
     table = np.empty((FIRST_BAND + len(plan.bands), LANES))
     poison = np.empty((1, LANES))
@@ -78,16 +76,18 @@ def describe(
             moments.trend(centred, n, rate_hz, table)
         if families & ORDER:
             if n <= SHORT:
-                moments.sort(x, n, plan.ranks, picked)
+                order.by_network(x, n, plan.ranks, picked)
             else:
-                _into_lanes(ranked, jobs, ORDER, first, picked)
-            moments.percentiles(picked, plan.fractions, table)
+                order.by_buckets(x, n, plan.ranks, table, total - first, picked)
+            order.percentiles(picked, plan.fractions, table)
         if families & SPECTRUM:
-            if n <= SHORT:
-                spectra.transform(centred, n, plan.twiddles, x, power)
+            if not len(plan.twiddles):
+                _into_lanes(spectrum, jobs, first, x)
+                fourier.of_parts(x, n, power)
+            elif n % 2:
+                fourier.of_odd(centred, n, plan.twiddles, x, power)
             else:
-                _into_lanes(spectrum, jobs, SPECTRUM, first, x)
-                spectra.square(x, n, power)
+                fourier.of_even(centred, n, plan.radices, plan.twiddles[0], work, power)
             spectra.scale(power, n)
         if families & FREQUENCY:
             spectra.frequencies(power, n, rate_hz, table)

@@ -2,7 +2,7 @@
 
 from math import sqrt
 
-from grindsense.core.arrays import Floats, Ints
+from grindsense.core.arrays import Floats
 from grindsense.core.jit import compiled
 from grindsense.features.lanes import Lanes, get, greater, lanes, lesser, put, ratio, where
 from grindsense.features.plan import Slot
@@ -114,35 +114,3 @@ def trend(c: Floats, n: int, rate_hz: float, table: Floats) -> None:
     put(table, Slot.slope, ratio(moment * rate_hz, n * (n * n - 1.0) / 12))
     put(table, Slot.mean_abs_diff, ratio(steps, n - 1))
     put(table, Slot.autocorrelation, ratio(products, get(table, Slot.variance) * (n - 1)))
-
-
-@compiled
-def sort(x: Floats, n: int, ranks: Ints, picked: Floats) -> None:
-    """Sort each lane in place by Batcher's merge exchange, a fixed list of comparisons, and pick rows `ranks`."""
-    widest = 1
-    while 2 * widest < n:
-        widest *= 2
-    stride = widest
-    while stride:
-        distance, phase, wider = stride, 0, widest
-        while wider >= stride:
-            # The rows whose `stride` bit equals `phase`. Reading them from a table would stall on the stores.
-            count, i = 0, phase
-            while i + distance < n:
-                a, b = get(x, i), get(x, i + distance)
-                put(x, i, min(a, b))
-                put(x, i + distance, max(a, b))
-                count += 1
-                i = count + (count & -stride) + phase
-            distance, phase, wider = wider - stride, stride, wider // 2
-        stride //= 2
-    for i in range(len(ranks)):
-        put(picked, i, get(x, ranks[i]))
-
-
-@compiled
-def percentiles(picked: Floats, fractions: Floats, table: Floats) -> None:
-    for i in range(len(fractions)):
-        below = get(picked, 2 * i)
-        put(table, Slot.p5 + i, below + (get(picked, 2 * i + 1) - below) * fractions[i])
-    put(table, Slot.iqr, get(table, Slot.p75) - get(table, Slot.p25))

@@ -14,7 +14,10 @@ from grindsense.core.errors import GrindsenseError, suggestion
 from grindsense.features import catalogue
 
 SHORT = 256
-"""Up to this many samples, sorting and transforming eight windows in lanes beats calling NumPy."""
+"""Up to this many samples, a sorting network beats buckets, and the DFT's definition beats calling NumPy."""
+
+_MOST_FFT_SAMPLES, _MOST_RADICES = 1 << 14, 130
+"""Longer blocks leave the cache, and a length whose prime factors add up to more is better left to NumPy."""
 
 Slot = cast(Any, IntEnum)("Slot", list(chain(*catalogue.FAMILIES.values())), start=0)
 """The row of each plain statistic in a block's table of results. Wavelet statistics follow, and then bands."""
@@ -47,16 +50,17 @@ class Plan(NamedTuple):
     """For each percentile, the two sorted samples that it lies between."""
     fractions: Floats
     """How far it lies from the first to the second."""
+    radices: Ints
+    """The factors of half an even size, if the FFT is ours."""
     twiddles: Floats
-    """Cosines and sines [bin, sample, 2], for a short window."""
+    """Cosines and sines [1, sample, 2] for that FFT, or [bin, sample, 2] for a short odd size. Else none."""
 
 
 def make_plan(channels: tuple[str, ...], features: tuple[str, ...], size: int, rate_hz: float) -> tuple[Plan, Ints]:
     """The plan for single channels, and a row (channel, channel, output column) for each correlation."""
     # Every pass has another length, but only bands and wavelets depend on it.
     used, tables, pairs = _tables(channels, features, *((size, rate_hz) if _depends_on_size(features) else (0, 0.0)))
-    twiddles = _twiddles(size if used & SPECTRUM and size <= SHORT else 1)
-    return Plan(size, rate_hz, *tables, *_hazen_ranks(size), twiddles), pairs.copy()
+    return Plan(size, rate_hz, *tables, *_hazen_ranks(size), *_transform(size if used & SPECTRUM else 1)), pairs.copy()
 
 
 @lru_cache(maxsize=64)
@@ -132,8 +136,15 @@ def _hazen_ranks(size: int) -> tuple[Ints, Floats]:
 
 
 @lru_cache(maxsize=32)
-def _twiddles(size: int) -> Floats:
-    turns = np.arange(size) * (2 * np.pi / size)
-    steps = np.arange(size // 2 + 2)
-    circle: Floats = np.column_stack([np.cos(turns), np.sin(turns)])
-    return circle[np.outer(steps, steps) % size]
+def _transform(size: int) -> tuple[Ints, Floats]:
+    radices, rest = [], size // 2
+    for radix in (4, 2, *range(3, _MOST_RADICES, 2)):
+        while rest and size % 2 == rest % radix == 0:
+            radices, rest = [*radices, radix], rest // radix
+    if size <= SHORT and size % 2:
+        steps = np.outer(*[np.arange(size // 2 + 2)] * 2) % size
+    else:
+        is_ours = size % 2 == 0 and size <= _MOST_FFT_SAMPLES and rest == 1 and sum(radices) <= _MOST_RADICES
+        steps = np.arange(size)[None] if is_ours else np.empty((0, 0))
+    turns = steps * (2 * np.pi / size)
+    return np.array(radices, np.int64), np.stack([np.cos(turns), np.sin(turns)], axis=2)

@@ -16,45 +16,6 @@ PEAK_FLOOR = 1e-20
 
 
 @compiled
-def transform(c: Floats, n: int, twiddles: Floats, folded: Floats, power: Floats) -> None:
-    """The squared magnitude of the DFT, from the definition, which is quick for short windows, prime ones too.
-
-    Samples j and n - j share a cosine and have opposite sines, so their sum and difference halve the work. When n is
-    even, bins k and n / 2 - k differ only in the signs of the odd samples' terms, which halves it again.
-    """
-    half = n // 2
-    for j in range(1, half + 1):
-        a, b = get(c, j), get(c, n - j)
-        put(folded, 2 * j, a + b if 2 * j < n else a)
-        put(folded, 2 * j + 1, a - b)
-    put(folded, 0, get(c, 0))
-    put(folded, 1, lanes(0.0))
-    put(folded, 2 * half + 2, lanes(0.0))
-    put(folded, 2 * half + 3, lanes(0.0))
-    for k in range(half + 1 if n % 2 else half // 2 + 1):
-        even_cos = even_sin = odd_cos = odd_sin = lanes(0.0)
-        for pair in range(half // 2 + 1):
-            j = 2 * pair
-            even_cos += get(folded, 2 * j) * twiddles[k, j, 0]
-            even_sin += get(folded, 2 * j + 1) * twiddles[k, j, 1]
-            odd_cos += get(folded, 2 * j + 2) * twiddles[k, j + 1, 0]
-            odd_sin += get(folded, 2 * j + 3) * twiddles[k, j + 1, 1]
-        real, imaginary = even_cos + odd_cos, even_sin + odd_sin
-        put(power, k, real * real + imaginary * imaginary)
-        if n % 2 == 0:
-            real, imaginary = even_cos - odd_cos, even_sin - odd_sin
-            put(power, half - k, real * real + imaginary * imaginary)
-
-
-@compiled
-def square(parts: Floats, n: int, power: Floats) -> None:
-    """The squared magnitude of a DFT whose real and imaginary parts take turns."""
-    for k in range(1, n // 2 + 1):
-        real, imaginary = get(parts, 2 * k), get(parts, 2 * k + 1)
-        put(power, k, real * real + imaginary * imaginary)
-
-
-@compiled
 def scale(power: Floats, n: int) -> None:
     """Turn squared magnitudes into the periodogram."""
     for k in range(1, n // 2 + 1):

@@ -71,26 +71,31 @@ class _Problem:
         u = u if self.is_wide else self.x @ (u / np.sqrt(variances))
         intercept = self.root / np.linalg.norm(self.root)
         u = np.hstack([intercept, u - intercept @ (intercept.T @ u)])
-        gains = np.column_stack([np.ones(len(penalties)), variances / (variances + penalties[:, None])])
         loadings = u.T @ self.y
-        fitted = u @ np.hstack(gains[:, :, None] * loadings)
-        residuals = [self.y - own for own in np.hsplit(fitted, len(gains))]
-        if folds is None:
-            free = np.maximum(1 - gains @ np.square(u).T, 1e-15)
-            errors = (np.square(residuals).sum(axis=2) / free**2).sum(axis=1)
-        else:
-            errors = sum(
-                _fold_errors(u[folds == fold], gains, [residual[folds == fold] for residual in residuals])
-                for fold in range(folds.max() + 1)
-            )
-        return float(penalties[np.argmin(errors)])
+        # Every third penalty is tried, and then those beside the best.
+        errors, tried = np.full(len(penalties), np.inf), np.arange(0, len(penalties), 3)
+        for _ in range(2):
+            gains = np.column_stack([np.ones(len(tried)), variances / (variances + penalties[tried, None])])
+            fitted = np.hsplit(u @ np.hstack(list(gains[:, :, None] * loadings)), len(gains))
+            errors[tried] = _held_out_errors(u, gains, self.y - np.array(fitted), folds)
+            tried = np.unique((errors.argmin() + np.array([-2, -1, 1, 2])).clip(0, len(errors) - 1))
+        return float(penalties[errors.argmin()])
 
     def _project(self, values: Floats) -> Floats:
         return np.asarray(values.T.astype(self.x.dtype) @ self.x, np.float64).T
 
 
+def _held_out_errors(u: Floats, gains: Floats, residuals: Floats, folds: Ints | None) -> Floats:
+    """For each row of gains, from its residuals [gains, rows, outputs]."""
+    if folds is None:
+        free = np.maximum(1 - gains @ np.square(u).T, 1e-15)
+        return np.asarray((np.square(residuals).sum(axis=2) / free**2).sum(axis=1))
+    owns = (folds == fold for fold in range(folds.max() + 1))
+    return np.asarray(np.sum([_fold_errors(u[own], gains, residuals[:, own]) for own in owns], axis=0))
+
+
 @one_blas_thread()
-def _fold_errors(u: Floats, gains: Floats, residuals: list[Floats]) -> Floats:
+def _fold_errors(u: Floats, gains: Floats, residuals: Floats) -> Floats:
     """|(I - U G Uᵀ)⁻¹ r|² for each row of gains, through the smaller of the two systems."""
     overlap = u.T @ u if len(u) > u.shape[1] else None
     errors = np.empty(len(gains))

@@ -166,9 +166,9 @@ def test_a_file_that_workers_cannot_see_stops_the_run(dask, belts, tmp_path, mon
         belt.trial(seconds=2).logger.write(file)
     pack = Shipment.parcel
 
-    def pack_and_hide(shipment, take):
-        parcel = pack(shipment, take)
-        take.paths["file"].unlink()
+    def pack_and_hide(shipment, takes):
+        parcel = pack(shipment, takes)
+        takes[0].paths["file"].unlink()
         return parcel
 
     monkeypatch.setattr(Shipment, "parcel", pack_and_hide)

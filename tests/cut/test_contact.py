@@ -16,10 +16,10 @@ def force(*spans_s, sign=1):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_contact_is_found_under_offset_and_drift(sign):
     spans = contact_spans(force((3, 6), (7, 9), (14, 17), sign=sign), 1000)
-    assert spans.tolist() == [[2000, 10_000], [13_000, 18_000]]
+    assert spans.tolist() == [[3000, 6000], [7000, 9000], [14_000, 17_000]]
 
 
-@pytest.mark.parametrize(("span_s", "expected"), [((5, 20), [4000, 20_000]), ((0, 8), [0, 9000])])
+@pytest.mark.parametrize(("span_s", "expected"), [((5, 20), [5000, 20_000]), ((0, 8), [0, 8000])])
 def test_one_idle_end_is_enough(span_s, expected):
     assert contact_spans(force(span_s), 1000).tolist() == [expected]
 
@@ -28,7 +28,7 @@ def test_missing_and_corrupt_values_do_no_harm():
     load = force((5, 15))
     load[0, :30] = load[1, 9000:9500] = np.nan
     load[0, 2000] = 1e30
-    assert contact_spans(load, 1000, margin_s=0).tolist() == [[5000, 15_000]]
+    assert contact_spans(load, 1000).tolist() == [[5000, 15_000]]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -6,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense import GrindsenseError
+from grindsense.simulate import grinder
 
 
 @pytest.fixture
@@ -106,3 +110,29 @@ def test_time_that_is_lost_to_gaps_gets_a_caution(make_force_trial):
     for recordings, expected in ((gappy, True), ([make_force_trial(number) for number in range(2)], False)):
         notes = grindsense.train("force", recordings=recordings, target="Fz", validate=False).metrics["notes"]
         assert any(note["kind"] == "gaps" and note["level"] == "caution" for note in notes) == expected
+
+
+def test_a_trial_whose_force_was_not_recorded_is_left_out(trials, tmp_path):
+    trials[1] = trials[1].with_columns(pl.lit(None, float).alias("Fz [N]"))
+    paths = [tmp_path / f"{number}.csv" for number in range(3)]
+    for trial, path in zip(trials, paths, strict=True):
+        trial.write_csv(path)
+    metrics = grindsense.train("force", recordings=paths, target="Fz", validate=False).metrics
+    assert metrics["groups"] == 2
+    assert any(note["level"] == "left out" and note["subject"].endswith("1.csv") for note in metrics["notes"])
+
+
+def test_auto_trains_without_the_libraries_that_are_slow_to_import(table, tmp_path):
+    table.to_csv(tmp_path / "table.csv", index=False)
+    script = (
+        "import sys, grindsense; grindsense.train('activity', 'table.csv', target='label', output='run');"
+        "print({'sklearn', 'torch', 'pandas', 'scipy.stats', 'scipy.fft'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "set()"
+
+
+def test_ridge_stays_tame_when_it_has_one_trial_to_learn_from(tmp_path):
+    index = grinder.write_study(tmp_path, trials=2, seconds=7, machines=["A"], discs=["flap"])
+    keys = {"derive": "normal = sum(Fz*)", "inputs": "accZ,current,voltage", "group": "trial"}
+    scores = grindsense.train("force", index, target="normal", **keys).metrics["targets"]["normal"]
+    assert scores["models"][0]["leaderboard"]["ridge on history"] < scores["baseline"]["error"]

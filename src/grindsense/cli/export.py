@@ -15,6 +15,3 @@ def export(model: Path, /, *, output: Output, emulate: bool = False) -> None:
         emulate: Also measure it on an emulated Cortex-M4F. Needs arm-none-eabi-gcc and qemu-system-arm.
     """
     print(f"{grindsense.export_c(model, output, emulate=emulate)}\nWrote {output}")
-
-
-VERBS = (export,)

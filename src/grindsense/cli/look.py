@@ -67,6 +67,3 @@ def features(
         table = grindsense.feature_table(file, window=window, hop=hop, inputs=inputs, bank=bank, **given(reading))
     write_table(table, output)
     print(f"{output}: {len(table):,} windows, {table.width - 2:,} features")
-
-
-VERBS = (inspect, features)

@@ -5,11 +5,9 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
 
-from grindsense.cli import export, live, look, run, train
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.version import __version__
 
@@ -23,9 +21,15 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_VERBS: tuple[Any, ...] = (*train.VERBS, *run.VERBS, *look.VERBS, *live.VERBS, *export.VERBS)
-for number, verb in enumerate(_VERBS):
-    app.command(verb, sort_key=number)
+_VERBS = {
+    "train": ("demo", "train", "adapt"),
+    "run": ("predict", "robot_plan"),
+    "look": ("inspect", "features"),
+    "live": ("watch", "record"),
+    "export": ("export",),
+}
+for number, (module, verb) in enumerate((module, verb) for module, verbs in _VERBS.items() for verb in verbs):
+    app.command(f"grindsense.cli.{module}:{verb}", name=verb.replace("_", "-"), sort_key=number)
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -58,6 +58,9 @@ def predict(
         probabilities: Classes: add each class's probability.
         cluster: The address of a Dask scheduler, whose workers then share the files.
     """
+    from grindsense.core.jit import prepare_runtime
+
+    prepare_runtime()
     recordings, chosen = matching(files), assignments(values)
     if stray := [path for path in recordings if values and "=" in path.name and not path.exists()]:
         raise GrindsenseError(f'"{stray[0]}" is no file. If it is a setting, put --set before it too.')
@@ -150,6 +153,3 @@ def robot_plan(
     poses = grindsense.robot_plan(activity, passes=passes, rate_hz=rate, seed=seed, **limits)
     write_table(poses, output)
     print(f"{output}: {len(poses):,} poses, {len(poses) / rate:.0f} s")
-
-
-VERBS = (predict, robot_plan)

@@ -162,6 +162,3 @@ def _left_out(notes: list[dict[str, str]]) -> list[str]:
     if unsaid := sum(map(len, list(subjects.values())[_MOST_NOTES:])):
         lines[_MOST_NOTES:] = [f"the report lists {unsaid} more that are left out."]
     return lines
-
-
-VERBS = (demo, train, adapt)

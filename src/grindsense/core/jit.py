@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ import numba
 from numba.core import event
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.environment import Environment
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +33,11 @@ def vectorised(function: F) -> F:
 def inlined(function: F) -> F:
     """A small piece of a kernel."""
     return cast(F, numba.njit(function, inline="always", error_model="numpy"))
+
+
+def prepare_runtime() -> None:
+    """numba builds its runtime in every process. Another core can do that while this one imports."""
+    threading.Thread(target=rtsys.initialize, args=[cpu_target.target_context], daemon=True).start()
 
 
 def _cached(function: F, fastmath: object) -> F:

@@ -8,7 +8,8 @@ from grindsense.core.errors import GrindsenseError
 
 def refuse_to_overwrite(output: Path, *inputs: object) -> None:
     """Inputs that are not paths are passed over."""
-    for path in inputs if output.exists() else ():
-        with suppress(OSError):
-            if isinstance(path, Path) and output.samefile(path):
+    exists = output.exists()
+    for path in inputs:
+        with suppress(OSError, ValueError):
+            if isinstance(path, Path) and (path == output or (exists and output.samefile(path))):
                 raise GrindsenseError(f"{output} is an input too. Choose another name with -o.")

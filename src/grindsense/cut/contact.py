@@ -7,7 +7,7 @@ at one level, or when one end rests and vibrates far less than the loaded part. 
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Spans
-from grindsense.cut.spans import block_spans, joined, whole
+from grindsense.cut.spans import block_spans, whole
 from grindsense.dsp.smooth import blocks, filled
 
 _BLOCK_S = 0.05
@@ -19,8 +19,8 @@ _DRIFT = 0.1
 _CONTACT = 0.04
 
 
-def contact_spans(load: Floats, rate_hz: float, *, margin_s: float = 1.0) -> Spans:
-    """Where `load` [channels, n] leaves its idle level, widened by `margin_s` on each side."""
+def contact_spans(load: Floats, rate_hz: float) -> Spans:
+    """Where `load` [channels, n] leaves its idle level."""
     n, size = load.shape[1], max(3, round(_BLOCK_S * rate_hz))
     if n < 3 * _END_BLOCKS * size:
         return whole(n)
@@ -35,8 +35,7 @@ def contact_spans(load: Floats, rate_hz: float, *, margin_s: float = 1.0) -> Spa
         if touching is None:
             continue
         if max(np.median(vibration[first]), np.median(vibration[last])) <= loudest * np.median(vibration[touching]):
-            margin = round(margin_s * rate_hz)
-            return joined(np.clip(block_spans(touching, size, n) + np.array([-margin, margin]), 0, n), 0)
+            return block_spans(touching, size, n)
     return whole(n)
 
 

@@ -137,7 +137,8 @@ def _hazen_ranks(size: int) -> tuple[Ints, Floats]:
 
 @lru_cache(maxsize=32)
 def _transform(size: int) -> tuple[Ints, Floats]:
-    radices, rest = [], size // 2
+    radices: list[int] = []
+    rest = size // 2
     for radix in (4, 2, *range(3, _MOST_RADICES, 2)):
         while rest and size % 2 == rest % radix == 0:
             radices, rest = [*radices, radix], rest // radix
@@ -145,6 +146,6 @@ def _transform(size: int) -> tuple[Ints, Floats]:
         steps = np.outer(*[np.arange(size // 2 + 2)] * 2) % size
     else:
         is_ours = size % 2 == 0 and size <= _MOST_FFT_SAMPLES and rest == 1 and sum(radices) <= _MOST_RADICES
-        steps = np.arange(size)[None] if is_ours else np.empty((0, 0))
+        steps = np.arange(size)[None] if is_ours else np.empty((0, 0), int)
     turns = steps * (2 * np.pi / size)
     return np.array(radices, np.int64), np.stack([np.cos(turns), np.sin(turns)], axis=2)

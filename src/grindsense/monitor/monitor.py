@@ -96,6 +96,10 @@ class Monitor:
             else self.model
         )
         recordings = _unpacked(recordings)
+        _, split, probabilities = options
+        for flag, tasks, is_given in (("split", "wear", split), ("probabilities", "state and activity", probabilities)):
+            if is_given and model.study.task not in tasks:
+                raise GrindsenseError(f"--{flag} is for {tasks}, not {model.study.task}. Leave it out.")
         if bool(recordings) == (index is not None):
             raise GrindsenseError(f"give recordings or an index to estimate for{', not both' * bool(recordings)}.")
         if isinstance(model.front, Table):

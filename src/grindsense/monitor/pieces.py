@@ -76,7 +76,7 @@ class _Pool:
     def add(self, rows: Rows, row: int, name: str, frames: list[pl.DataFrame]) -> None:
         """`row` is the stretch's in the index. The estimates will be put in `frames`."""
         self._waiting.append((rows, row, name, frames))
-        self._values += len(rows) * len(self._job.model.columns) + np.size(rows.windows)
+        self._values += len(rows) * len(self._job.model.columns) + (0 if rows.windows is None else rows.windows.size)
         if 2 * self._values > _STEP_VALUES:
             self.flush()
 

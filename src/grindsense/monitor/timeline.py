@@ -12,7 +12,7 @@ _WITHOUT_CLASS = ("idle", "bad-data")
 
 def timeline(estimates: Any) -> pl.DataFrame:
     """One row for each stretch with one estimate. Where windows overlap, the change falls midway between them."""
-    estimates = _having(estimates, "confidence", "what `predict` gives for a state or activity model")
+    windows = _having(estimates, "confidence", "what `predict` gives for a state or activity model")
     label = pl.when(pl.col("status").is_in(_WITHOUT_CLASS)).then("status").otherwise("estimate")
     start, end = pl.col("start_s"), pl.col("end_s")
     follows = (pl.col("file") == pl.col("file").shift()) & (start > start.shift())
@@ -20,7 +20,7 @@ def timeline(estimates: Any) -> pl.DataFrame:
     touches = (follows & (start - end.shift() < (end - start) / 2)).fill_null(False)
     middle = (start + end.shift()) / 2
     return (
-        estimates.drop_nulls("start_s")
+        windows.drop_nulls("start_s")
         .with_columns(
             estimate=label,
             stretch=(~touches | (label != label.shift())).fill_null(True).cum_sum(),
@@ -35,8 +35,8 @@ def timeline(estimates: Any) -> pl.DataFrame:
 
 def time_spent(stretches: Any) -> pl.DataFrame:
     """The seconds and the share of each class in each file of a timeline."""
-    stretches = _having(stretches, "seconds", "what `timeline` gives")
-    totals = stretches.group_by("file", "estimate", maintain_order=True).agg(pl.sum("seconds").round(9))
+    given = _having(stretches, "seconds", "what `timeline` gives")
+    totals = given.group_by("file", "estimate", maintain_order=True).agg(pl.sum("seconds").round(9))
     return totals.with_columns(share=pl.col("seconds") / pl.sum("seconds").over("file"))
 
 

@@ -51,7 +51,7 @@ class WindowCutter:
 
     def push(self, values: Floats, times: Floats) -> Rows:
         """`values` is [sensors, samples], and `times` has each sample's time in seconds."""
-        steps = np.diff(times, prepend=self._last_time)
+        steps = times - np.concatenate([[self._last_time], times[:-1]])
         gaps = np.flatnonzero(np.abs(steps) > GAP_STEPS / self._source_hz)
         parts = []
         for run, (start, stop) in enumerate(pairwise([0, *gaps, len(times)])):
@@ -69,8 +69,11 @@ class WindowCutter:
         return rows
 
     def whole(self, values: Floats, times: Floats) -> Rows:
-        rows, tail = self.push(values, times), self.finish()
-        return Rows.joined([rows, tail]) if len(tail) else rows
+        rows, tail = self.push(values, times), self._conditioner.finish()
+        if len(tail[1]):
+            rows = Rows.joined([rows, self._cut(*tail)])
+        self._restart()
+        return rows
 
     def _restart(self) -> None:
         self._conditioner = Conditioner(self._front.signal, self._source_hz)

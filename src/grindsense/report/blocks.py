@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from grindsense.study.verdict import amount
+
 Trace = dict[str, Any]
 MOST_TILES, MOST_ROWS = 16, 1000
 NO_VALUE = "–"
@@ -99,11 +101,7 @@ def chart(title: str, reading: str, plot: Plot, *, wide: bool = False) -> Chart:
 
 
 def number(value: float | None, unit: str = "") -> str:
-    """Three significant digits, or whole units from a thousand on."""
-    if value is None:
-        return NO_VALUE
-    digits = f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 or not value else f"{value:#.3g}".removesuffix(".")
-    return f"{digits} {unit}".strip()
+    return NO_VALUE if value is None else amount(value, unit)
 
 
 def percent(share: float | None) -> str:

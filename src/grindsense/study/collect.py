@@ -34,7 +34,7 @@ class Trial:
 
 
 def collect(study: Study, index: Index) -> tuple[list[Trial], Files, list[Note]]:
-    """A trial whose reference does not match its logger is left out, with a note."""
+    """A trial whose reference is empty, or does not match its logger, is left out, with a note."""
     has_reference = study.task == "force" and "reference" in index.table.columns
     takes = takes_of(index, [*index.file_columns, *["reference"] * has_reference])
     readings = {column: study.reading_of.get(column, Reading()) for column in takes[0].paths} | {"file": study.reading}
@@ -43,9 +43,8 @@ def collect(study: Study, index: Index) -> tuple[list[Trial], Files, list[Note]]
     trials, notes = [trial for own, _ in done for trial in own], [note for _, own in done for note in own]
     if not trials:
         refusal = next(note for note in notes if note.level == "left out")
-        raise GrindsenseError(
-            f"{refusal.message} No other trial matches either. If the files share a clock, use --no-align."
-        )
+        remedy = " If the files share a clock, use --no-align." * (has_reference and study.align)
+        raise GrindsenseError(f"{refusal.message} No other trial can be used either.{remedy}")
 
     remembered = {
         column: readings[column].but(rate=readings[column].rate or study.rate) for column in index.file_columns
@@ -126,7 +125,7 @@ def _read(study: Study, readings: dict[str, Reading], take: Take) -> tuple[list[
             cutoff = preset_of(study).low_pass_hz
             truth = truth_of(files["file"], reference, study.target, derived, align=study.align, low_pass_hz=cutoff)
         if isinstance(truth, GrindsenseError):
-            notes.append(Note("left out", "alignment", name, str(truth)))
+            notes.append(Note("left out", "alignment" if "reference" in take.paths else "bad-data", name, str(truth)))
         else:
             trials.append(Trial(name, files, take.stretches, truth))
     return trials, notes

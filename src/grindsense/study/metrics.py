@@ -19,6 +19,9 @@ from grindsense.study.notes import Note
 from grindsense.study.problem import Problem, problems_for
 from grindsense.study.scores import class_scores, number_errors, number_scores
 
+_MANY_ROWS = 2000
+"""Beyond this, two fifths of the rows are enough to show how a random split flatters."""
+
 ERROR_IS = {"force": "mae", "wear": "rmse", "state": "error", "activity": "error"}
 
 
@@ -76,7 +79,10 @@ def add_scores(
         rows = held_out.filter(target=target)
         scored = rows.filter("scored").drop_nulls("estimate")
         scores = class_scores(scored, examples.classes) if examples.classes else number_scores(scored)
-        if flattering := _random_split(examples, number, own, fits[-1], preset.random_folds):
+        parts = preset.random_folds
+        if preset.search == "portfolio" and len(scored) > _MANY_ROWS:
+            parts = min(parts, 2)
+        if flattering := _random_split(examples, number, own, fits[-1], parts):
             scores["random_split"] = flattering
         for part in filter(None, [scores, scores["baseline"], flattering]):
             part["error"] = part[metrics["error_is"]]

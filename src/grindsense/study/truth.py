@@ -60,11 +60,17 @@ def truth_of(
     align: bool,
     low_pass_hz: float | None,
 ) -> Truth | GrindsenseError:
-    """The truth, or the refusal if the reference does not match the logger."""
+    """The truth, or the refusal if it was not recorded, or the reference does not match the logger."""
     holder = reference or logger
-    names = expand(targets, holder.names + [own.name for own in derived], owner=holder.name, kind="channel")
     sources: list[str] = []
-    wanted = [_channel(name, holder, derived, sources) for name in names]
+    try:
+        names = expand(targets, holder.names + [own.name for own in derived], owner=holder.name, kind="channel")
+        wanted = [_channel(name, holder, derived, sources) for name in names]
+    except GrindsenseError as missing:
+        # Readers skip a column with no values.
+        if empty := [found.message for found in holder.findings if found.kind == "empty"]:
+            return GrindsenseError(f"{missing} {empty[0]}")
+        raise
     measured = on_one_clock(wanted, owner=holder.name)
     times, values, rate_hz, alignment = measured.times, measured.values, measured.rate_hz, None
     if reference is not None:
@@ -78,7 +84,7 @@ def truth_of(
         times, rate_hz = inputs.times, inputs.rate_hz
         there = alignment.to_reference(times) if alignment else times
         values = np.stack([values_at(channel, there, rate_hz) for channel in wanted])
-    contact_s = times[contact_spans(values, rate_hz, margin_s=0) - np.arange(2)]
+    contact_s = times[contact_spans(values, rate_hz) - np.arange(2)]
     if low_pass_hz:
         values = low_pass(values, rate_hz, low_pass_hz, _LOW_PASS_ORDER)
     units = tuple(channel.unit for channel in wanted)

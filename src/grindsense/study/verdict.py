@@ -35,7 +35,8 @@ def verdict(metrics: dict[str, Any]) -> list[str]:
 
 
 def amount(value: float, unit: str = "") -> str:
-    digits = f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    """Three significant digits, or whole units from a thousand on."""
+    digits = f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 or not value else f"{value:#.3g}".removesuffix(".")
     return f"{digits} {unit}".strip()
 
 

@@ -8,6 +8,7 @@ and Polars, and the second aeon. peer_pipelines.py has the pipelines. Ready feat
 Times are of one fold, as the mean over the folds. Ours is two whole commands, with start-up and the report, and with
 the feature cache off. A peer's leaves out its imports and compiling. Its features are computed once per recording and
 serve all folds; since every fold trains or predicts on every recording, each fold is charged that time once.
+"As a script" is the first fold's whole process, in which the peer starts up as we do.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -27,10 +29,10 @@ PEERS = {"tsfresh": "tsfresh + forest", "tsfel": "TSFEL + forest", "minirocket":
 
 
 class Peer:
-    """An estimator for `scoring.score`. `seconds` has each fold's time by the peer's own clock."""
+    """An estimator for `scoring.score`. `seconds` has each fold's time by the peer's own clock, `whole_s` by ours."""
 
     def __init__(self, python, method):
-        self.python, self.method, self.seconds = python, method, []
+        self.python, self.method, self.seconds, self.whole_s = python, method, [], []
 
     def __call__(self, case, train, test):
         known, unknown = pl.read_csv(train), pl.read_csv(test)
@@ -51,7 +53,9 @@ class Peer:
             "test": listed(unknown),
         }
         command = [self.python, Path(__file__).with_name("peer_pipelines.py")]
+        started = time.perf_counter()
         reply = json.loads(subprocess.check_output(command, input=json.dumps(request), text=True).splitlines()[-1])
+        self.whole_s.append(time.perf_counter() - started)
         self.seconds.append(reply.pop("seconds"))
         return pl.DataFrame(reply)
 
@@ -87,7 +91,8 @@ def main():
     os.environ |= {"GRINDSENSE_CACHE": "off", "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     folds = 1 if arguments.quick else arguments.folds
 
-    print("| Case | Folds | grindsense | Error | Peer | Peer's time | Peer's error | Time ratio |\n" + "|---" * 8 + "|")
+    print("| Case | Folds | grindsense | Error | Peer | Peer's time | Peer's error | Ratio | As a script |")
+    print("|---" * 9 + "|")
     for case in cases:
         if not case.rate_hz or (arguments.cases and not {case.name, case.task} & set(arguments.cases)):
             continue
@@ -102,7 +107,7 @@ def main():
             error, peer_s = scored(scoring, case, peer, folds)[0].error, np.mean(peer.seconds)
             print(
                 f"| {case.name} | {count} | {ours_s:.3g} s | {ours.error:.3g} | {PEERS[method]} | {peer_s:.3g} s | "
-                f"{error:.3g} | {peer_s / ours_s:.3g}x |",
+                f"{error:.3g} | {peer_s / ours_s:.3g}x | {peer.whole_s[0] / ours_s:.3g}x |",
                 flush=True,
             )
 

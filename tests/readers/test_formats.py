@@ -250,3 +250,15 @@ def test_arrays_that_are_no_signals_are_reported(tmp_path):
     recording = read(tmp_path / "a.h5")
     assert recording.names == ["Fz"]
     assert "spectrum, video" in recording.findings[0].message
+
+
+def test_hdf5_values_are_scaled_and_unsure_attributes_are_named(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        packed = file.create_dataset("Fz", data=np.array([2, 4, -99, 6], np.int16))
+        packed.attrs.update({"scale_factor": 0.5, "add_offset": 10, "_FillValue": -99})
+        file.create_dataset("ai", data=np.ones((4, 2))).attrs.update({"scale_factor": [2, 3], "gain": 5})
+    recording = read(path)
+    np.testing.assert_array_equal(recording["Fz"].values, [11, 12, np.nan, 13])
+    assert (recording["ai_1"].values[0], recording["ai_2"].values[0]) == (2, 3)
+    assert [f.message.partition(": ")[2] for f in recording.findings if f.kind == "scale"] == ["Fz, ai.", "ai/gain."]

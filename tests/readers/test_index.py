@@ -166,3 +166,22 @@ def test_a_folder_is_listed_once_however_many_paths_come_from_another_machine(wr
 )
 def test_an_index_is_told_from_a_recording(write, text, expected):
     assert is_index(write(text)) is expected
+
+
+@pytest.mark.parametrize("marks", [",.", ";,"])
+def test_ids_that_are_one_number_stay_apart_as_labels(write, marks):
+    text = "tool,feed,wheel,part\n1.1,0.5,007,1.1\n1.10,0.50,7,1.10\n1.2,0.25,7,spare\n1.2,1,7,2\n"
+    index = read_index(write(text.translate(str.maketrans(",.", marks)), "index.csv"))
+    assert index.labels("tool") == ["1.1", "1.10", "1.2", "1.2"]
+    assert index.labels("wheel")[:2] == ["007", "7"]
+    assert index.labels("part") == ["1.1", "1.10", "spare", "2"]
+    assert index.table["feed"].to_list() == [0.5, 0.5, 0.25, 1]
+
+
+def test_a_row_of_units_joins_the_headings_but_for_the_fixed_names(write):
+    text = "File,VB,feed,Start_s,dressed,tool\n-,mm,[mm/min],s,-,\na.csv,0.2,5,1,x,A\n"
+    index = read_index(write(text, "index.csv"))
+    assert index.table.columns == ["file", "VB [mm]", "feed [mm/min]", "start_s", "dressed", "tool"]
+    assert index.numbers("VB").tolist() == [0.2]
+    with pytest.raises(GrindsenseError, match="is in ms"):
+        read_index(write(text.replace(",s,", ",ms,"), "index.csv"))

@@ -61,3 +61,17 @@ def test_times_in_whole_seconds_or_in_a_level_of_an_index_are_the_clock():
     assert grindsense.read({"time": np.arange(5).astype("M8[s]"), "a": np.ones(5)})["a"].rate_hz == 1
     levels = pd.MultiIndex.from_product([["first"], np.arange(5) / 10], names=["run", "time"])
     assert grindsense.read(pd.DataFrame({"a": np.ones(5)}, index=levels))["a"].rate_hz == 10
+
+
+def test_a_file_that_cannot_be_read_is_a_finding_and_the_rest_are_shown(study, write, capsys):
+    bad = write("no numbers\n", "runs/4.csv")
+    assert main(["inspect", str(study)]) == 1
+    printed = capsys.readouterr()
+    assert "27 recordings" in printed.out
+    assert "refused: 4.csv" in printed.out
+    assert "4.csv holds no rows of numbers" in printed.err
+    page = study.with_suffix(".html")
+    assert main(["inspect", str(bad), str(bad.with_stem("5")), "--plot", str(page)]) == 1
+    assert "holds no rows of numbers" in page.read_text(encoding="utf-8")
+    with pytest.raises(GrindsenseError, match="no rows of numbers"):
+        grindsense.inspect(bad)

@@ -10,11 +10,11 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import expand
 from grindsense.core.parallel import each
-from grindsense.core.recording import Reading, Recording
+from grindsense.core.recording import Finding, Reading, Recording
 from grindsense.readers import read as files
 from grindsense.readers.index import is_index, read_index
 from grindsense.readers.memory import from_table
-from grindsense.readers.summary import summarise
+from grindsense.readers.summary import REFUSED, summarise
 from grindsense.recipe.study import Study, checked, reading_from
 
 
@@ -42,7 +42,8 @@ def read_all(source: Any, **reading: Any) -> list[Recording]:
 def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: Any) -> dict[str, Any]:
     """The channels, units, rates and findings of a recording, a list of files, or every file that an index names.
 
-    With `plot`, they also go to a page at that path, with the signals.
+    With `plot`, they also go to a page at that path, with the signals. Of several files, one that cannot be read has
+    no channels and a finding of the kind "refused".
     """
     paths = source if isinstance(source, list | tuple) else [source]
     if not paths or not all(isinstance(path, str | PathLike) for path in paths):
@@ -50,9 +51,12 @@ def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: 
     else:
         own = reading_from(reading)
         jobs = [job for path in paths for job in _jobs(Path(path), own)]
-        if plot is None:
+        if len(jobs) == 1:
+            recordings = files.read_all(*jobs[0])
+        elif plot is None:
             return {"recordings": [one for part in each(_summary, jobs, "Reading") for one in part["recordings"]]}
-        recordings = [one for part in each(_recordings, jobs, "Reading") for one in part]
+        else:
+            recordings = [one for part in each(_recordings, jobs, "Reading") for one in part]
     summary = summarise(recordings)
     if plot is not None:
         from grindsense.report.inspection import write_inspection
@@ -73,7 +77,10 @@ def _jobs(path: Path, reading: Reading) -> list[tuple[Path, Reading]]:
 
 
 def _recordings(job: tuple[Path, Reading]) -> list[Recording]:
-    return files.read_all(*job)
+    try:
+        return files.read_all(*job)
+    except (GrindsenseError, OSError) as error:
+        return [Recording(str(job[0]), (), (Finding(REFUSED, str(error)),))]
 
 
 def _summary(job: tuple[Path, Reading]) -> dict[str, Any]:

@@ -23,13 +23,16 @@ def show(recordings: Sequence[Summary]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if len(recordings) <= _MOST_IN_FULL:
         for recording in recordings:
-            _show_layout(console, recording["name"], [recording])
+            if recording["channels"]:
+                _show_layout(console, recording["name"], [recording])
+            else:
+                console.print(f"{recording['name']}: no channels", style="bold", soft_wrap=True)
             for finding in recording["findings"]:
                 console.print(f" {finding['kind']}: {finding['message']}", soft_wrap=True)
             console.print()
         return
     recordings = _with_short_names(recordings)
-    layouts = _by_layout(recordings)
+    layouts = _by_layout([recording for recording in recordings if recording["channels"]])
     for alike in layouts[:_MOST_LAYOUTS]:
         _show_layout(console, _some(alike), alike)
         console.print()

@@ -13,6 +13,7 @@ from grindsense.cli.flags import (
     matching,
     refusing_an_index,
 )
+from grindsense.core.errors import GrindsenseError
 from grindsense.core.overwrite import refuse_to_overwrite
 
 
@@ -33,10 +34,14 @@ def inspect(
     summary = grindsense.inspect(files, plot=plot, **given(reading))
     if json:
         print(jsonlib.dumps(summary, indent=1))
-        return
-    from grindsense.cli.inspection import show
+    else:
+        from grindsense.cli.inspection import show
 
-    show(summary["recordings"])
+        show(summary["recordings"])
+    from grindsense.readers.summary import REFUSED
+
+    if refused := [f["message"] for one in summary["recordings"] for f in one["findings"] if f["kind"] == REFUSED]:
+        raise GrindsenseError("\n  ".join([f"{len(refused):,} file(s) could not be read:", *refused]))
 
 
 def features(

@@ -1,5 +1,6 @@
 """The index of a study: a row per recording, or per example of a ready feature table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,12 +18,16 @@ _NO_NUMBER = {"", "-", "--", "?", "na", "n/a", "nan", "none", "null"}
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """`name` is what messages call it, and file names count from `folder`. `lines` holds each row's line."""
+    """`name` is what messages call it, and file names count from `folder`. `lines` holds each row's line.
+
+    `written` holds, by column and row, the numbers whose zeros matter in an ID, such as 1.10.
+    """
 
     name: str
     folder: Path
     table: pl.DataFrame = field(repr=False)
     lines: tuple[int, ...] = field(default=(), repr=False)
+    written: Mapping[str, Mapping[int, str]] = field(default_factory=dict, repr=False)
 
     @property
     def is_table(self) -> bool:
@@ -66,8 +71,14 @@ class Index:
         return values.to_numpy(writable=True)
 
     def labels(self, name: str) -> list[str | None]:
-        """The column as text, with None for an empty cell. The numbers 1.0 and 1 are both "1"."""
-        return [_label(cell) for cell in self.table[self.column(name)]]
+        """The column as text, with None for an empty cell. The numbers 1.0 and 1 are both "1", but 1.10 is not 1.1."""
+        cells = self.table[self.column(name)]
+        written = self.written.get(cells.name, {})
+        # A cell that has been replaced since it was read no longer has that spelling.
+        return [
+            written[row] if row in written and cell == float(written[row]) else _label(cell)
+            for row, cell in enumerate(cells)
+        ]
 
     def flags(self, name: str) -> Bools:
         """The column as yes or no. An empty cell is no."""

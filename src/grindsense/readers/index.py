@@ -20,11 +20,12 @@ from grindsense.readers.grid import Grid, grid_of, sheet_grid, text_grid
 from grindsense.readers.header import filled, is_units
 from grindsense.readers.memory import as_frame
 from grindsense.readers.named_files import FILE_COLUMN, with_files_found
-from grindsense.readers.naming import distinct
+from grindsense.readers.naming import SECONDS, distinct, split_unit
 from grindsense.readers.source import blocks, existing, is_file, refusing
 
 _RESERVED = re.compile(r"file|file_.+|reference|start_s|end_s|dressed")
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+_PADDED = r"^(?:\d+[.,]\d*[1-9]0+|0\d+[.,]\d+)$"
 _LARGEST_GUESSED = 2_000_000
 
 
@@ -96,12 +97,26 @@ def _key(name: str) -> str:
 
 
 def _names(index: Index) -> list[str]:
-    names = [name.strip() for name in index.table.columns]
+    names = [_without_fixed_unit(name.strip(), index.name) for name in index.table.columns]
     # "File name" or "File size" is a label, so only an underscore makes a further file column.
     names = [_key(n) if _RESERVED.fullmatch(folded(n)) or _key(n) in ("start_s", "end_s") else n for n in names]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise GrindsenseError(f'{index.name} has two columns named "{twice[0]}". Rename one.')
     return names
+
+
+def _without_fixed_unit(heading: str, owner: str) -> str:
+    name, unit = split_unit(heading)
+    if _key(name) in ("start_s", "end_s") and SECONDS.get(folded(unit), 1) != 1:
+        raise GrindsenseError(f'{owner}: "{name}" is in {unit}. Give it in seconds.')
+    return name if _key(name) in ("start_s", "end_s", "dressed") else heading
+
+
+def _headed(label: str, unit: str) -> str:
+    """`VB` over `mm` is `VB [mm]`."""
+    unit = unit[1:-1].strip() if unit[:1] + unit[-1:] in ("[]", "()") else unit
+    is_plain = label and not split_unit(label)[1] and not FILE_COLUMN.fullmatch(folded(label))
+    return f"{label} [{unit}]" if is_plain and unit.strip("-") else label
 
 
 def _from_grid(grid: Grid, path: Path) -> Index:
@@ -112,6 +127,7 @@ def _from_grid(grid: Grid, path: Path) -> Index:
     labels = [rows[top][1][0].lstrip("#% "), *rows[top][1][1:]]
     body = [(line, cells) for line, cells in rows[top + 1 :] if cells != rows[top][1] and not _is_remark(cells)]
     if len(body) > 1 and _holds_units(body[0][1], body[1][1], labels):
+        labels = list(map(_headed, labels, body[0][1] + [""] * len(labels)))
         body = body[1:]
     width = max([len(labels), *(filled(cells) for _, cells in body if len(cells) > len(labels))])
     if grid.separator and width > len(labels):
@@ -128,12 +144,20 @@ def _from_grid(grid: Grid, path: Path) -> Index:
     lines = tuple(line for line, _ in body)
     sample = [cell for cells in spread(padded) for cell in cells if kind_of(cell) is Kind.NUMBER]
     decimal = decimal_mark(sample, grid.separator or ",")
-    columns = [
-        _typed(name, cells, decimal, lines, path)
+    texts = {
+        name: cells
         for name, label, cells in zip(names, labels, zip(*padded, strict=True), strict=False)
         if label or any(cells)
-    ]
-    return Index(str(path), path.parent, pl.DataFrame(columns), lines)
+    }
+    columns = [_typed(name, cells, decimal, lines, path) for name, cells in texts.items()]
+    written = {column.name: _padded(texts[column.name]) for column in columns if column.dtype.is_float()}
+    return Index(str(path), path.parent, pl.DataFrame(columns), lines, written)
+
+
+def _padded(texts: Sequence[str]) -> dict[int, str]:
+    """By row, the numbers with a zero that only an ID needs."""
+    rows = pl.Series(texts, dtype=pl.String).str.contains(_PADDED).arg_true()
+    return {row: texts[row].replace(",", ".") for row in rows}
 
 
 def _holds_units(cells: list[str], below: list[str], labels: list[str]) -> bool:
@@ -175,7 +199,8 @@ def _typed(name: str, texts: Sequence[str], decimal: str, lines: tuple[int, ...]
     cells = pl.Series(name, [text or None for text in texts], dtype=pl.String)
     if FILE_COLUMN.fullmatch(folded(name)) or cells.str.contains(r"^(?:0\d+|\d{16,}|\d+E\d+)$").any():
         return cells
-    if _key(name) in ("start_s", "end_s") and (rows := [row for row, text in enumerate(texts) if text[:1] == "#"]):
+    is_time = _key(split_unit(name)[0]) in ("start_s", "end_s")
+    if is_time and (rows := [row for row, text in enumerate(texts) if text[:1] == "#"]):
         # An empty cell means the recording's own start or end, which a spreadsheet's error does not.
         place = f"{path}, line {lines[rows[0]]}"
         raise GrindsenseError(f'{place}: "{name}" holds {texts[rows[0]]}. Give a time in seconds.')
@@ -190,7 +215,10 @@ def _typed(name: str, texts: Sequence[str], decimal: str, lines: tuple[int, ...]
     values = numbers(cells, decimal, unit, lambda row: f"{path}, line {lines[row]}")
     if values.filter(is_given).has_nulls():
         # Text among numbers stays, so that a message can point at it; the rest become plain numbers.
-        return values.cast(pl.String).str.strip_suffix(".0").fill_null(cells)
+        pointed = cells.str.replace(",", ".", literal=True)
+        is_id = cells.str.contains(_PADDED) & (pointed.cast(pl.Float64, strict=False) == values)
+        plain = values.cast(pl.String).str.strip_suffix(".0").fill_null(cells)
+        return pointed.zip_with(is_id.fill_null(False), plain)
     return values
 
 

@@ -19,6 +19,7 @@ SAMPLES = 2_000_000_000
 
 RECORDINGS = 1000
 NESTING = 16
+TAGS = 64
 
 
 def check(owner: object, what: str, count: float, limit: int, remedy: str = "Split it or export less.") -> None:

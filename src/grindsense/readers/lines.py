@@ -14,6 +14,7 @@ from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.source import encoding_of
 from grindsense.readers.stamps import wrap_period
 from grindsense.readers.table import Column
+from grindsense.readers.tags import find_tags, may_be_tagged
 from grindsense.readers.timebase import rank, spent, time_columns, unit_of
 
 _OWNER = "the stream"
@@ -114,9 +115,15 @@ class LineParser:
         places = [place for place, kind in enumerate(layout.header.kinds) if kind is not Kind.TEXT]
         values = Body(layout, places, self._owner).parse(body)
         # Settings such as "gain,4" look like rows at first; rows that start with a word must last longer.
-        enough = _PATIENCE_ROWS if layout.header.kinds[0] is Kind.TEXT else 2 if layout.header.rows else 4
+        is_doubtful = layout.header.kinds[0] is Kind.TEXT or may_be_tagged(body, layout)
+        enough = _PATIENCE_ROWS if is_doubtful else 2 if layout.header.rows else 4
         if len(values[0]) < enough and not is_last:
             return b""
+        if find_tags(body, layout):
+            raise GrindsenseError(
+                f"{self._owner} sends its sensors in turns, on tagged rows, which are read from a file but not live. "
+                "Send all channels on one row."
+            )
         self.has_header = any(layout.header.names)
         layout = layout.named(self._reading.columns or self._fallback_names or None, self._owner)
         header = layout.header

@@ -8,6 +8,9 @@ from typing import Any
 from grindsense.core.recording import Channel, Recording
 from grindsense.readers.health import examine
 
+REFUSED = "refused"
+"""The kind of finding that stands for a file that could not be read."""
+
 
 def summarise(recordings: Iterable[Recording]) -> dict[str, Any]:
     return {"recordings": [_recording(recording) for recording in recordings]}

@@ -4,43 +4,77 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, listing
+from grindsense.core.recording import Finding
 from grindsense.readers import limits, source
 from grindsense.readers.body import Body
 from grindsense.readers.cells import Kind
 from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.table import Column, Request, Table
+from grindsense.readers.tags import FEWEST_ROWS, Tags, find_tags
 from grindsense.readers.tally import text_findings
+from grindsense.readers.timebase import rank
 
 Amend = Callable[[Layout], Layout]
 """What a maker's format adds to the layout: names, units or a rate that its preamble holds."""
 
 
 def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
-    path = request.path
-    with closing(source.blocks(path)) as stream:
+    with closing(source.blocks(request.path)) as stream:
         first = next(stream, b"")
         layout = _layout(first, request)
-        layout = amend(layout) if amend else layout
-        layout = layout.named(request.reading.columns, path)
-        header = layout.header
-        places = [
-            place
-            for place, (name, unit, kind) in enumerate(zip(header.names, header.units, header.kinds, strict=True))
-            if kind is Kind.DATE
-            or place == layout.time_column
-            or (kind is not Kind.TEXT and name and request.needs(name, unit))
+        if amend is None and (tags := find_tags(first, layout)):
+            return _tagged_tables(tags, request)
+        return [_table(first, stream, amend(layout) if amend else layout, request)]
+
+
+def _tagged_tables(tags: Tags, request: Request) -> list[Table]:
+    """A table for each tag, as if the file held its rows alone. Its channels are named after it."""
+    with closing(source.blocks(request.path)) as stream:
+        counts = tags.counted(itertools.islice(stream, 1 if request.preview else None))
+    names = {tag: tag.decode(errors="replace") for tag, count in counts.items() if count >= FEWEST_ROWS}
+    limits.check(request.path, "row tags", len(names), limits.TAGS, "Save each sensor in a file of its own.")
+    findings = [Finding("tags", f"The rows are tagged {listing(names.values())}. Each tag has its own channels.")]
+    if rare := listing(tag.decode(errors="replace") for tag in counts if tag not in names):
+        findings.append(Finding("dropped", f"Lines whose tag is too rare for a channel were left out: {rare}."))
+    tables = []
+    for tag, name in names.items():
+        with closing(source.blocks(request.path)) as stream:
+            blocks = tags.rows_of(tag, stream)
+            layout = _layout(first := next(blocks), request)
+            # One list of names serves tags with fewer values too.
+            given = request.reading.columns and request.reading.columns[: len(layout.header.kinds)]
+            own = replace(request, reading=request.reading.but(columns=given), channels=None)
+            table = _table(first, blocks, replace(layout, rate_hz=None), own)
+        columns = [
+            c if rank(c, own.reading) or not c.name else replace(c, name=f"{name}_{c.name}") for c in table.columns
         ]
-        body = Body(layout, places, path)
-        start = 0
-        for _ in layout.preamble:
-            start = first.index(b"\n", start) + 1
-        file_bytes = path.stat().st_size if len(first) >= source.BLOCK_BYTES and not request.preview else 0
-        arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
+        tables.append(replace(table, columns=columns, findings=(*findings, *table.findings)))
+    return tables
+
+
+def _table(first: bytes, stream: Iterator[bytes], layout: Layout, request: Request) -> Table:
+    path = request.path
+    layout = layout.named(request.reading.columns, path)
+    header = layout.header
+    places = [
+        place
+        for place, (name, unit, kind) in enumerate(zip(header.names, header.units, header.kinds, strict=True))
+        if kind is Kind.DATE
+        or place == layout.time_column
+        or (kind is not Kind.TEXT and name and request.needs(name, unit))
+    ]
+    body = Body(layout, places, path)
+    start = 0
+    for _ in layout.preamble:
+        start = first.index(b"\n", start) + 1
+    file_bytes = path.stat().st_size if len(first) >= source.BLOCK_BYTES and not request.preview else 0
+    arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
     if not body.rows:
         raise _no_table(request)
 
@@ -58,7 +92,7 @@ def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
     findings += text_findings(name for name in text if request.wants(name))
     findings += header.nameless
     names = [name for name in header.names if name]
-    return [Table(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)]
+    return Table(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)
 
 
 def _layout(block: bytes, request: Request) -> Layout:

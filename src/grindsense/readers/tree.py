@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
@@ -23,12 +24,18 @@ _STEP = re.compile(r"dt|delta ?t|sampl(?:e|ing) ?(?:interval|period)")
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
-    """A vector or a matrix. `array` may be lazy: it is indexed only for the columns that are needed."""
+    """A vector or a matrix. `array` may be lazy: it is indexed only for the columns that are needed.
+
+    A value is `stored * scale + offset`, with one of each or one for each column. A stored `fill` is missing.
+    """
 
     path: Scope
     array: Any
     unit: str = ""
     names: Sequence[str] = ()
+    scale: Sequence[float] = ()
+    offset: Sequence[float] = ()
+    fill: Sequence[float] = ()
 
     @property
     def length(self) -> int:
@@ -38,7 +45,17 @@ class Leaf:
     def width(self) -> int:
         return int(self.array.size) // self.length
 
-    def column(self, place: int) -> Any:
+    def column(self, place: int) -> Floats:
+        values = np.array(self._stored(place), dtype=np.float64)
+        for fill in self.fill:
+            values[values == fill] = np.nan
+        if self.scale:
+            values *= self.scale[place % len(self.scale)]
+        if self.offset:
+            values += self.offset[place % len(self.offset)]
+        return values
+
+    def _stored(self, place: int) -> Any:
         if self.array.ndim == 1:
             return self.array[:]
         return self.array[:, place] if self.array.shape[0] == self.length else self.array[place, :]
@@ -82,7 +99,7 @@ def tables_of(arrays: Sequence[Leaf], settings: Mapping[Scope, float], request: 
             picks = [pick for leaf in own for pick in _picks(leaf, prefix, request) if request.needs(*pick[2:])]
             samples += length * len(picks)
             limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
-            columns = [Column(name, np.array(leaf.column(p), dtype=np.float64), unit) for leaf, p, name, unit in picks]
+            columns = [Column(name, leaf.column(p), unit) for leaf, p, name, unit in picks]
             label = "/".join(scope) if apart else ""
             tables.append(Table(columns, rate_hz, label=label, findings=findings))
     if not tables:

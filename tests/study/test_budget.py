@@ -1,4 +1,5 @@
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -6,10 +7,13 @@ import pytest
 
 import grindsense
 from grindsense.core.errors import GrindsenseError
+from grindsense.features import catalogue
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.monitor.footprint import flash_bytes
-from grindsense.monitor.layout import Layout
+from grindsense.monitor.layout import Layout, part_of
 from grindsense.monitor.packing import is_packed, packed
+from grindsense.recipe.preset import Preset
+from grindsense.study import pass_examples
 
 
 def recordings(task):
@@ -81,3 +85,10 @@ def test_packing_changes_a_forest_little():
     assert is_packed(small)
     assert not is_packed(trees)
     assert np.abs(small.predict(x) - trees.predict(x)).mean() < 0.005 * y.std()
+
+
+def test_a_budget_passes_over_a_numpy_statistic_whatever_its_name(monkeypatch):
+    monkeypatch.setitem(catalogue.IN_NUMPY, "dbfs", "loudness")
+    monkeypatch.setattr(pass_examples, "CHEAP_STATS", ("mean", "dbfs"))
+    assert part_of("current:dbfs") is None
+    assert len(pass_examples.pass_features(SimpleNamespace(channels=["current"]), Preset(bank="cheap"))) == 1

@@ -136,3 +136,33 @@ def test_ridge_stays_tame_when_it_has_one_trial_to_learn_from(tmp_path):
     keys = {"derive": "normal = sum(Fz*)", "inputs": "accZ,current,voltage", "group": "trial"}
     scores = grindsense.train("force", index, target="normal", **keys).metrics["targets"]["normal"]
     assert scores["models"][0]["leaderboard"]["ridge on history"] < scores["baseline"]["error"]
+
+
+def test_references_count_from_the_index_when_recordings_are_in_memory(trials, tmp_path):
+    for number, trial in enumerate(trials):
+        trial.select("time [s]", "Fz [N]").write_csv(tmp_path / f"r{number}.csv")
+        (tmp_path / f"t{number}.csv").write_text("unread")
+    (tmp_path / "index.csv").write_text("file,reference\n" + "".join(f"t{n}.csv,r{n}.csv\n" for n in range(3)))
+    loggers = [trial.drop("Fz [N]") for trial in trials]
+    keys = {"target": "Fz", "align": False, "validate": False}
+    result = grindsense.train("force", tmp_path / "index.csv", recordings=loggers, **keys)
+    assert result.monitor.model.targets == ["Fz"]
+
+
+def test_a_file_named_like_a_task_is_no_study_file(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "activity").write_text("my notes")
+    assert grindsense.train("activity", table, target="label", validate=False).study.task == "activity"
+
+
+@pytest.mark.parametrize(
+    ("array", "columns", "says"), [(np.empty((0, 2)), "a,b", "no samples"), (np.ones((9, 2)), "a,a", "Name each")]
+)
+def test_an_unfit_array_is_refused(array, columns, says):
+    with pytest.raises(GrindsenseError, match=says):
+        grindsense.train("force", recordings=[array], columns=columns, rate=100, target="a")
+
+
+def test_adapting_needs_recordings(force_run):
+    with pytest.raises(GrindsenseError, match="the index is missing"):
+        grindsense.adapt(force_run.monitor, None)

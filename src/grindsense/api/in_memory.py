@@ -1,5 +1,6 @@
 """Indexes and recordings that are given to `train` or `adapt` as Python objects."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -42,14 +43,21 @@ def index_of(index: Any, recordings: Any, columns: Sequence[str] | None) -> Iter
             names.append(str(Path(data).absolute()) if is_path(data) else f"recording {number}.parquet")
             if not is_path(data):
                 _frame(data, columns or (), f"recording {number}").write_parquet(Path(folder, names[-1]))
-        yield Index("the index", Path(folder), pl.DataFrame([pl.Series("file", names), *labels]))
+        others = (cells for cells in labels if cells.name != "file")
+        yield Index("the index", Path(folder), pl.DataFrame([pl.Series("file", names), *others]))
 
 
 def _labels(index: Any) -> pl.DataFrame:
-    """The index without the files that it names, since the recordings stand in for them."""
-    table = read_index(Path(index)).table if is_path(index) else as_frame(index, "the index")
-    table = table.drop(name for name in table.columns if folded(name) == "file")
-    return read_index(table).table
+    """The index's table. The recordings stand in for its `file`, which therefore need not name anything."""
+    given = read_index(Path(index)) if is_path(index) else Index("the index", Path(), as_frame(index, "the index"))
+    files = [name for name in given.table.columns if re.fullmatch("file|file_.+|reference", folded(name))]
+    labels = given.table.drop(files)
+    columns = read_index(labels).table.get_columns() if labels.width else []
+    # Its other files count from its own folder, not from the one that the recordings are put in.
+    for name in files:
+        paths = (given.path(row, name) for row in range(len(given.table)))
+        columns.append(pl.Series(folded(name), [path and str(path.absolute()) for path in paths], pl.String))
+    return pl.DataFrame(columns)
 
 
 def _frame(data: Any, columns: Sequence[str], name: str) -> pl.DataFrame:
@@ -58,7 +66,9 @@ def _frame(data: Any, columns: Sequence[str], name: str) -> pl.DataFrame:
         labels = [f"{own.name} [{own.unit}]" if own.unit else own.name for own in data.channels]
         return pl.DataFrame({"time [s]": samples.times, **dict(zip(labels, samples.values, strict=True))})
     if isinstance(data, np.ndarray):
-        if len(columns) != data.reshape(len(data), -1).shape[1]:
+        if not data.ndim or not data.size:
+            raise GrindsenseError(f"{name} has no samples. Give an array of [samples, channels].")
+        if not len(set(columns)) == len(columns) == data.size // len(data):
             raise GrindsenseError(f"an array has shape {data.shape}. Name each of its columns in columns=.")
         return pl.DataFrame(data.reshape(len(data), -1), list(columns), orient="row")
     return as_frame(data, name)

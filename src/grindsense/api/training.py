@@ -33,12 +33,12 @@ def train(task: Place, index: Any = None, *, output: Place | None = None, record
     keys = {key: value for key, value in keys.items() if value is not None} | paths
     if Path(task).suffix.lower() in (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet"):
         raise GrindsenseError(f"the task comes before {task}. It is one of: {listing(get_args(Task))}.")
-    if str(task).lower().endswith(".toml") or Path(task).is_file():
-        study = read_study(Path(task), **keys)
-    elif str(task).lower() in get_args(Task):
+    if str(task).lower() in get_args(Task):
         if index is None and isinstance(recordings, list | tuple) and not recordings:
             raise GrindsenseError(f"the index is missing. Give it after the task, as in: train {task} index.csv")
-        study = checked(Study, {"task": task} | keys)
+        study = checked(Study, {"task": str(task)} | keys)
+    elif str(task).lower().endswith(".toml") or Path(task).is_file():
+        study = read_study(Path(task), **keys)
     else:
         raise no_such("grindsense", "task or study file", str(task), get_args(Task))
     _check_output(output, study.index, study.pretrain)
@@ -61,6 +61,8 @@ def adapt(
     _check_output(output, index)
     flags = reading_from(reading, monitor.model.files.readings.get("file"))
     with index_of(index, recordings, flags.columns or monitor.channels) as own:
+        if own is None and index is None:
+            raise GrindsenseError("the index is missing. Give the labelled recordings to adapt to.")
         listed = own or read_index(Path(index))
         return _written(adapt_model(monitor.model, listed, monitor.files(**reading)), output)
 

@@ -60,8 +60,10 @@ def feature_of(name: str, front: Windows | Passes) -> Feature:
 
 
 def part_of(feature: str) -> str | None:
-    """The part that computes a window's feature."""
+    """The part that computes a window's feature, if there is one."""
     stat = feature.rpartition(":")[2]
+    if stat in catalogue.IN_NUMPY:
+        return None
     return "spectrum" if stat.startswith("band_") else "wavelets" if stat.startswith("db") else PART_OF_STAT.get(stat)
 
 

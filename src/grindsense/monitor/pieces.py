@@ -59,6 +59,9 @@ def pieces_of(job: Job, takes: Sequence[Take]) -> list[Pieces | GrindsenseError]
     """The takes' windows are estimated together, since a call costs as much as a hundred rows."""
     pool = _Pool(job)
     outcomes = [_outcome(job, take, pool) for take in takes]
+    if pool.unfinished and len(takes) > 1:
+        # A fault struck one take while others' rows were being estimated.
+        return [pieces_of(job, [take])[0] for take in takes]
     pool.flush()
     return [
         own if isinstance(own, GrindsenseError) else [(number, pl.concat(frames)) for number, frames in own]
@@ -70,7 +73,7 @@ class _Pool:
     """Rows that wait for their estimates. Each stretch starts with a fresh row, so none sees another's past."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._values = job, 0
+        self._job, self._values, self.unfinished = job, 0, 0
         self._waiting: list[tuple[Rows, int, str, list[pl.DataFrame]]] = []
 
     def add(self, rows: Rows, row: int, name: str, frames: list[pl.DataFrame]) -> None:
@@ -85,6 +88,7 @@ class _Pool:
             return
         parts, origins, names, lists = zip(*self._waiting, strict=True)
         self._waiting, self._values = [], 0
+        self.unfinished += 1
         counts, model = np.array([len(rows) for rows in parts]), self._job.model
         settings = self._job.settings[np.repeat(origins, counts)]
         frame = self._estimator.push(Rows.joined(parts).with_columns(model.context.setting_columns, settings))
@@ -92,6 +96,7 @@ class _Pool:
         frame.insert_column(0, pl.Series("file", names).gather(np.repeat(np.arange(len(names)), counts)))
         for frames, stop, count in zip(lists, counts.cumsum().tolist(), counts.tolist(), strict=True):
             frames.append(frame.slice(stop - count, count))
+        self.unfinished -= 1
 
     @cached_property
     def _estimator(self) -> Estimator:

@@ -10,7 +10,7 @@ import polars as pl
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
-from grindsense.core.names import find
+from grindsense.core.names import find_column
 from grindsense.monitor.model import Model
 from grindsense.monitor.stream import OWNER, Stream, names_in
 from grindsense.monitor.stream_lives import Lives
@@ -51,7 +51,7 @@ class RowStream(Stream):
         rows = context.with_settings(model.front.describe(index, model.features), index, np.arange(count))
 
         def has(name: str | None) -> bool:
-            return name is not None and find(name, columns) is not None
+            return name is not None and find_column(name, columns) is not None
 
         order = np.array(context.order_of(index)) if has(context.order) else np.full(count, np.nan)
         dressed = index.flags("dressed") if has("dressed") else np.zeros(count, bool)
@@ -80,5 +80,5 @@ class RowStream(Stream):
         else:
             table = as_frame(samples, OWNER)
         constant = (cells for cells in self._first if cells.name not in (self.model.context.order, "dressed"))
-        table = table.with_columns(pl.lit(c[0]).alias(find(c.name, table.columns) or c.name) for c in constant)
+        table = table.with_columns(pl.lit(c[0]).alias(find_column(c.name, table.columns) or c.name) for c in constant)
         return Index(OWNER, Path(), table)

@@ -7,7 +7,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
-from grindsense.core.names import find
+from grindsense.core.names import find_column
 from grindsense.monitor.footprint import check_budget
 from grindsense.monitor.model import Familiar, Files, Memory, Model
 from grindsense.monitor.monitor import Monitor
@@ -37,7 +37,7 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
         **(files.readings["file"].model_dump() if "file" in files.readings else {}),
         index=index.name,
         inputs=[sensor.called or sensor.name for sensor in model.front.sensors if sensor.file == "file"],
-        group=model.study.group and find(model.study.group, index.table.columns),
+        group=model.study.group and find_column(model.study.group, index.table.columns),
     )
     preset = replace(preset_of(study), copies=_COPIES, turn_deg=0)
     examples = _new_examples(model, study, preset, index)

@@ -11,7 +11,7 @@ import polars as pl
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
-from grindsense.core.names import expand, find
+from grindsense.core.names import expand, find, find_column
 from grindsense.monitor.batch import in_context
 from grindsense.monitor.context import Clock, Context, Setting, dressed_rows, filled_labels, into_lives, sequences
 from grindsense.monitor.model import Files, Front
@@ -157,10 +157,11 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
     """One index of both. The borrowed rows get groups of their own, and paths that hold from the first's folder."""
     if borrowed.is_table != index.is_table:
         raise GrindsenseError(f"{borrowed.name} and {index.name} must both list files, or both be feature tables.")
-    table = borrowed.table.rename({name: find(name, index.table.columns) or name for name in borrowed.table.columns})
     targets = study.target if study.task != "force" or index.is_table else ()
     for name in (*targets, *study.settings, *filter(None, [study.order, study.per])):
         borrowed.column(name)
+    spelled = {find_column(name, borrowed.table.columns): name for name in index.table.columns}
+    table = borrowed.table.rename(lambda name: name if name in index.table.columns else spelled.get(name, name))
     if shared := _recordings(index) & _recordings(borrowed):
         raise GrindsenseError(
             f"{borrowed.name} and {index.name} both list {min(shared).name}, so it could not be held out. "

@@ -8,7 +8,7 @@ from grindsense.align.grid import clock_rate
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
-from grindsense.core.names import expand, find
+from grindsense.core.names import expand, find, find_column
 from grindsense.core.recording import SAME_RATE, Channel
 from grindsense.monitor.sensors import LARGEST, Sensor
 from grindsense.recipe.derived import Derived, parse_derived
@@ -43,8 +43,9 @@ def choose_sensors(
                 raise GrindsenseError(f'"{name}" is part of the target, so no input can be derived from it.')
             continue
         # A channel that is asked for by name may share that name with a column of the index, but not with the target.
-        labels = index.table.columns if name not in study.inputs else () if truth else study.target
-        if name not in needed and find(name, labels) is not None:
+        labels = () if name in study.inputs else index.table.columns
+        is_target = not truth and find_column(name, study.target) is not None
+        if name not in needed and (is_target or find(name, labels) is not None):
             notes.append(Note("left out", "label", name, "it is a column of the index."))
             continue
         column, called = places[name]

@@ -15,7 +15,7 @@ from grindsense.core.names import expand
 from grindsense.core.parallel import each
 from grindsense.cut.passes import pass_levels
 from grindsense.cut.phases import load_channel
-from grindsense.features.catalogue import CHEAP_STATS, WEAR_STATS
+from grindsense.features.catalogue import CHEAP_STATS, IN_NUMPY, WEAR_STATS
 from grindsense.monitor.conditioning import Signal
 from grindsense.monitor.passes import PHASES, WHOLE, Passes, PassFile, phase_feature, spread
 from grindsense.monitor.rows import Rows
@@ -115,6 +115,8 @@ def pass_features(front: Passes, preset: Preset) -> list[str]:
     phases, stats = ((WHOLE,), CHEAP_STATS) if preset.bank == "cheap" else (PHASES, WEAR_STATS)
     # A pass's length is not known until it ends, so running sums cannot give its quarters.
     usable = [stat for stat in stats if not stat.startswith("quarter")]
+    if preset.bank == "cheap":
+        usable = [stat for stat in usable if stat not in IN_NUMPY]
     return [phase_feature(channel, phase, stat) for channel in front.channels for phase in phases for stat in usable]
 
 

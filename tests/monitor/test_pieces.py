@@ -1,0 +1,56 @@
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import grindsense
+from grindsense.monitor import batch, pieces
+from grindsense.monitor.estimator import Estimator
+
+
+@pytest.fixture
+def files(make_force_trial, tmp_path, monkeypatch):
+    """Whole, with a bad start, too short, with a gap, with a restart, and whole. They make one batch."""
+    monkeypatch.setattr(batch, "_FEWEST_BATCHES", 1)
+    a, b, c, d, e, f = (make_force_trial(number, seconds=2).drop("Fz [N]") for number in range(10, 16))
+    b = b.with_columns(pl.when(pl.col("time [s]") > 0.2).then("current [A]"))
+    frames = [a, b, c[:10], pl.concat([d[:150], d[250:]]), pl.concat([e, e]), f]
+    for number, frame in enumerate(frames):
+        frame.write_csv(tmp_path / f"{number}.csv")
+    return [tmp_path / f"{number}.csv" for number in range(len(frames))]
+
+
+@pytest.fixture(scope="module")
+def routed(make_force_trial):
+    trials = [make_force_trial(n, seconds=3).with_columns(twice=2 * pl.col("Fz [N]") + n) for n in range(4)]
+    labels = pl.DataFrame({"disc": [*"abab"], "feed": np.arange(4.0)})
+    keys = {"target": "Fz,twice", "per": "disc", "settings": "feed", "validate": False}
+    return grindsense.train("force", labels, recordings=trials, **keys).monitor
+
+
+@pytest.mark.parametrize("step_values", [8_000_000, 2000])
+def test_files_that_are_estimated_together_get_what_each_gets_alone(routed, files, monkeypatch, step_values):
+    alone = pl.concat(routed.predict(path, values={"feed": 1}) for path in files if path.stem != "2")
+    monkeypatch.setattr(pieces, "_STEP_VALUES", step_values)
+    faults = []
+    together = routed.predict(*files, values={"feed": 1}, on_error=faults.append)
+    assert len(faults) == 1
+    assert_frame_equal(together.filter(pl.col("file") != str(files[2])), alone)
+
+
+def test_a_file_that_exhausts_memory_costs_the_others_nothing(force_run, make_force_trial, files, monkeypatch):
+    make_force_trial(3, seconds=30).write_csv(files[1])
+    monitor, push = force_run.monitor, Estimator.push
+    expected = monitor.predict(files[0])
+
+    def with_little_memory(self, rows):
+        if len(rows) > 100:
+            raise MemoryError
+        return push(self, rows)
+
+    monkeypatch.setattr(Estimator, "push", with_little_memory)
+    monkeypatch.setattr(pieces, "_STEP_VALUES", 400 * (len(monitor.model.columns) + 40))
+    faults = []
+    estimates = monitor.predict(*files[:2], on_error=faults.append)
+    assert "1.csv does not fit in memory" in str(faults[0])
+    assert_frame_equal(estimates[:-1], expected)

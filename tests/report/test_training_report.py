@@ -14,9 +14,10 @@ import grindsense
 from grindsense.report.accuracy import accuracy
 from grindsense.report.advice import advice
 from grindsense.report.estimates import estimates
-from grindsense.report.lives import lives
+from grindsense.report.lives import life_left, lives
 from grindsense.report.load import load_spectrum
 from grindsense.report.notebook import summary_html
+from grindsense.report.record import setup
 from grindsense.report.sensors import importance
 from grindsense.report.target import targets_of
 from grindsense.report.training import write_report
@@ -183,13 +184,33 @@ def test_no_saved_cell_starts_like_a_formula(trained, tmp_path):
         ({"random_split": {"error": 0.1}}, "Record more of them"),
         ({"error": 1.1, "random_split": {"error": 1.0}}, "Do not rely on y"),
         ({"life": {"warning": {"late": 0}, "dress_now": {"late": 2}}}, 'act on "dress soon"'),
-        ({"life": {"warning": {"late": 1}, "dress_now": {"late": 2}}}, "Set --limit"),
+        ({"life": {"warning": {"late": 1}, "dress_now": {"late": 2}}}, "Set the limit"),
     ],
 )
 def test_each_weak_score_gets_its_remedy(trained, changes, remedy):
-    sound = {"error": 0.3, "baseline": {"error": 1.0}, "random_split": {"error": 0.25}}
+    sound = {"error": 0.3, "baseline": {"error": 1.0}, "random_split": {"error": 0.25}, "coverage": 0.9}
     lines = advice(with_scores(trained("table"), **sound | changes))
     assert [remedy in line for line in lines] == [True] * bool(remedy)
+
+
+def test_advice_does_not_repeat_the_verdicts_remedy(trained):
+    narrow = with_scores(trained("table"), error=0.3, baseline={"error": 1}, random_split={"error": 0.1}, coverage=0.5)
+    assert " ".join(narrow.verdict + advice(narrow)).count("Record more") == 1
+    assert "Tune it to each" in advice(narrow)[0]
+
+
+def test_the_axis_of_passes_left_covers_an_estimate_that_is_far_too_high(trained):
+    result = trained("wear")
+    hopeful = replace(result, held_out=result.held_out.with_columns(passes_left=pl.col("passes_left") + 500))
+    (plots,) = life_left(targets_of(hopeful)[0])[0].pages.values()
+    assert all(500 < np.nanmax(plot.traces[1]["y"]) < plot.layout["yaxis"]["range"][1] for plot in plots)
+
+
+def test_the_setup_has_units_and_no_empty_column(trained):
+    inputs, settings, _ = setup(trained("force"))
+    assert inputs.head == ["Name", "Unit", "Rate (Hz)"]
+    assert ["window (s)", "0.1"] in settings.rows
+    assert setup(trained("table"))[0].head == ["Name"]
 
 
 def test_a_rise_that_chance_explains_names_no_sensor(trained):

@@ -4,6 +4,7 @@ from grindsense.report.target import Target, targets_of
 from grindsense.study.result import Result
 
 _UNLIKE_GROUPS, _NEGLIGIBLE = 2, 0.1
+_RECORD_MORE = "Record more of them"
 
 
 def advice(result: Result) -> list[str]:
@@ -18,17 +19,17 @@ def _remedies(target: Target) -> list[str]:
     error, baseline = scores["error"], scores["baseline"]["error"]
     familiar = scores.get("random_split", scores)["error"]
     if error > max(_UNLIKE_GROUPS * familiar, _NEGLIGIBLE * baseline) and _UNLIKE_GROUPS * familiar < baseline:
-        tune = ", or tune it to each with grindsense adapt" * (target.result.metrics["task"] != "wear")
-        lines.append(
-            f"The model does far worse on a new {target.group} than in a random split. Record more of them{tune}."
-        )
+        record = [_RECORD_MORE] * all(_RECORD_MORE not in line for line in target.result.verdict)
+        tune = ["tune it to each with grindsense adapt"] * (target.result.metrics["task"] != "wear")
+        if remedy := ", or ".join(record + tune).capitalize():
+            lines.append(f"The model does far worse on a new {target.group} than in a random split. {remedy}.")
     elif error >= baseline and target.result.metrics["has_clock"]:
-        lines.append(f"Age and settings tell {target.name} as well as this model. Go by them, or try other sensors.")
+        lines.append(f"For {target.name}, go by age and settings, or try other sensors.")
     elif error >= baseline:
         lines.append(f"Do not rely on {target.name} yet. Check the labels and the data, or try other sensors.")
     if life := scores.get("life"):
         if life["warning"]["late"]:
-            lines.append("Even the first warning can come late. Set --limit short of the wear that does harm.")
+            lines.append("Even the first warning can come late. Set the limit short of the wear that does harm.")
         elif life["dress_now"]["late"]:
             lines.append('If a pass beyond the limit is costly, act on "dress soon".')
     return lines

@@ -61,7 +61,7 @@ def _lead(found: list[dict[str, Any]], names: list[str], notes: list[Note], chan
     figures = [
         Figure("Duration", number(sum(durations) if durations else None, "s"), "in all" * (len(found) > 1)),
         Figure("Channels", f"{channels:,}"),
-        Figure("Rate", _span([rate for rate in rates if rate], "Hz")),
+        Figure("Rate (Hz)", _span([rate for rate in rates if rate])),
         Figure("Findings", f"{len(notes):,}"),
     ]
     samples = sum(channel["samples"] for one in found for channel in one["channels"])
@@ -147,6 +147,6 @@ def _recordings(found: list[dict[str, Any]], names: list[str]) -> Table:
     return Table("Each recording", "In the order in which they were given.", head, rows, words=2, wide=True)
 
 
-def _span(values: list[float], unit: str = "") -> str:
+def _span(values: list[float]) -> str:
     low, high = min(values, default=None), max(values, default=None)
-    return number(high, unit) if number(low) == number(high) else f"{number(low)} to {number(high, unit)}"
+    return number(high) if number(low) == number(high) else f"{number(low)} to {number(high)}"

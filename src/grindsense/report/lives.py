@@ -107,7 +107,9 @@ def life_left(target: Target) -> list[Block]:
             x, own = _thinned(ages), _thinned(rows)
             traces = [band(x, low[own], high[own], "90% interval"), line(x, left[own], "Estimated")]
             traces.append(guide(x, np.maximum(true_left[own], 0), "True", INK))
-            scale = {"range": [0, 2 * max(true_left[rows[0]], 1)]}
+            # The interval's top may be many lives long, and would flatten the lines.
+            peak = left[own].max(initial=0, where=np.isfinite(left[own]))
+            scale = {"range": [0, max(2 * true_left[rows[0]], 1.05 * float(peak), 2)]}
             plots.append(Plot(traces, axes(x_title, "Passes left", TILE_PX, yaxis=scale), name))
     reading = (
         f"On the lives that reached the limit, the passes left are off by {number(life['mae_passes'])} on average, "

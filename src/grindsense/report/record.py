@@ -5,12 +5,13 @@ import platform
 import sys
 
 from grindsense.core.version import __version__
-from grindsense.report.blocks import Block, Table, decimal, number
+from grindsense.report.blocks import Block, Table, counted, decimal, number, with_unit
 from grindsense.report.findings import findings, left_out
 from grindsense.study.notes import Note
 from grindsense.study.result import Result
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "pydantic", "sklearn", "pywt", "torch")
+_UNITS = {"window": "s", "hop": "s", "rate": "Hz"}
 
 
 def data_checks(result: Result) -> list[Block]:
@@ -31,18 +32,31 @@ def data_checks(result: Result) -> list[Block]:
 
 
 def setup(result: Result) -> list[Block]:
-    inputs = [[one["name"], one["unit"], number(one["rate_hz"])] for one in result.metrics["inputs"]]
     values = result.study.model_dump(mode="json", exclude_none=True, exclude={"inputs"})
-    settings = [[key, _setting(value)] for key, value in values.items() if value not in ([], {})]
+    settings = [
+        [with_unit(key, _UNITS.get(key, "")), _setting(value)] for key, value in values.items() if value not in ([], {})
+    ]
     versions = [["grindsense", __version__], ["Python", platform.python_version()]]
     versions += [[name, str(sys.modules[name].__version__)] for name in _LIBRARIES if sys.modules.get(name)]
     versions.append(["System", f"{platform.system()} {platform.machine()}"])
-    used = f"The model computes {result.metrics['features_used']:,} features from them."
     return [
-        Table("Inputs", used, ["Name", "Unit", "Rate (Hz)"], inputs, words=2),
+        _inputs(result),
         Table("Settings", "Every choice, as in study.toml.", ["Key", "Value"], settings, words=2),
         Table("Environment", "The libraries that this run loaded.", ["Part", "Version"], versions, words=2),
     ]
+
+
+def _inputs(result: Result) -> Table:
+    """Without a column that is empty, as a feature table's rates are."""
+    inputs = result.metrics["inputs"]
+    columns = {"Name": [one["name"] for one in inputs]}
+    if any(one["unit"] for one in inputs):
+        columns["Unit"] = [one["unit"] for one in inputs]
+    words = len(columns)
+    if any(one["rate_hz"] for one in inputs):
+        columns["Rate (Hz)"] = [number(one["rate_hz"]) for one in inputs]
+    used = f"The model computes {counted(result.metrics['features_used'], 'feature')} from them."
+    return Table("Inputs", used, list(columns), list(zip(*columns.values(), strict=True)), words=words)
 
 
 def _setting(value: object) -> str:

@@ -46,7 +46,7 @@ def comparison(target: Target) -> list[Block]:
         "error": ("Accuracy", "Accuracy", "%") if is_classes else (target.measure, target.measure, target.unit),
         "loss": ("Loss", "Log loss", ""),
         "train_s": ("Training time", "Time per fold", "s"),
-        "test_s": ("Test time", "Time per fold", "s"),
+        "test_s": ("Test time", "Time per fold", "ms"),
     }
     blocks: list[Block] = []
     for key, (title, axis, unit) in measures.items():
@@ -54,6 +54,8 @@ def comparison(target: Target) -> list[Block]:
             values = {name: np.array(one[key], float) for name, one in sets.items()}
             if key == "error" and is_classes:
                 values = {name: 100 * (1 - own) for name, own in values.items()}
+            if key == "test_s":
+                values = {name: 1000 * own for name, own in values.items()}
             means = {name: float(own.mean()) for name, own in values.items()}
             leader = (max if title == "Accuracy" else min)(means, key=means.__getitem__)
             claim = f'"{leader}" {"is quickest" if key.endswith("_s") else "leads"}'

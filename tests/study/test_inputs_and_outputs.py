@@ -166,3 +166,17 @@ def test_an_unfit_array_is_refused(array, columns, says):
 def test_adapting_needs_recordings(force_run):
     with pytest.raises(GrindsenseError, match="the index is missing"):
         grindsense.adapt(force_run.monitor, None)
+
+
+def test_tools_named_1_1_and_1_10_stay_apart_beside_pre_training_and_recordings(table, trials, tmp_path):
+    named = table.assign(label=table["label"].map({"x": "2.1", "y": "2.10", "z": "3"}))
+    for name in ("own", "other"):
+        named.to_csv(tmp_path / f"{name}.csv", index=False)
+    keys = {"target": "label", "group": "person", "pretrain": tmp_path / "other.csv", "validate": False}
+    result = grindsense.train("activity", tmp_path / "own.csv", **keys)
+    borrowed = result.examples.facts.y[result.examples.group < 0, 0]
+    assert np.bincount(borrowed.astype(int)).tolist() == [30, 30, 30]
+
+    (tmp_path / "index.csv").write_text("tool,day\n1.1,1\n1.10,1\n1.2,1\n")
+    keys = {"recordings": trials, "target": "Fz", "group": "tool", "validate": False}
+    assert grindsense.train("force", tmp_path / "index.csv", **keys).metrics["groups"] == 3

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,7 +33,8 @@ def index_of(index: Any, recordings: Any, columns: Sequence[str] | None) -> Iter
     if not len(recordings):
         yield None if index is None or is_path(index) else read_index(index)
         return
-    labels = pl.DataFrame() if index is None else _labels(index)
+    listed = Index("the index", Path(), pl.DataFrame()) if index is None else _labels(index)
+    labels = listed.table
     if index is not None and len(labels) != len(recordings):
         raise GrindsenseError(
             f"the index has {len(labels)} rows for {len(recordings)} recordings. Give a row for each."
@@ -44,11 +46,11 @@ def index_of(index: Any, recordings: Any, columns: Sequence[str] | None) -> Iter
             if not is_path(data):
                 _frame(data, columns or (), f"recording {number}").write_parquet(Path(folder, names[-1]))
         others = (cells for cells in labels if cells.name != "file")
-        yield Index("the index", Path(folder), pl.DataFrame([pl.Series("file", names), *others]))
+        yield Index("the index", Path(folder), pl.DataFrame([pl.Series("file", names), *others]), (), listed.written)
 
 
-def _labels(index: Any) -> pl.DataFrame:
-    """The index's table. The recordings stand in for its `file`, which therefore need not name anything."""
+def _labels(index: Any) -> Index:
+    """The recordings stand in for the index's `file`, which therefore need not name anything."""
     given = read_index(Path(index)) if is_path(index) else Index("the index", Path(), as_frame(index, "the index"))
     files = [name for name in given.table.columns if re.fullmatch("file|file_.+|reference", folded(name))]
     labels = given.table.drop(files)
@@ -57,7 +59,7 @@ def _labels(index: Any) -> pl.DataFrame:
     for name in files:
         paths = (given.path(row, name) for row in range(len(given.table)))
         columns.append(pl.Series(folded(name), [path and str(path.absolute()) for path in paths], pl.String))
-    return pl.DataFrame(columns)
+    return replace(given, table=pl.DataFrame(columns))
 
 
 def _frame(data: Any, columns: Sequence[str], name: str) -> pl.DataFrame:

@@ -90,7 +90,7 @@ def watch(
         state: The file that keeps the history. Default for wear: beside the model, unless the source ends.
         settle: The seconds that a folder's file must stay the same before it is read. Default: 2.
     """
-    from grindsense.core.names import find
+    from grindsense.core.names import key_for
     from grindsense.live.history import default_path
     from grindsense.live.sources import source_named
     from grindsense.live.watcher import Options, Watcher
@@ -100,7 +100,7 @@ def watch(
     if flags := given(reading):
         monitor = Monitor(monitor.model.but(files=monitor.files(**flags)))
     opened = source_named(source, monitor.model, baud=fetching.baud, speed=fetching.speed, settle_s=settle)
-    group = find(monitor.model.context.group or "", list(chosen))
+    group = key_for(monitor.model.context.group, chosen)
     is_path = opened.rereads or opened.sends_files
     tool = tool or (chosen[group] if group else str(Path(source).resolve()) if is_path else source)
     if state is None and opened.endless and monitor.model.study.task == "wear":

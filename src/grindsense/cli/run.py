@@ -19,7 +19,7 @@ from grindsense.cli.flags import (
     refusing_an_index,
 )
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.names import find
+from grindsense.core.names import key_for
 from grindsense.core.overwrite import refuse_to_overwrite
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def _unknown_past(model: "Model", chosen: dict[str, str]) -> str | None:
     if model.front.kind != "passes" or not context.has_lives or context.clock is None:
         return None
     order = context.order if context.clock.is_age else None
-    if any(name and find(name, list(chosen)) for name in ("dressed", order)):
+    if any(key_for(name, chosen) for name in ("dressed", order)):
         return None
     otherwise = f", or else --set {order}=VALUE for the first pass" if order else ""
     return f"Add --set dressed=true if it starts fresh{otherwise}."

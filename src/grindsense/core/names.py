@@ -36,6 +36,11 @@ def find_column(name: str, known: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def key_for(column: str | None, keys: Iterable[str]) -> str | None:
+    """The one of the typed `keys` that names this column."""
+    return next((key for key in keys if column and find_column(key, [column])), None)
+
+
 def expand(patterns: Iterable[str], known: Sequence[str], *, owner: object, kind: str) -> list[str]:
     """The known names that the patterns name, each once. `*` and `?` are wildcards."""
     chosen: list[str] = []

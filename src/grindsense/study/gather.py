@@ -160,6 +160,8 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
     targets = study.target if study.task != "force" or index.is_table else ()
     for name in (*targets, *study.settings, *filter(None, [study.order, study.per])):
         borrowed.column(name)
+    labelled = [*filter(None, [study.group, study.per]), *study.target * study.classifies]
+    index, borrowed = _as_labels(index, labelled), _as_labels(borrowed, labelled)
     spelled = {find_column(name, borrowed.table.columns): name for name in index.table.columns}
     table = borrowed.table.rename(lambda name: name if name in index.table.columns else spelled.get(name, name))
     if shared := _recordings(index) & _recordings(borrowed):
@@ -171,7 +173,7 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
         paths = [borrowed.path(row, column) for row in range(len(table))]
         table = table.with_columns(pl.Series(column, [path and str(path.resolve()) for path in paths]))
     if study.group:
-        own = pl.col(study.group).cast(str) if study.group in table.columns else pl.lit("")
+        own = pl.col(study.group) if study.group in table.columns else pl.lit("")
         table = table.with_columns(("pre-training " + own).alias(study.group))
     tables = [index.table, table]
     if study.group and any("dressed" in one.columns for one in tables):
@@ -179,6 +181,13 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
     lines = [one.line(row) for one in (index, borrowed) for row in range(len(one.table))]
     both = pl.concat(tables, how="diagonal_relaxed")
     return replace(index, name=f"{index.name} or {borrowed.name}", table=both, lines=tuple(lines))
+
+
+def _as_labels(index: Index, names: Sequence[str]) -> Index:
+    """With these columns as text, so that 1.1 and 1.10 stay apart when tables are joined."""
+    found = filter(None, (find_column(name, index.table.columns) for name in names))
+    columns = [pl.Series(name, index.labels(name), pl.String) for name in dict.fromkeys(found)]
+    return replace(index, table=index.table.with_columns(columns))
 
 
 def _with_dressed(table: pl.DataFrame, group: str, order: str | None) -> pl.DataFrame:

@@ -45,7 +45,7 @@ def choose_sensors(
         # A channel that is asked for by name may share that name with a column of the index, but not with the target.
         labels = () if name in study.inputs else index.table.columns
         is_target = not truth and find_column(name, study.target) is not None
-        if name not in needed and (is_target or find(name, labels) is not None):
+        if name not in needed and (is_target or find_column(name, labels) is not None):
             notes.append(Note("left out", "label", name, "it is a column of the index."))
             continue
         column, called = places[name]

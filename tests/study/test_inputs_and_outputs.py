@@ -112,14 +112,15 @@ def test_time_that_is_lost_to_gaps_gets_a_caution(make_force_trial):
         assert any(note["kind"] == "gaps" and note["level"] == "caution" for note in notes) == expected
 
 
-def test_a_trial_whose_force_was_not_recorded_is_left_out(trials, tmp_path):
-    trials[1] = trials[1].with_columns(pl.lit(None, float).alias("Fz [N]"))
+@pytest.mark.parametrize("empty", [0, 1])
+def test_a_trial_whose_force_was_not_recorded_is_left_out(trials, empty, tmp_path):
+    trials[empty] = trials[empty].with_columns(pl.lit(None, float).alias("Fz [N]"))
     paths = [tmp_path / f"{number}.csv" for number in range(3)]
     for trial, path in zip(trials, paths, strict=True):
         trial.write_csv(path)
     metrics = grindsense.train("force", recordings=paths, target="Fz", validate=False).metrics
     assert metrics["groups"] == 2
-    assert any(note["level"] == "left out" and note["subject"].endswith("1.csv") for note in metrics["notes"])
+    assert any(note["level"] == "left out" and note["subject"].endswith(f"{empty}.csv") for note in metrics["notes"])
 
 
 def test_auto_trains_without_the_libraries_that_are_slow_to_import(table, tmp_path):
@@ -180,3 +181,7 @@ def test_tools_named_1_1_and_1_10_stay_apart_beside_pre_training_and_recordings(
     (tmp_path / "index.csv").write_text("tool,day\n1.1,1\n1.10,1\n1.2,1\n")
     keys = {"recordings": trials, "target": "Fz", "group": "tool", "validate": False}
     assert grindsense.train("force", tmp_path / "index.csv", **keys).metrics["groups"] == 3
+
+
+def test_a_recording_prints_a_line_for_each_channel(trials):
+    assert repr(grindsense.read(trials[0])).splitlines()[1] == "  current [A]: 600 samples at 200 Hz"

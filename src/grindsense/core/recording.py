@@ -78,3 +78,10 @@ class Recording:
         if found is None:
             raise no_such(self.name, "channel", name, self.names)
         return self.channels[self.names.index(found)]
+
+    def __repr__(self) -> str:
+        lines = [f"<Recording: {self.name}>"]
+        for own in self.channels:
+            clock = f" at {own.rate_hz:.4g} Hz" if own.rate_hz else ", no clock"
+            lines.append(f"  {own.name}{f' [{own.unit}]' * bool(own.unit)}: {len(own.values):,} samples{clock}")
+        return "\n".join([*lines, *(f"  {found.message}" for found in self.findings)])

@@ -25,7 +25,7 @@ class Learner:
     def name(self) -> str:
         function = self.algorithm.rpartition(":")[2]
         name = self.label or function.replace("_", " ") + ("" if self.view == "plain" else f" on {self.view}")
-        return name + (", pre-trained" if self.borrows else "")
+        return name + (", pre-trained" if self.borrows and not self.label.startswith("adapted") else "")
 
 
 @dataclass(frozen=True)

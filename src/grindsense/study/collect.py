@@ -22,6 +22,8 @@ from grindsense.recipe.study import Study
 from grindsense.study.notes import Note
 from grindsense.study.truth import Truth, truth_of
 
+_MOST_ASKED = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -38,7 +40,7 @@ def collect(study: Study, index: Index) -> tuple[list[Trial], Files, list[Note]]
     has_reference = study.task == "force" and "reference" in index.table.columns
     takes = takes_of(index, [*index.file_columns, *["reference"] * has_reference])
     readings = {column: study.reading_of.get(column, Reading()) for column in takes[0].paths} | {"file": study.reading}
-    _check_names(study, takes[0], readings)
+    _check_names(study, takes, readings)
     done = each(partial(_read, study, readings), takes, "Reading")
     trials, notes = [trial for own, _ in done for trial in own], [note for _, own in done for note in own]
     if not trials:
@@ -85,8 +87,9 @@ def usual_channels(trials: Sequence[Trial], column: str) -> list[str]:
     return [spelled[key] for key, count in counts.items() if 2 * count >= len(trials)]
 
 
-def _check_names(study: Study, take: Take, readings: dict[str, Reading]) -> None:
+def _check_names(study: Study, takes: Sequence[Take], readings: dict[str, Reading]) -> None:
     """Only the named channels get loaded, so a mistyped name is caught here, where all names are at hand."""
+    take = takes[0]
     names = {column: channel_names(path, readings[column]) for column, path in take.paths.items()}
     derived = [parse_derived(text).name for text in study.derive]
     own = [name for column in names if column != "reference" for name in names[column]]
@@ -94,7 +97,15 @@ def _check_names(study: Study, take: Take, readings: dict[str, Reading]) -> None
     expand(study.inputs, own + derived + [n for n in renamed if n in study.inputs], owner=take.name, kind="channel")
     if study.task == "force":
         holder = "reference" if "reference" in names else "file"
-        expand(study.target, names[holder] + derived, owner=take.paths[holder], kind="channel")
+        try:
+            expand(study.target, names[holder] + derived, owner=take.paths[holder], kind="channel")
+        except GrindsenseError:
+            # The first trial's column may only be empty.
+            others = [
+                name for own in takes[1:_MOST_ASKED] for name in channel_names(own.paths[holder], readings[holder])
+            ]
+            known = list(dict.fromkeys(names[holder] + others + derived))
+            expand(study.target, known, owner=take.paths[holder], kind="channel")
 
 
 def _has_clock(take: Take, reading: Reading) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import cython_blas, cython_lapack
 
 from grindsense.core.arrays import Floats
+from grindsense.core.blas_threads import one_blas_thread
 from grindsense.core.errors import GrindsenseError
 
 _LETTER = {"float32": "s", "float64": "d"}
@@ -80,6 +81,7 @@ class Cholesky:
         return solution
 
 
+@one_blas_thread()
 def eigen(matrix: Floats) -> tuple[Floats, Floats]:
     """Like `numpy.linalg.eigh`, but a float32 matrix is worked on in float32, which is twice as quick."""
     vectors, size = np.array(matrix, order="F"), len(matrix)

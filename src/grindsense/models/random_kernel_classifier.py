@@ -10,9 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from grindsense.core.arrays import Floats
-from grindsense.core.parallel import thread_map
 from grindsense.models.random_kernels import fit_random_kernels
-from grindsense.runtime.tiles import row_tiles
 
 _INPUT = {"allow_nd": True, "dtype": [np.float64, np.float32]}
 
@@ -54,8 +52,7 @@ class RandomKernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def _scores(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         windows = _with_channels(validate_data(self, X, reset=False, **_INPUT))
-        tiles = [windows[rows] for rows in row_tiles(len(windows), self.convolutions_.features)]
-        return np.concatenate(thread_map(lambda tile: self.linear_.predict(self.convolutions_.transform(tile)), tiles))
+        return self.convolutions_.into(self.linear_.predict, windows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,7 @@
 """Ridge regression whose penalty is chosen by held-out error, in closed form."""
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
@@ -9,6 +11,7 @@ from grindsense.runtime.linear import Linear
 from grindsense.runtime.rows import fold_numbers, sample_rows
 
 FOLDS = 10
+_THREADED_SIZE = 3000
 NARROW = 500
 NARROW_ROWS = 20_000
 WIDE_ROWS = 800
@@ -55,8 +58,10 @@ class _Problem:
         self.gram = self.x @ self.x.T if self.is_wide else self.x.T @ self.x
 
     def solve(self, penalty: float) -> Linear:
-        factor = Cholesky(self.gram, penalty)
-        slopes = self._project(factor.solve(self.y)) if self.is_wide else factor.solve(self._project(self.y))
+        # NumPy's threads still spin after the Gram matrix, and on a short job SciPy's would only wait for them.
+        with one_blas_thread() if len(self.gram) < _THREADED_SIZE else nullcontext():
+            factor = Cholesky(self.gram, penalty)
+            slopes = self._project(factor.solve(self.y)) if self.is_wide else factor.solve(self._project(self.y))
         return Linear(weights=slopes, bias=self.y_mean - self.x_mean @ slopes)
 
     def best_penalty(self, folds: Ints | None) -> float:

@@ -37,13 +37,12 @@ class Member(Frozen):
             x = rows.windows if everything else np.take(rows.windows, self.channels, axis=1)
         else:
             x = rows.columns(self.columns)
-        if self.convolutions is not None:
-            x = self.convolutions.transform(x)
         return x if self.scaling is None else self.scaling.apply(x)
 
     def predict(self, rows: Rows) -> Floats:
         """[rows, 1] for a number, and a score per class otherwise."""
-        scores = self.model.predict(self.inputs(rows))
+        x = self.inputs(rows)
+        scores = self.convolutions.into(self.model.predict, x) if self.convolutions else self.model.predict(x)
         return scores if self.base is None else scores + self.base.predict(rows)
 
 

@@ -21,12 +21,15 @@ The response is a third of the kernel's. Taps sum to zero, so a channel's offset
 over an end of the window; SHAPE and SLOPE are blind to it.
 """
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import PositiveInt, model_validator
 
 from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.core.blas_threads import one_blas_thread
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.frozen import Array, Frozen
 from grindsense.core.jit import compiled, inlined
@@ -99,6 +102,12 @@ class Convolutions(Frozen):
 
         thread_map(fill, row_tiles(len(windows), self.features * self.size, _TILE_COMPARISONS))
         return shares
+
+    def into(self, model: Callable[[Floats], Floats], windows: Floats) -> Floats:
+        """`model` of the features, a few windows at a time, so that the features stay in the cache."""
+        tiles = row_tiles(len(windows), self.features * self.size, _TILE_COMPARISONS) or [slice(0)]
+        with one_blas_thread() if tiles[1:] else nullcontext():
+            return np.concatenate(thread_map(lambda rows: model(self.transform(windows[rows])), tiles))
 
     def centred(self, windows: Floats) -> tuple[Floats, Floats, Bools]:
         """z, the levels, and which windows are finite."""

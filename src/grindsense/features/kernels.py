@@ -52,7 +52,7 @@ def describe(values: Floats, starts: Ints, jobs: Ints, plan: Plan, spectrum: Flo
     padded = np.empty((n + 2 * MARGIN, LANES))
     centred = padded[MARGIN:]
     power = np.empty((n // 2 + 2, LANES))
-    work = np.empty((3, (n if len(plan.radices) and len(plan.twiddles) else n // 2) + 3 * MARGIN, LANES))
+    work = np.empty((3, (n if len(plan.radices) else n // 2) + 3 * MARGIN, LANES))
     picked = np.empty((len(plan.ranks), LANES))
     table = np.empty((FIRST_BAND + len(plan.bands), LANES))
     poison = np.empty((1, LANES))

@@ -76,11 +76,12 @@ def by_buckets(x: Floats, n: int, ranks: Ints, table: Floats, filled: int, picke
                 low, high = _extremes(part)
             if low == high:
                 continue
-            _deal(part, low, high, min(len(part) // 2, _BUCKETS), buckets, ends, dealt)
+            used = min(len(part) // 2, _BUCKETS)
+            _deal(part, low, high, used, buckets, ends, dealt)
             reached = start
             for rank in ranks:
                 if reached <= rank < stop:
-                    bucket = _bucket_of(ends, min(len(part) // 2, _BUCKETS), rank - start)
+                    bucket = _bucket_of(ends, used, rank - start)
                     reached = start + ends[bucket]
                     waiting[count, 0], waiting[count, 1] = start + (ends[bucket - 1] if bucket else 0), reached
                     count += 1

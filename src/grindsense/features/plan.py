@@ -137,15 +137,24 @@ def _hazen_ranks(size: int) -> tuple[Ints, Floats]:
 
 @lru_cache(maxsize=32)
 def _transform(size: int) -> tuple[Ints, Floats]:
-    radices: list[int] = []
-    rest = size // 2
-    for radix in (4, 2, *range(3, _MOST_RADICES, 2)):
-        while rest and size % 2 == rest % radix == 0:
-            radices, rest = [*radices, radix], rest // radix
-    if size <= SHORT and size % 2:
+    radices = _radices(size)
+    if radices is not None:
+        steps = np.arange(size)[None]
+    elif size % 2 and size <= SHORT:
         steps = np.outer(*[np.arange(size // 2 + 2)] * 2) % size
     else:
-        is_ours = size % 2 == 0 and size <= _MOST_FFT_SAMPLES and rest == 1 and sum(radices) <= _MOST_RADICES
-        steps = np.arange(size)[None] if is_ours else np.empty((0, 0), int)
+        steps = np.empty((0, 0), int)
     turns = steps * (2 * np.pi / size)
-    return np.array(radices, np.int64), np.stack([np.cos(turns), np.sin(turns)], axis=2)
+    return np.array(radices or [], np.int64), np.stack([np.cos(turns), np.sin(turns)], axis=2)
+
+
+def _radices(size: int) -> list[int] | None:
+    """The factors of half the size, or None where our FFT does not serve."""
+    if size % 2 or size > _MOST_FFT_SAMPLES:
+        return None
+    radices, rest = [], size // 2
+    for radix in (4, 2, *range(3, _MOST_RADICES, 2)):
+        while rest % radix == 0:
+            radices.append(radix)
+            rest //= radix
+    return radices if rest == 1 and sum(radices) <= _MOST_RADICES else None

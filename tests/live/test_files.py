@@ -144,9 +144,9 @@ def test_a_folders_passes_are_judged_once_across_a_restart_and_a_dressing(rig, w
 
     until(lambda: "Dress now" in str(watch.board.snapshot()["alarms"]))
     (marker := tmp_path / "tool.state.dressed").touch()
-    until(lambda: not marker.exists())
-    assert "Dress now" not in str(watch.board.snapshot()["alarms"])
+    until(lambda: "Dress now" not in str(watch.board.snapshot()["alarms"]))
     watch.stop()
+    assert not marker.exists()
     rig.one_pass(1).write_csv(folder / "pass12.csv")
     same(watching(model, folder, state=options["state"]).until_rows(1).stop(), predicted[:1])
 

@@ -59,3 +59,13 @@ def test_rows_without_weight_change_nothing():
 def test_constant_features_give_the_mean(rows):
     x, y = np.full((rows, 4), 0.1, np.float32), np.arange(rows, dtype=float)[:, None]
     np.testing.assert_allclose(fit_ridge(x, y, groups=np.arange(rows) % 2).predict(x + 1), y.mean())
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(200) % 4])
+def test_noise_keeps_the_gap_between_near_twins_from_being_amplified(groups):
+    level, gap = np.random.default_rng(0).normal(size=(2, 200))
+    x, y = np.column_stack([level, level + 1e-3 * gap]), (level + 0.3 * gap)[:, None]
+    assert np.abs(fit_ridge(x, y, groups=groups).weights).max() > 100
+    model = fit_ridge(x, y, groups=groups, noise=0.03)
+    assert np.abs(model.weights).max() < 1
+    np.testing.assert_allclose(model.predict(x)[:, 0], Ridge(200 * 0.03**2).fit(x, y).predict(x).ravel(), atol=0.1)

@@ -155,3 +155,15 @@ def test_a_targets_heading_gives_its_unit(heading, typed, unit):
     for own in (result, grindsense.adapt(result.monitor, table)):
         assert own.metrics["targets"]["VB"]["unit"] == own.monitor.model.heads[0].unit == unit
         assert heading not in own.monitor.channels
+
+
+def test_a_little_more_noise_in_a_sensor_does_not_throw_the_estimates():
+    """A steady signal's rms and mean differ only by its noise, which here follows the wear."""
+
+    def described(table, noise):
+        mean = 100 + 100 * pl.col("load") + 10 * pl.col("hum")
+        return table.select("tool", "n", "vb", mean=mean, rms=mean + 0.01 * pl.col("vb") + noise)
+
+    monitor, tool = train(described(lives(), 0), validate=False).monitor, lives(tools=1, seed=9)
+    calm, noisy = (monitor.predict(described(tool, noise))["estimate"] for noise in (0, 0.5))
+    assert (noisy - calm).abs().max() < 0.05

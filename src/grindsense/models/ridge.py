@@ -19,12 +19,19 @@ WIDE_ROWS = 800
 
 
 def fit_ridge(
-    x: Floats, y: Floats, *, groups: Ints | None = None, weights: Floats | None = None, overwrite: bool = False
+    x: Floats,
+    y: Floats,
+    *,
+    groups: Ints | None = None,
+    weights: Floats | None = None,
+    noise: float = 0.0,
+    overwrite: bool = False,
 ) -> Linear:
     """Minimise Σ w |y - x W - b|² + penalty |W|² for y [n, outputs]. Float32 features are multiplied as float32.
 
-    The penalty is the best on at most ten folds of whole groups, or else by leaving out each row. With `overwrite`, x
-    is worked on in place.
+    The penalty is the best on at most ten folds of whole groups, or else by leaving out each row. It is at least
+    n noise², which is what an error of sd `noise` in each column adds to the loss. With `overwrite`, x is worked on in
+    place.
     """
     weights = np.ones(len(x)) if weights is None else weights / weights[weights > 0].mean()
     weighty = np.flatnonzero(weights)
@@ -32,10 +39,12 @@ def fit_ridge(
     sample = None if len(rows) == len(x) else _Problem(x[rows], y[rows], weights[rows], overwrite=True)
     problem = _Problem(x, y, weights, overwrite=overwrite)
     sample = sample or problem
+    least = noise**2 * len(weighty)
     if groups is None or len(np.unique(groups[rows])) < 2:
-        return problem.solve(sample.best_penalty(None))
+        return problem.solve(sample.best_penalty(None, least))
     # More rows average out noise but not the differences between groups, so this penalty grows with the rows.
-    return problem.solve(sample.best_penalty(fold_numbers(len(rows), groups[rows], FOLDS)) * len(weighty) / len(rows))
+    growth = len(weighty) / len(rows)
+    return problem.solve(growth * sample.best_penalty(fold_numbers(len(rows), groups[rows], FOLDS), least / growth))
 
 
 class _Problem:
@@ -64,15 +73,15 @@ class _Problem:
             slopes = self._project(factor.solve(self.y)) if self.is_wide else factor.solve(self._project(self.y))
         return Linear(weights=slopes, bias=self.y_mean - self.x_mean @ slopes)
 
-    def best_penalty(self, folds: Ints | None) -> float:
+    def best_penalty(self, folds: Ints | None, least: float) -> float:
         """With the hat matrix H = U diag(s / (s + penalty)) Uᵀ, a fold's held-out errors are (I - H_ff)⁻¹ r_f."""
         variances, u = eigen(self.gram)
         if not variances[-1] > np.finfo(self.x.dtype).tiny or len(self.x) < 3:
-            return max(1.0, float(variances[-1]))
+            return max(1.0, least, float(variances[-1]))
         decades = 6 if self.x.dtype == np.float32 else 10
         penalties = variances[-1] * np.logspace(2, -decades, 2 * decades + 5)
         kept = variances > penalties[-1] / 100
-        variances, u = variances[kept], u[:, kept]
+        variances, u, penalties = variances[kept], u[:, kept], np.unique(np.maximum(penalties, least))[::-1]
         u = u if self.is_wide else self.x @ (u / np.sqrt(variances))
         intercept = self.root / np.linalg.norm(self.root)
         u = np.hstack([intercept, u - intercept @ (intercept.T @ u)])

@@ -15,6 +15,8 @@ from grindsense.study.learners.lookup import Algorithm
 from grindsense.study.problem import Problem
 
 CLIP_MARGIN = 0.25
+_NOISE = 0.03
+"""No feature is trusted to finer than this share of its sd, or ridge would amplify the gap between two near twins."""
 _MOST_SVM_ROWS = 3000
 _TIME_BLOCKS = 4
 
@@ -33,7 +35,7 @@ def _on_standardised(fit: Callable[..., Any]) -> Algorithm:
 
 @_on_standardised
 def ridge(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any:
-    return fit_ridge(x, problem.outputs(rows), groups=_groups(problem, rows), **options)
+    return fit_ridge(x, problem.outputs(rows), groups=_groups(problem, rows), noise=_NOISE, **options)
 
 
 @_on_standardised

@@ -5,7 +5,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
-from grindsense.models.svc import fit_svc
+from grindsense.models.svc import TOLERANCE, fit_svc
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(240, 4))
@@ -42,3 +42,16 @@ def test_thinning_keeps_a_rare_class_and_drops_rows_without_weight():
     model = fit_svc(x, spoilt, 2, weights=weights, most_rows=40)
     assert len(model.centres) <= 40
     np.testing.assert_array_equal(model.predict(x).argmax(axis=1), labels)
+
+
+def test_heavy_weights_on_overlapping_classes_are_solved_to_the_tolerance():
+    """These take thousands of sweeps. A row with no coefficient must clear the margin, and a free one lie on it."""
+    x, labels = X[:, :2], (X[:, 0] + X[:, 3] > 0).astype(int)
+    model, signs, c = fit_svc(x, labels, 2, c=300), 2 * labels - 1, 300
+    nearest = np.abs(((x - model.origin) / model.lengths)[None] - model.centres[:, None]).sum(axis=2).argmin(axis=1)
+    alphas = np.zeros(len(x))
+    alphas[nearest] = np.abs(model.coefficients[:, 1])
+    slack = 1 - signs * model.predict(x)[:, 1]
+    assert np.abs(np.clip(alphas + slack / 2, 0, c) - alphas).max() * 2 < 1.25 * TOLERANCE
+    peer = SVC(C=c, gamma=1 / x.var(axis=0).sum()).fit(x, labels)
+    assert (model.predict(x).argmax(axis=1) == peer.predict(x)).mean() > 0.98

@@ -14,7 +14,7 @@ ABSENT = -5.0
 TOLERANCE = 0.02
 """The solver stops when no row's score is further than this from where its coefficient says that it should be."""
 
-_ORDERS, _MOST_SWEEPS = 8, 1000
+_ORDERS = 8
 
 
 def fit_svc(
@@ -54,19 +54,21 @@ def fit_svc(
 
 @vectorised
 def _solve(gram: Floats, signs: Floats, bounds: Floats, orders: Ints) -> Floats:
-    """Minimise βᵀ G β / 2 - signs · β for 0 ≤ signs β ≤ bounds, one β at a time. `scores` is kept at G β."""
+    """Minimise βᵀ G β / 2 - signs · β for 0 ≤ signs β ≤ bounds, one β at a time. `scores` is kept at G β.
+
+    The sweeps need no limit: the objective is bounded, and a step beyond the tolerance lowers it by a fixed amount.
+    """
     betas, scores = np.zeros(len(signs)), np.zeros(len(signs), np.float32)
-    for sweep in range(_MOST_SWEEPS):
-        is_solved = True
-        for row in orders[sweep % len(orders)]:
+    sweep, is_solved = 0, False
+    while not is_solved:
+        sweep, is_solved = sweep + 1, True
+        for row in orders[(sweep - 1) % len(orders)]:
             sign, diagonal = signs[row], gram[row, row]
             wanted = sign * min(max(sign * betas[row] + (1 - sign * scores[row]) / diagonal, 0.0), bounds[row])
             if abs(wanted - betas[row]) * diagonal > TOLERANCE or (wanted == 0 and betas[row] != 0):
                 step, betas[row], is_solved = np.float32(wanted - betas[row]), wanted, False
                 for other in range(len(scores)):
                     scores[other] += step * gram[row, other]
-        if is_solved:
-            break
     return betas
 
 

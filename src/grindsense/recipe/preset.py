@@ -8,8 +8,9 @@ from typing import Any, Literal
 class Learner:
     """An `algorithm` of `study.learners`, as `module:function`, on a `view` of `study.views`.
 
-    If it `borrows`, it sees pre-training data. Its weight in a blend is multiplied by `trust`. While it is only being
-    tried, `draft` overrides its options. If `only_small`, it earns its time only under a flash budget.
+    If it `borrows`, it sees pre-training data, and if it `remembers`, the rows that a model kept for `adapt`. Its
+    weight in a blend is multiplied by `trust`. While it is only being tried, `draft` overrides its options. If
+    `only_small`, it earns its time only under a flash budget.
     """
 
     algorithm: str
@@ -17,6 +18,7 @@ class Learner:
     options: dict[str, Any] = field(default_factory=dict)
     label: str = ""
     borrows: bool = False
+    remembers: bool = False
     trust: float = 1.0
     draft: dict[str, Any] = field(default_factory=dict)
     only_small: bool = False
@@ -25,7 +27,7 @@ class Learner:
     def name(self) -> str:
         function = self.algorithm.rpartition(":")[2]
         name = self.label or function.replace("_", " ") + ("" if self.view == "plain" else f" on {self.view}")
-        return name + (", pre-trained" if self.borrows and not self.label.startswith("adapted") else "")
+        return name + (", pre-trained" if self.borrows else "")
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> E
 
 
 def _with_memory(problem: Problem, memory: Memory, model: Model) -> Problem:
-    """The remembered rows follow the new ones, as pre-training rows."""
+    """The remembered rows follow the new ones, in the group -1."""
     count, windows = len(memory.y), problem.rows.windows
     if windows is not None:
         windows = np.zeros((count, *windows.shape[1:]), np.float32) if memory.windows is None else memory.windows

@@ -21,8 +21,8 @@ from grindsense.study.learners.lookup import fit_member
 from grindsense.study.problem import Problem
 
 _POOLED = (
-    Learner("trees:extra_trees", options={"features": 0.1}, label="adapted extra trees", borrows=True),
-    Learner("smooth:svm", label="adapted svm", borrows=True),
+    Learner("trees:extra_trees", options={"features": 0.1}, label="adapted extra trees", remembers=True),
+    Learner("smooth:svm", label="adapted svm", remembers=True),
 )
 _OWN = Learner("convolutions:random_kernels", "windows", label="adapted random kernels")
 _CORRECTIONS = (Learner("sensorless:offset"), Learner("trees:extra_trees", options={"leaf": 3}, label="correction"))

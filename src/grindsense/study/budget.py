@@ -94,7 +94,7 @@ def replacement(problem: Problem, head: Head) -> tuple[Problem, Learner]:
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
     read = {name for member in head.members for name in member.columns if not needs_of([name], problem.context)}
     room = sum(spent_bytes(member, 0) for member in head.members)
-    learner = Learner("small_trees:small_forest", options={"bytes": room, "column_bytes": column}, borrows=True)
+    learner = Learner("small_trees:small_forest", options={"bytes": room, "column_bytes": column}, remembers=True)
     return replace(problem, views={"plain": sorted(read) or problem.views["plain"][:1]}), learner
 
 

@@ -24,7 +24,8 @@ class Problem:
     """`rows` holds every view's columns, and `y` is NaN where a row is not to be learned from.
 
     Models are compared and calibrated on the `judged` rows. `own` leaves out copies and bad data. Pre-training rows
-    have the group -1. `channels` are those of the raw windows that may be used. Fits share the `cache`.
+    and remembered ones have the group -1. `channels` are those of the raw windows that may be used. Fits share the
+    `cache`.
     """
 
     target: str
@@ -54,7 +55,7 @@ class Problem:
         return needs_of(self.views.get(learner.view, ()), self.context)
 
     def training_rows(self, learner: Learner, available: Bools) -> Ints:
-        allowed = available | (self.group < 0) if learner.borrows else available
+        allowed = available | (self.group < 0) if learner.borrows or learner.remembers else available
         return np.flatnonzero(allowed & np.isfinite(self.y) & (self.rows.known >= self.needs(learner)))
 
     def x(self, rows: Ints, view: str) -> Floats:

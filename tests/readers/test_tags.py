@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
+from grindsense.readers import source
 from grindsense.readers.lines import LineParser
-from grindsense.readers.read import read
+from grindsense.readers.read import channel_names, read
 
 
 def log(form, tags=("ACC", "GYR")):
@@ -46,3 +49,122 @@ def test_a_live_stream_of_tagged_rows_is_refused(form):
     parser = LineParser(Reading())
     with pytest.raises(GrindsenseError, match="tagged rows"):
         list(map(parser.feed, log(form).encode().splitlines(keepends=True)))
+
+
+def recording_of(frame, container, tmp_path, channels=None):
+    if container in ("polars", "pandas"):
+        return grindsense.read(frame if container == "polars" else pd.DataFrame(frame.to_dict(as_series=False)))
+    path = tmp_path / f"log.{container}"
+    if container == "xlsx":
+        with pytest.importorskip("xlsxwriter").Workbook(path) as book:
+            sheet = book.add_worksheet()
+            for line, row in enumerate((frame.columns, *frame.rows())):
+                sheet.write_row(line, 0, [str(cell) if hasattr(cell, "year") else cell for cell in row])
+    else:
+        getattr(frame, f"write_{container}")(path)
+    return read(path, channels=channels)
+
+
+def merged(clocks, heading="kind", value="x", order="time", level=0.0):
+    """Noise for each tag on its own clock, as one table and by tag."""
+    rng = np.random.default_rng(1)
+    own = {tag: (rng.normal(size=len(t)) + level * n).round(4) for n, (tag, t) in enumerate(clocks.items())}
+    frame = pl.concat(pl.DataFrame({"time": t.round(4), heading: tag, value: own[tag]}) for tag, t in clocks.items())
+    if order == "bursts":
+        return frame.sort(pl.col("time") // 0.5, maintain_order=True), own
+    return frame.sort("time", maintain_order=True) if order == "time" else frame, own
+
+
+def at_random(seed, count=300, share=0.6):
+    return np.flatnonzero(np.random.default_rng(seed).random(count) < share) / 100
+
+
+T = np.arange(300) / 100
+COIN = np.random.default_rng(5).random(300) < 0.5
+TAGGED = {
+    "sensors": merged({"ACC": T, "GYR": T[::2]}),
+    "shared stamps": merged({"left": at_random(2), "right": at_random(3)}),
+    "bursts": merged({"A": T, "B": T + 0.003}, order="bursts"),
+    "own clocks": merged({"A": at_random(2, share=0.9), "B": at_random(3, share=0.9) * 1.37 + 0.0005}),
+    "own levels": merged({"A": T[COIN], "B": T[~COIN]}, level=20),
+    "long": merged({"Fx": T[COIN], "Fy": T[~COIN]}, "name", "value"),
+    "melted": merged({"Fx": np.arange(1200) / 100, "Fy": T}, "variable", "value", order="tag"),
+    "late": merged({"A": np.arange(1500) / 100, "B": 12 + at_random(2)}),
+    "node ids": merged({1: at_random(2), 2: at_random(3)}, "node"),
+    "addresses": merged({"1a:2b": at_random(2), "3c:4d": at_random(3)}, "mac"),
+}
+CONTAINERS = ["csv", "xlsx", "parquet", "polars", "pandas"]
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("case", TAGGED)
+def test_tags_are_split_alike_in_every_container(tmp_path, case, container):
+    frame, expected = TAGGED[case]
+    recording = recording_of(frame, container, tmp_path)
+    assert len(recording.channels) == len(expected)
+    for tag, values in expected.items():
+        channel = recording[f"{'node_' * (case == 'node ids')}{tag}_{frame.columns[-1]}"]
+        np.testing.assert_array_equal(channel.values, values)
+        times = frame.filter(pl.nth(1) == tag)["time"] - frame["time"].min()
+        np.testing.assert_allclose(channel.times, times, atol=1e-6)
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_rows_are_split_by_node_and_by_field(tmp_path, container):
+    frame = pl.DataFrame({"n": range(100)}).join(pl.DataFrame({"host": ["a", "b"]}), how="cross")
+    frame = frame.join(pl.DataFrame({"_field": ["Fx", "Fy"]}), how="cross").with_row_index("_value")
+    stamps = pl.datetime(2024, 5, 1) + pl.duration(milliseconds=10 * pl.col("n") + (pl.col("host") == "b") * 1000)
+    recording = recording_of(frame.select("_value", "host", "_field", _time=stamps), container, tmp_path)
+    assert recording.names == ["Fx_a__value", "Fx_b__value", "Fy_a__value", "Fy_b__value"]
+    np.testing.assert_array_equal(recording["Fy_b__value"].values, np.arange(3, 400, 4))
+    assert recording["Fy_b__value"].times[[0, 1]] == pytest.approx([1, 1.01], abs=1e-5)
+
+
+@pytest.mark.parametrize("container", ["csv", "parquet"])
+def test_one_tag_can_be_asked_for(tmp_path, container):
+    frame, expected = TAGGED["own levels"]
+    (channel,) = recording_of(frame, container, tmp_path, ["B_x"]).channels
+    np.testing.assert_array_equal(channel.values, expected["B"])
+
+
+@pytest.mark.parametrize("case", ["melted", "late"])
+def test_tags_are_found_past_the_first_block(tmp_path, monkeypatch, case):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4000)
+    frame, expected = TAGGED[case]
+    recording = recording_of(frame, "csv", tmp_path)
+    assert [list(channel.values) for channel in recording.channels] == [list(own) for own in expected.values()]
+    assert channel_names(tmp_path / "log.csv") == recording.names
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_words_that_may_be_tags_or_labels_are_refused_until_the_heading_tells(tmp_path, container):
+    frame, _ = merged({"left": T[COIN], "right": T[~COIN]}, "side")
+    with pytest.raises(GrindsenseError, match='"side" changes between left, right every few rows'):
+        recording_of(frame, container, tmp_path)
+    assert recording_of(frame.rename({"side": "label"}), container, tmp_path).names == ["x"]
+    assert len(recording_of(frame.rename({"side": "sensor"}), container, tmp_path).names) == 2
+
+
+NOISE = np.random.default_rng(7).normal(size=300)
+SLOW = np.array(["cut", "air"])[np.arange(300) // 20 % 2]
+LABELLED = {
+    "slow": {"time": T, "kind": SLOW, "value": NOISE},
+    "coarse stamps": {"time": np.arange(300) // 3 / 10, "kind": SLOW, "x": NOISE},
+    "a stamp twice at each change": {"time": T - np.arange(300) // 20 / 100, "kind": SLOW, "x": NOISE},
+    "a switch": {"time": T, "contact": np.where(COIN, "on", "off"), "x": NOISE},
+    "a smooth signal": {"time": T, "kind": np.where(COIN, "p", "q"), "x": np.sin(T * 3)},
+    "a reading": {"time": np.arange(300) // 2 / 10, "sensor": 511 + COIN, "x": NOISE},
+    "a counter": {"time": T, "id": np.arange(300), "x": NOISE},
+}
+
+
+@pytest.mark.parametrize("container", ["csv", "polars"])
+@pytest.mark.parametrize("case", LABELLED)
+def test_labels_and_readings_are_no_tags(tmp_path, case, container):
+    recording = recording_of(pl.DataFrame(LABELLED[case]), container, tmp_path)
+    assert len(recording.channels[-1].values) == 300
+
+
+def test_trials_whose_clocks_start_again_stay_recordings(tmp_path):
+    merged({"first": T, "second": T}, "trial", "value", order="tag")[0].write_csv(tmp_path / "log.csv")
+    assert [recording.names for recording in grindsense.read_all(tmp_path / "log.csv")] == [["value"], ["value"]]

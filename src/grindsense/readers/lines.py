@@ -14,7 +14,8 @@ from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.source import encoding_of
 from grindsense.readers.stamps import wrap_period
 from grindsense.readers.table import Column
-from grindsense.readers.tags import find_tags, may_be_tagged
+from grindsense.readers.tags import tag_column
+from grindsense.readers.text_rows import excerpt_of, headings_of, may_be_tagged
 from grindsense.readers.timebase import rank, spent, time_columns, unit_of
 
 _OWNER = "the stream"
@@ -114,12 +115,13 @@ class LineParser:
         body = "".join(f"{line}\n" for line in lines[layout.header.body :]).encode()
         places = [place for place, kind in enumerate(layout.header.kinds) if kind is not Kind.TEXT]
         values = Body(layout, places, self._owner).parse(body)
+        excerpt, headings = excerpt_of([body], layout), headings_of(layout, self._reading.time)
         # Settings such as "gain,4" look like rows at first; rows that start with a word must last longer.
-        is_doubtful = layout.header.kinds[0] is Kind.TEXT or may_be_tagged(body, layout)
+        is_doubtful = layout.header.kinds[0] is Kind.TEXT or may_be_tagged(excerpt, headings)
         enough = _PATIENCE_ROWS if is_doubtful else 2 if layout.header.rows else 4
         if len(values[0]) < enough and not is_last:
             return b""
-        if find_tags(body, layout):
+        if tag_column([excerpt], headings, self._owner) is not None:
             raise GrindsenseError(
                 f"{self._owner} sends its sensors in turns, on tagged rows, which are read from a file but not live. "
                 "Send all channels on one row."

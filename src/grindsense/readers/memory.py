@@ -10,11 +10,9 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading, Recording
 from grindsense.readers.assemble import assemble, only
-from grindsense.readers.cells import Kind, decimal_mark, kind_of, numbers, seconds
-from grindsense.readers.dialect import spread
-from grindsense.readers.naming import distinct, split_unit
-from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.tally import text_findings
+from grindsense.readers.frames import frame_tables
+from grindsense.readers.naming import distinct
+from grindsense.readers.table import Request
 
 
 def from_table(data: Any, reading: Reading, name: str = "data") -> Recording:
@@ -22,7 +20,7 @@ def from_table(data: Any, reading: Reading, name: str = "data") -> Recording:
     if isinstance(data, np.ndarray) and data.dtype.names is None:
         data = _named_columns(data, reading, name)
     request = Request(Path(name), reading)
-    return only(assemble([frame_table(as_frame(data, name), request)], request, name), name)
+    return only(assemble(frame_tables(as_frame(data, name), request), request, name), name)
 
 
 def _named_columns(array: Any, reading: Reading, name: str) -> dict[str, Any]:
@@ -76,35 +74,3 @@ def _from_pandas(cells: Any) -> Any:
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
         return cells.to_numpy()
     return cells.astype(object).where(cells.notna(), None).tolist()
-
-
-def frame_table(frame: pl.DataFrame, request: Request) -> Table:
-    columns, text = [], []
-    labels = [split_unit(label) for label in frame.columns]
-    names = distinct(name or f"column_{place + 1}" for place, (name, _) in enumerate(labels))
-    for cells, name, (_, unit) in zip(frame.get_columns(), names, labels, strict=True):
-        values, is_date = _values(cells, unit, request)
-        if values is not None:
-            columns.append(Column(name, values.cast(pl.Float64).to_numpy(writable=True), unit, is_date=is_date))
-        elif request.wants(name):
-            text.append(name)
-    return Table(columns, findings=tuple(text_findings(text)), names=names)
-
-
-def _values(cells: pl.Series, unit: str, request: Request) -> tuple[pl.Series | None, bool]:
-    """The cells as numbers, and whether they were dates."""
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        return cells, False
-    if cells.dtype in (pl.Datetime, pl.Duration, pl.Time):
-        ticks = cells.to_physical()
-        per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(cells.dtype, "time_unit", "ns")]
-        return (ticks - (0 if cells.dtype == pl.Time else ticks.min() or 0)) / per_second, True
-    if cells.dtype == pl.String:
-        cells = cells.str.strip_chars()
-        sample = spread(cells.head(4096).drop_nulls().to_list())
-        kinds = [kind_of(cell) for cell in sample]
-        if 2 * kinds.count(Kind.DATE) > len(kinds):
-            return seconds(cells), True
-        if kinds.count(Kind.NUMBER) > kinds.count(Kind.TEXT):
-            return numbers(cells, decimal_mark(sample, ","), unit, lambda row: f"{request.path}, row {row + 1}"), False
-    return None, False

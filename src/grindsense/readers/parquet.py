@@ -1,22 +1,26 @@
 """Parquet, through Polars."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from grindsense.readers import limits
-from grindsense.readers.memory import frame_table
+from grindsense.readers.frames import TEXT, frame_tables
 from grindsense.readers.naming import split_unit
 from grindsense.readers.table import Request, Table
+from grindsense.readers.tag_or_label import may_be_id
 
 
 def read_parquet(request: Request) -> list[Table]:
     scan = pl.scan_parquet(request.path, glob=False)
     schema = scan.collect_schema()
     limits.check(request.path, "channels", len(schema), limits.CHANNELS)
-    needed = [label for label, dtype in schema.items() if dtype.is_temporal() or request.needs(*split_unit(label))]
+    tags = [label for label, dtype in schema.items() if dtype in TEXT or may_be_id(split_unit(label)[0])]
+    needed = [
+        label
+        for label, dtype in schema.items()
+        if label in tags or dtype.is_temporal() or request.needs(*split_unit(label))
+    ]
     samples = scan.select(pl.len()).collect().item() * len(needed)
     limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
-    rows = 4096 if request.preview else None
+    rows = 4096 if request.preview and not tags else None
     frame = pl.read_parquet(request.path, columns=needed, n_rows=rows, glob=False) if needed else pl.DataFrame()
-    return [replace(frame_table(frame, request), names=[split_unit(label)[0] for label in schema])]
+    return frame_tables(frame, request, scan)

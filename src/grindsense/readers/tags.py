@@ -1,77 +1,86 @@
-"""Logs in which sensors take turns, and a tag says whose each row is: `ACC,t,x,y,z`, then `GYR,t,x,y,z`."""
+"""Tables in which sensors take turns, and a tag says whose each row is: `ACC,t,x,y,z`, then `GYR,t,x,y,z`."""
 
-import itertools
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from statistics import median
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Protocol
 
-from grindsense.readers.cells import Kind, kind_of
-from grindsense.readers.layout import Layout
+from grindsense.core.errors import listing
+from grindsense.core.recording import Finding
+from grindsense.readers import limits
+from grindsense.readers.cells import Kind
+from grindsense.readers.table import Request, Table
+from grindsense.readers.tag_or_label import Headings, may_follow_each_other, overlap, take_turns
+from grindsense.readers.timebase import rank, spent, time_columns
+from grindsense.readers.turns import FEWEST_ROWS, Excerpt
 
-FEWEST_ROWS = 3
-"""A word on fewer rows than this is a message."""
-
-_SENSOR = re.compile(r"(?i)(?<![a-z])(?:acc|gyr|mag|imu|baro|sensor)")
-_SAMPLE_BYTES = 1 << 15
-
-
-@dataclass(frozen=True)
-class Tags:
-    """`row` matches a tagged line, and its group is the tag."""
-
-    row: re.Pattern[bytes]
-
-    def counted(self, blocks: Iterable[bytes]) -> Counter[bytes]:
-        return Counter(tag for block in blocks for tag in self.row.findall(block))
-
-    def rows_of(self, tag: bytes, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        """The other tags' lines become empty, so that messages still count lines as the file does."""
-        return (self.row.sub(lambda row: row[0] if row[1] == tag else b"", block) for block in blocks)
+START_ROWS, LATER_ROWS, SPREAD_ROWS = 1000, 250, 4000
 
 
-def find_tags(block: bytes, layout: Layout) -> Tags | None:
-    """The tags of the table that starts in this block, if it has any."""
-    header = layout.header
-    for place in (place for place, kind in enumerate(header.kinds) if kind is Kind.TEXT):
-        row = _row_pattern(place, layout.separator)
-        words = [word.decode(errors="replace") for word in row.findall(block[:_SAMPLE_BYTES])]
-        tags = [word for word in words if kind_of(word) is Kind.TEXT]
-        if _take_turns(tags, header.names[place]):
-            return Tags(row)
-    return None
+class Rows(Protocol):
+    """The rows of a table in any container."""
+
+    @property
+    def headings(self) -> Headings: ...
+
+    def table(self, request: Request) -> Table: ...
+
+    def start(self) -> Excerpt:
+        """The first `START_ROWS`."""
+
+    def later(self) -> Sequence[Excerpt]:
+        """`LATER_ROWS` from the middle and from the end, once `table` has been through them."""
+
+    def spread(self) -> Excerpt:
+        """About `SPREAD_ROWS` from all over."""
+
+    def by_tag(self, place: int) -> Mapping[str, tuple[int, Callable[[], "Rows"]]]:
+        """The number of rows with each tag in this column, and those rows, as if the table held no others."""
 
 
-def may_be_tagged(block: bytes, layout: Layout) -> bool:
-    """Whether more rows are worth waiting for, to see if tags take turns."""
-    return Kind.TEXT in layout.header.kinds and bool(_SENSOR.search(block.decode(errors="replace")))
+def tables_of(rows: Rows, request: Request) -> list[Table]:
+    """The table, or one for each tag. Where no column may hold tags, no row is looked at twice."""
+    headings = rows.headings
+    if not headings.suspects:
+        return [rows.table(request)]
+    start = rows.start()
+    place = tag_column([start], headings, request.path)
+    if place is None:
+        table, later = rows.table(request), rows.later()
+        place = tag_column(later, headings, request.path)
+        if place is None:
+            listed = (own for own in headings.suspects if may_follow_each_other(start, later[-1], headings, own))
+            place = next((own for own in listed if overlap(rows.spread(), headings, own)), None)
+        if place is None:
+            return [table]
+    return _split(rows, place, request)
 
 
-def _row_pattern(place: int, separator: str) -> re.Pattern[bytes]:
-    """A word in this cell, on a line in which some cell starts with a number."""
-    marks = r" \t" if separator == " " else separator
-    between = f"[{marks}]" + "++" * (separator == " ")
-    has_number = rf'(?=(?:.*[{marks}])? *"?[-+]?\.?\d)'
-    word = rf' *"?([^{marks}\d\s"#%+.-][^{marks}\r\n"]*?)"? *(?=[{marks}\r]|$)'
-    return re.compile(rf"(?m)^{has_number} *+(?:[^{marks}\n]*+{between}){{{place}}}{word}.*".encode())
+def tag_column(excerpts: Sequence[Excerpt], headings: Headings, owner: object) -> int | None:
+    places = (place for place in headings.suspects for own in excerpts if take_turns(own, headings, place, owner))
+    return next(places, None)
 
 
-def _take_turns(words: Sequence[str], heading: str) -> bool:
-    """Words that name sensors need only come back. Others must do so singly and steadily, as no label or state does."""
-    runs: dict[str, list[range]] = defaultdict(list)
-    start = 0
-    for word, same in itertools.groupby(words):
-        runs[word].append(range(start, start := start + len(list(same))))
-    back = {word: own for word, own in runs.items() if len(own) >= FEWEST_ROWS}
-    if len(back) < 2 or 2 * sum(len(run) for own in back.values() for run in own) < len(words):
-        return False
-    if sum(bool(_SENSOR.search(word)) for word in back) >= 2 or heading.casefold() == "sensor":
-        return True
-    return any(_is_steady(own, len(words)) for own in back.values())
-
-
-def _is_steady(runs: Sequence[range], count: int) -> bool:
-    waits = [later.start - run.start for run, later in itertools.pairwise(runs)]
-    longest = max(*waits, runs[0].start, count - runs[-1].start)
-    return len(runs) >= 8 and median(map(len, runs)) == 1 and longest <= 1.5 * median(waits) + 1
+def _split(rows: Rows, place: int, request: Request) -> list[Table]:
+    """Channels are named after their tag. A tag's rows may be split again, as by node and then by sensor."""
+    heading, groups = rows.headings.names[place], rows.by_tag(place)
+    tagged = {tag: own for tag, (count, own) in groups.items() if tag and count >= FEWEST_ROWS}
+    limits.check(request.path, "row tags", len(tagged), limits.TAGS, "Save each sensor in a file of its own.")
+    findings = [Finding("tags", f"The rows are tagged {listing(tagged)}. Each tag has its own channels.")]
+    if rare := listing(tag for tag in groups if tag and tag not in tagged):
+        findings.append(Finding("dropped", f"Lines whose tag is too rare for a channel were left out: {rare}."))
+    if "" in groups:
+        findings.append(Finding("dropped", f"{groups[''][0]} row(s) with no tag were left out."))
+    tables = []
+    for tag, own in tagged.items():
+        prefix = f"{heading}_{tag}" if rows.headings.kinds[place] is Kind.NUMBER else tag
+        for table in tables_of(own(), replace(request, channels=None)):
+            clocks = spent(time_columns(table.columns, request.reading, None), request.reading)
+            columns = [
+                c
+                if c in clocks or rank(c, request.reading) > 1 or not c.name
+                else replace(c, name=f"{prefix}_{c.name}")
+                for c in table.columns
+                if c.name != heading
+            ]
+            tables.append(replace(table, columns=columns, rate_hz=None, findings=(*findings, *table.findings)))
+    return tables

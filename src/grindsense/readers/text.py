@@ -1,25 +1,23 @@
-"""Delimited text, as loggers, controls and spreadsheets write it. Only the columns asked for stay in memory."""
+"""Delimited text, as loggers, controls and spreadsheets write it."""
 
 import itertools
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from grindsense.core.arrays import Floats
-from grindsense.core.errors import GrindsenseError, listing
-from grindsense.core.recording import Finding
-from grindsense.readers import limits, source
-from grindsense.readers.body import Body
-from grindsense.readers.cells import Kind
-from grindsense.readers.layout import Layout, find_layout
-from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.tags import FEWEST_ROWS, Tags, find_tags
-from grindsense.readers.tally import text_findings
-from grindsense.readers.timebase import rank
+from grindsense.core.arrays import Ints
+from grindsense.readers import source
+from grindsense.readers.layout import Layout
+from grindsense.readers.table import Request, Table
+from grindsense.readers.tags import LATER_ROWS, SPREAD_ROWS, START_ROWS, Rows, tables_of
+from grindsense.readers.text_rows import body_of, excerpt_of, headings_of, tags_in
+from grindsense.readers.text_table import layout_of, text_table
+from grindsense.readers.turns import Excerpt
 
+Blocks = Callable[[], Generator[bytes, None, None]]
 Amend = Callable[[Layout], Layout]
 """What a maker's format adds to the layout: names, units or a rate that its preamble holds."""
 
@@ -27,132 +25,96 @@ Amend = Callable[[Layout], Layout]
 def read_text(request: Request, amend: Amend | None = None) -> list[Table]:
     with closing(source.blocks(request.path)) as stream:
         first = next(stream, b"")
-        layout = _layout(first, request)
-        if amend is None and (tags := find_tags(first, layout)):
-            return _tagged_tables(tags, request)
-        return [_table(first, stream, amend(layout) if amend else layout, request)]
+        layout = layout_of(first, request)
+        if amend:
+            return [text_table(first, stream, amend(layout).named(request.reading.columns, request.path), request)]
+        return tables_of(_Lines(first, layout, request, partial(source.blocks, request.path), stream), request)
 
 
-def _tagged_tables(tags: Tags, request: Request) -> list[Table]:
-    """A table for each tag, as if the file held its rows alone. Its channels are named after it."""
-    with closing(source.blocks(request.path)) as stream:
-        counts = tags.counted(itertools.islice(stream, 1 if request.preview else None))
-    names = {tag: tag.decode(errors="replace") for tag, count in counts.items() if count >= FEWEST_ROWS}
-    limits.check(request.path, "row tags", len(names), limits.TAGS, "Save each sensor in a file of its own.")
-    findings = [Finding("tags", f"The rows are tagged {listing(names.values())}. Each tag has its own channels.")]
-    if rare := listing(tag.decode(errors="replace") for tag in counts if tag not in names):
-        findings.append(Finding("dropped", f"Lines whose tag is too rare for a channel were left out: {rare}."))
-    tables = []
-    for tag, name in names.items():
-        with closing(source.blocks(request.path)) as stream:
-            blocks = tags.rows_of(tag, stream)
-            layout = _layout(first := next(blocks), request)
-            # One list of names serves tags with fewer values too.
-            given = request.reading.columns and request.reading.columns[: len(layout.header.kinds)]
-            own = replace(request, reading=request.reading.but(columns=given), channels=None)
-            table = _table(first, blocks, replace(layout, rate_hz=None), own)
-        columns = [
-            c if rank(c, own.reading) or not c.name else replace(c, name=f"{name}_{c.name}") for c in table.columns
-        ]
-        tables.append(replace(table, columns=columns, findings=(*findings, *table.findings)))
-    return tables
+class _Lines:
+    """`blocks` starts the text anew. `rest` holds the blocks after the first, if they are at hand."""
+
+    def __init__(
+        self, first: bytes, layout: Layout, request: Request, blocks: Blocks, rest: Iterator[bytes] | None = None
+    ) -> None:
+        self._first, self._layout = first, layout.named(request.reading.columns, request.path)
+        self.headings = headings_of(self._layout, request.reading.time)
+        # A tag may come late, so the file's start may not show every channel.
+        is_enough = request.preview and all(map(self.headings.of_labels, self.headings.suspects))
+        self._request = replace(request, preview=is_enough)
+        self._blocks, self._rest = blocks, rest
+        self._later: list[list[bytes]] = []
+
+    def table(self, request: Request) -> Table:
+        with closing(self._blocks()) as anew:
+            rest = self._rest or itertools.islice(anew, 1, None)
+            if self.headings.suspects:
+                self._note(self._first[body_of(self._first, self._layout) :])
+                rest = map(self._note, rest)
+            return text_table(self._first, rest, self._layout, replace(self._request, channels=request.channels))
+
+    def _note(self, block: bytes) -> bytes:
+        """Keep the lines in the block's middle and at its end."""
+        middle = block.find(b"\n", len(block) // 2) + 1
+        self._later += [_lines(block, middle, LATER_ROWS), _lines(block, len(block), -LATER_ROWS)]
+        return block
+
+    def start(self) -> Excerpt:
+        return excerpt_of(_lines(self._first, body_of(self._first, self._layout), START_ROWS), self._layout)
+
+    def later(self) -> list[Excerpt]:
+        return [excerpt_of(self._later[place], self._layout) for place in (len(self._later) // 2 - 1, -1)]
+
+    def spread(self) -> Excerpt:
+        share = 2 * SPREAD_ROWS // len(self._later) + 1
+        with closing(self._bodies()) as bodies:
+            parts = (block.split(b"\n") for block in bodies)
+            lines = [line for part in parts for line in list(filter(None, part))[:: len(part) // share | 1]]
+        return excerpt_of(lines, self._layout)
+
+    def by_tag(self, place: int) -> dict[str, tuple[int, Callable[[], Rows]]]:
+        codes: dict[str | None, int] = {None: 0}
+        with closing(self._bodies()) as bodies:
+            tags = (tags_in(block, self._layout, place) for block in bodies)
+            coded = [np.array([codes.setdefault(tag, len(codes)) for tag in own], np.int32) for own in tags]
+        counts = np.bincount(np.concatenate(coded))
+        return {
+            tag: (int(counts[code]), partial(self._only, coded, code)) for tag, code in codes.items() if tag is not None
+        }
+
+    def _only(self, coded: Sequence[Ints], code: int) -> "_Lines":
+        def blocks() -> Generator[bytes, None, None]:
+            """The other tags' lines become empty, so that messages still count lines as the file does."""
+            waiting = self._first[: body_of(self._first, self._layout)]
+            with closing(self._bodies()) as bodies:
+                for block, own in zip(bodies, coded, strict=False):
+                    lines = np.array(block.split(b"\n")[: len(own)], dtype=object)
+                    lines[(own != code) & (own != 0)] = b""
+                    waiting += b"\n".join(lines)
+                    # The layout is found in the first block, so that must hold some of the rows.
+                    if (own == code).any():
+                        yield waiting
+                        waiting = b""
+
+        with closing(blocks()) as stream:
+            first = next(stream)
+        layout, reading = layout_of(first, self._request), self._request.reading
+        # One list of names serves tags with fewer values too.
+        given = reading.but(columns=reading.columns and reading.columns[: len(layout.header.kinds)])
+        return _Lines(first, layout, replace(self._request, reading=given), blocks)
+
+    def _bodies(self) -> Generator[bytes, None, None]:
+        yield self._first[body_of(self._first, self._layout) :]
+        with closing(self._blocks()) as blocks:
+            yield from itertools.islice(blocks, 1, None)
 
 
-def _table(first: bytes, stream: Iterator[bytes], layout: Layout, request: Request) -> Table:
-    path = request.path
-    layout = layout.named(request.reading.columns, path)
-    header = layout.header
-    places = [
-        place
-        for place, (name, unit, kind) in enumerate(zip(header.names, header.units, header.kinds, strict=True))
-        if kind is Kind.DATE
-        or place == layout.time_column
-        or (kind is not Kind.TEXT and name and request.needs(name, unit))
-    ]
-    body = Body(layout, places, path)
-    start = 0
-    for _ in layout.preamble:
-        start = first.index(b"\n", start) + 1
-    file_bytes = path.stat().st_size if len(first) >= source.BLOCK_BYTES and not request.preview else 0
-    arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
-    if not body.rows:
-        raise _no_table(request)
-
-    findings = [*header.findings, *body.dropped.of_lines()]
-    text = header.text_names
-    columns = []
-    for place, values in zip(places, arrays, strict=True):
-        name, tally = header.names[place], body.unreadable[place]
-        if tally.count and np.isnan(values).all():
-            text.append(name)
-            continue
-        findings += tally.of_cells(name)
-        is_date = header.kinds[place] is Kind.DATE
-        columns.append(Column(name, values, header.units[place], place == layout.time_column, is_date))
-    findings += text_findings(name for name in text if request.wants(name))
-    findings += header.nameless
-    names = [name for name in header.names if name]
-    return Table(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)
-
-
-def _layout(block: bytes, request: Request) -> Layout:
-    for size in (1 << 15, limits.PREAMBLE_BYTES):
-        end = block.find(b"\n", size) + 1 or len(block)
-        lines = block[:end].decode(errors="replace").removesuffix("\n").split("\n")
-        layout = find_layout(lines, request.path)
-        # A table that starts with a word, or late, may yet be part of a long preamble.
-        sure = layout and layout.header.kinds[0] is not Kind.TEXT and len(lines) > 2 * layout.header.body + 8
-        if sure or end == len(block):
-            break
-    if layout is None:
-        raise _no_table(request)
-    return layout
-
-
-def _no_table(request: Request) -> GrindsenseError:
-    return GrindsenseError(
-        f"{request.path} holds no rows of numbers, or is in a format that cannot be read. "
-        "Export it as CSV, with a column for each channel."
-    )
-
-
-def _gather(body: Body, stream: Iterable[bytes], file_bytes: int) -> list[Floats]:
-    """Each block's values are copied into place while the next is parsed. `file_bytes` is 0 if there is no next."""
-    stores: list[Floats] = [np.empty(0) for _ in body.places]
-    start = 0
-    with closing(source.ahead(_parsed(body, stream), lambda _: file_bytes > 0)) as parsed:
-        for block_bytes, stop, columns in parsed:
-            for place, values in enumerate(columns):
-                if stop > len(stores[place]):
-                    # Room for the whole file is reserved at once; what is never written takes no memory.
-                    expected = len(values) * file_bytes * 1.05 / block_bytes
-                    room = np.empty(int(min(max(expected, 2 * start, stop), limits.SAMPLES // len(stores))))
-                    room[:start] = stores[place][:start]
-                    stores[place] = room
-                stores[place][start:stop] = values
-            start = stop
-    return [store[:start] for store in stores]
-
-
-def _parsed(body: Body, stream: Iterable[bytes]) -> Iterator[tuple[int, int, list[Floats]]]:
-    """Each block's size, the number of rows so far, and its columns."""
-    for block in stream:
-        whole, torn = _without_torn_end(block)
-        columns = body.parse(whole)
-        if torn:
-            body.drop(torn.decode(errors="replace"))
-        limits.check(body.owner, "samples", body.rows * len(columns), limits.SAMPLES, "Ask for fewer channels.")
-        yield len(block), body.rows, columns
-
-
-def _without_torn_end(block: bytes) -> tuple[bytes, bytes]:
-    """The block's whole lines, and a last line whose final number has fewer decimals than all those above it."""
-    if block.endswith((b"\n\n", b"\n\r\n")) and len(block) < 1 << 22:
-        return block.rstrip(b"\r\n") + b"\n", b""
-    if not block or block.endswith(b"\n"):
-        return block, b""
-    *above, last = block[-(1 << 14) :].split(b"\n")[-21:]
-    decimals = [len(m[1]) if (m := re.search(rb"[.,](\d*)\r?$", line[-40:])) else -1 for line in (*above[1:], last)]
-    if len(decimals) > 8 and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]:
-        return block[: -len(last)], last
-    return block + b"\n", b""
+def _lines(block: bytes, start: int, count: int) -> list[bytes]:
+    """That many lines that are not empty from `start` on, or before it if negative. Little more is cut up."""
+    size = 64 * abs(count)
+    while True:
+        part = block[start : start + size] if count > 0 else block[max(start - size, 0) : start]
+        lines = list(filter(None, part.split(b"\n")))
+        if len(lines) > abs(count) or len(part) < size:
+            return lines[:count] if count > 0 else lines[count:]
+        size *= 4

@@ -1,0 +1,116 @@
+"""The columns of a text table, a block at a time. Only those asked for stay in memory."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError
+from grindsense.readers import limits, source
+from grindsense.readers.body import Body
+from grindsense.readers.cells import Kind
+from grindsense.readers.layout import Layout, find_layout
+from grindsense.readers.table import Column, Request, Table
+from grindsense.readers.tally import text_findings
+
+
+def text_table(first: bytes, stream: Iterator[bytes], layout: Layout, request: Request) -> Table:
+    path = request.path
+    header = layout.header
+    places = [
+        place
+        for place, (name, unit, kind) in enumerate(zip(header.names, header.units, header.kinds, strict=True))
+        if kind is Kind.DATE
+        or place == layout.time_column
+        or (kind is not Kind.TEXT and name and request.needs(name, unit))
+    ]
+    body = Body(layout, places, path)
+    start = 0
+    for _ in layout.preamble:
+        start = first.index(b"\n", start) + 1
+    file_bytes = path.stat().st_size if len(first) >= source.BLOCK_BYTES and not request.preview else 0
+    arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
+    if not body.rows:
+        raise _no_table(request)
+
+    findings = [*header.findings, *body.dropped.of_lines()]
+    text = header.text_names
+    columns = []
+    for place, values in zip(places, arrays, strict=True):
+        name, tally = header.names[place], body.unreadable[place]
+        if tally.count and np.isnan(values).all():
+            text.append(name)
+            continue
+        findings += tally.of_cells(name)
+        is_date = header.kinds[place] is Kind.DATE
+        columns.append(Column(name, values, header.units[place], place == layout.time_column, is_date))
+    findings += text_findings(name for name in text if request.wants(name))
+    findings += header.nameless
+    names = [name for name in header.names if name]
+    return Table(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)
+
+
+def layout_of(block: bytes, request: Request) -> Layout:
+    for size in (1 << 15, limits.PREAMBLE_BYTES):
+        end = block.find(b"\n", size) + 1 or len(block)
+        lines = block[:end].decode(errors="replace").removesuffix("\n").split("\n")
+        layout = find_layout(lines, request.path)
+        # A table that starts with a word, or late, may yet be part of a long preamble.
+        sure = layout and layout.header.kinds[0] is not Kind.TEXT and len(lines) > 2 * layout.header.body + 8
+        if sure or end == len(block):
+            break
+    if layout is None:
+        raise _no_table(request)
+    return layout
+
+
+def _no_table(request: Request) -> GrindsenseError:
+    return GrindsenseError(
+        f"{request.path} holds no rows of numbers, or is in a format that cannot be read. "
+        "Export it as CSV, with a column for each channel."
+    )
+
+
+def _gather(body: Body, stream: Iterable[bytes], file_bytes: int) -> list[Floats]:
+    """Each block's values are copied into place while the next is parsed. `file_bytes` is 0 if there is no next."""
+    stores: list[Floats] = [np.empty(0) for _ in body.places]
+    start = 0
+    with closing(source.ahead(_parsed(body, stream), lambda _: file_bytes > 0)) as parsed:
+        for block_bytes, stop, columns in parsed:
+            for place, values in enumerate(columns):
+                if stop > len(stores[place]):
+                    # Room for the whole file is reserved at once; what is never written takes no memory.
+                    expected = len(values) * file_bytes * 1.05 / block_bytes
+                    room = np.empty(int(min(max(expected, 2 * start, stop), limits.SAMPLES // len(stores))))
+                    room[:start] = stores[place][:start]
+                    stores[place] = room
+                stores[place][start:stop] = values
+            start = stop
+    return [store[:start] for store in stores]
+
+
+def _parsed(body: Body, stream: Iterable[bytes]) -> Iterator[tuple[int, int, list[Floats]]]:
+    """Each block's size, the number of rows so far, and its columns."""
+    for block in stream:
+        whole, torn = _without_torn_end(block)
+        columns = body.parse(whole)
+        if torn:
+            body.drop(torn.decode(errors="replace"))
+        limits.check(body.owner, "samples", body.rows * len(columns), limits.SAMPLES, "Ask for fewer channels.")
+        yield len(block), body.rows, columns
+
+
+def _without_torn_end(block: bytes) -> tuple[bytes, bytes]:
+    """The block's whole lines, and a last line whose final number has fewer decimals than all those above it."""
+    if block.endswith((b"\n\n", b"\n\r\n")) and len(block) < 1 << 22:
+        return block.rstrip(b"\r\n") + b"\n", b""
+    if not block or block.endswith(b"\n"):
+        return block, b""
+    *above, last = block[-(1 << 14) :].split(b"\n")[-21:]
+    decimals = [len(m[1]) if (m := re.search(rb"[.,](\d*)\r?$", line[-40:])) else -1 for line in (*above[1:], last)]
+    if len(decimals) > 8 and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]:
+        return block[: -len(last)], last
+    return block + b"\n", b""

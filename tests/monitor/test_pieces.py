@@ -38,7 +38,10 @@ def test_files_that_are_estimated_together_get_what_each_gets_alone(routed, file
     assert_frame_equal(together.filter(pl.col("file") != str(files[2])), alone)
 
 
-def test_a_file_that_exhausts_memory_costs_the_others_nothing(force_run, make_force_trial, files, monkeypatch):
+@pytest.mark.parametrize("step_rows", [400, 100_000], ids=["midway", "in the last step"])
+def test_a_file_that_exhausts_memory_costs_the_others_nothing(
+    force_run, make_force_trial, files, monkeypatch, step_rows
+):
     make_force_trial(3, seconds=30).write_csv(files[1])
     monitor, push = force_run.monitor, Estimator.push
     expected = monitor.predict(files[0])
@@ -49,7 +52,7 @@ def test_a_file_that_exhausts_memory_costs_the_others_nothing(force_run, make_fo
         return push(self, rows)
 
     monkeypatch.setattr(Estimator, "push", with_little_memory)
-    monkeypatch.setattr(pieces, "_STEP_VALUES", 400 * (len(monitor.model.columns) + 40))
+    monkeypatch.setattr(pieces, "_STEP_VALUES", step_rows * (len(monitor.model.columns) + 40))
     faults = []
     estimates = monitor.predict(*files[:2], on_error=faults.append)
     assert "1.csv does not fit in memory" in str(faults[0])

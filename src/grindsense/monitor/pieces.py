@@ -1,9 +1,9 @@
 """What one recording comes to, apart from all others: estimates for its windows, or its passes described."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TypeAlias
+from functools import cached_property, partial
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ from grindsense.monitor.rows import Rows
 from grindsense.monitor.takes import Take, read_take, samples_of
 from grindsense.monitor.windows import WindowCutter, Windows
 
+T = TypeVar("T")
 _STEP_VALUES = 8_000_000
 
 Pieces: TypeAlias = list[tuple[int, pl.DataFrame]]
@@ -58,13 +59,13 @@ class HeldTake(Take):
 def pieces_of(job: Job, takes: Sequence[Take]) -> list[Pieces | GrindsenseError]:
     """The takes' windows are estimated together, since a call costs as much as a hundred rows."""
     pool = _Pool(job)
-    outcomes = [_outcome(job, take, pool) for take in takes]
+    outcomes = [_outcome(take, partial(_pieces, job, take, pool)) for take in takes]
+    fault = None if pool.unfinished else _outcome(takes[-1], pool.flush)
     if pool.unfinished and len(takes) > 1:
-        # A fault struck one take while others' rows were being estimated.
+        # A fault struck while several takes' rows were being estimated, so each is tried alone.
         return [pieces_of(job, [take])[0] for take in takes]
-    pool.flush()
     return [
-        own if isinstance(own, GrindsenseError) else [(number, pl.concat(frames)) for number, frames in own]
+        own if isinstance(own, GrindsenseError) else fault or [(number, pl.concat(frames)) for number, frames in own]
         for own in outcomes
     ]
 
@@ -103,9 +104,9 @@ class _Pool:
         return self._job.estimator()
 
 
-def _outcome(job: Job, take: Take, pool: _Pool) -> list[tuple[int, list[pl.DataFrame]]] | GrindsenseError:
+def _outcome(take: Take, work: Callable[[], T]) -> T | GrindsenseError:
     try:
-        return _pieces(job, take, pool)
+        return work()
     except GrindsenseError as fault:
         # A new error, since this one's traceback would keep the samples alive.
         return GrindsenseError(str(fault))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,10 +18,7 @@ from grindsense.core.names import folded
 from grindsense.core.recording import Recording
 from grindsense.readers.index import read_index
 from grindsense.readers.memory import as_frame
-
-
-def is_path(value: object) -> bool:
-    return isinstance(value, str | PathLike)
+from grindsense.readers.source import is_path
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from grindsense.core.recording import Finding, Reading, Recording
 from grindsense.readers import read as files
 from grindsense.readers.index import is_index, read_index
 from grindsense.readers.memory import from_table
+from grindsense.readers.source import is_path
 from grindsense.readers.summary import REFUSED, summarise
 from grindsense.recipe.study import Study, checked, reading_from
 
@@ -23,7 +24,7 @@ def read(source: Any, **reading: Any) -> Recording:
 
     `rate`, `time`, `time_unit`, `columns` and `sheet` say what the source does not.
     """
-    if isinstance(source, str | PathLike):
+    if is_path(source):
         return files.read(Path(source), reading_from(reading))
     if not isinstance(source, Recording):
         return from_table(source, reading_from(reading))
@@ -34,7 +35,7 @@ def read(source: Any, **reading: Any) -> Recording:
 
 def read_all(source: Any, **reading: Any) -> list[Recording]:
     """Like `read`, for a file that may hold several recordings: after a reboot, or on several sheets."""
-    if isinstance(source, str | PathLike):
+    if is_path(source):
         return files.read_all(Path(source), reading_from(reading))
     return [read(source, **reading)]
 
@@ -46,7 +47,7 @@ def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: 
     no channels and a finding of the kind "refused".
     """
     paths = source if isinstance(source, list | tuple) else [source]
-    if not paths or not all(isinstance(path, str | PathLike) for path in paths):
+    if not paths or not all(map(is_path, paths)):
         recordings = read_all(source, **reading)
     else:
         own = reading_from(reading)

@@ -5,11 +5,12 @@ from os import W_OK, PathLike, access
 from pathlib import Path
 from typing import Any, get_args
 
-from grindsense.api.in_memory import index_of, is_path
+from grindsense.api.in_memory import index_of
 from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.overwrite import refuse_to_overwrite
 from grindsense.monitor.monitor import Monitor, load
 from grindsense.readers.index import read_index
+from grindsense.readers.source import is_path
 from grindsense.recipe.study import Study, Task, checked, reading_from
 from grindsense.recipe.study_file import read_study
 from grindsense.report.notebook import summary_html

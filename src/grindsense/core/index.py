@@ -1,6 +1,6 @@
 """The index of a study: a row per recording, or per example of a ready feature table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError, no_such
-from grindsense.core.names import find, find_column, folded
+from grindsense.core.names import find, find_column, folded, refuse_other_unit
 
 _TRUE = {"true", "t", "yes", "y", "x", "1", "wahr", "ja", "j", "vrai", "oui", "✓", "✔"}
 _FALSE = {"false", "f", "no", "n", "-", "0", "falsch", "nein", "faux", "non", ""}
@@ -43,8 +43,19 @@ class Index:
         """The column's name as the table spells it."""
         found = find_column(name, self.table.columns)
         if found is None:
+            refuse_other_unit(name, self.table.columns, self.name)
             raise no_such(self.name, "column", name, self.table.columns)
         return found
+
+    def distinct_columns(self, names: Sequence[str]) -> list[str]:
+        """A column for each name. A bare `wear` cannot be both `wear [mm]` and `wear [%]`."""
+        named: dict[str, str] = {}
+        exact = set(self.table.columns)
+        for name in names:
+            found = name if name in exact else self.column(name)
+            if (other := named.setdefault(found, name)) != name:
+                raise GrindsenseError(f'{self.name}: "{found}" may be "{other}" or "{name}". Head it with its unit.')
+        return list(named)
 
     def path(self, row: int, column: str) -> Path | None:
         """The file that a cell names, or None if the cell is empty or the column absent."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from unicodedata import normalize
 
-from grindsense.core.errors import no_such
+from grindsense.core.errors import GrindsenseError, no_such
+from grindsense.core.units import bracketed_unit
 
 _WITH_UNIT = re.compile(r"(\[[^\[\]]*\]|\([^()]*\))$")
 
@@ -29,11 +30,28 @@ def find(name: str, known: Sequence[str]) -> str | None:
 
 
 def find_column(name: str, known: Sequence[str]) -> str | None:
-    """Like `find`, but `VB` also names the only column that is headed `VB [mm]` or `VB (mm)`."""
+    """Like `find`, but `VB` also names the only column that is headed `VB [mm]` or `VB (mm)`, and the reverse."""
     if (found := find(name, known)) is not None:
         return found
     alike = [option for option in known if folded(_WITH_UNIT.sub("", option)) == folded(name)]
+    if not alike and (own := _name_and_unit(name))[1]:
+        alike = [option for option in known if _name_and_unit(option) == own]
+        alike = alike or [option for option in known if folded(option) == own[0]]
     return alike[0] if len(alike) == 1 else None
+
+
+def refuse_other_unit(name: str, known: Sequence[str], owner: object) -> None:
+    """Where `feed [mm/min]` is wanted, and there is only `feed [mm/s]`."""
+    bare, unit = _name_and_unit(name)
+    if unit and find_column(name, known) is None:
+        for option in known:
+            if (other := _name_and_unit(option))[0] == bare and other[1] not in ("", unit):
+                raise GrindsenseError(f'{owner}: "{option}" is in another unit than "{name}". Convert it to that.')
+
+
+def _name_and_unit(heading: str) -> tuple[str, str]:
+    name, unit = bracketed_unit(heading.strip()) or (heading, "")
+    return folded(name), folded(unit).replace(" ", "")
 
 
 def key_for(column: str | None, keys: Iterable[str]) -> str | None:
@@ -45,10 +63,12 @@ def expand(patterns: Iterable[str], known: Sequence[str], *, owner: object, kind
     """The known names that the patterns name, each once. `*` and `?` are wildcards."""
     chosen: list[str] = []
     for pattern in patterns:
-        exact = find_column(pattern, known)
+        # A channel's unit is no part of its name, so one that is typed could not be checked.
+        exact = find_column(pattern, known) if kind == "column" or not bracketed_unit(pattern) else find(pattern, known)
         glob = folded(pattern).replace("[", "[[]")
         matches = [exact] if exact is not None else [name for name in known if fnmatchcase(folded(name), glob)]
         if not matches:
+            refuse_other_unit(pattern, known, owner)
             raise no_such(owner, kind, pattern, known)
         chosen += matches
     return list(dict.fromkeys(chosen))

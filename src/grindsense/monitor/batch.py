@@ -13,6 +13,7 @@ import polars as pl
 from grindsense.core.arrays import Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
+from grindsense.core.names import find_column
 from grindsense.core.parallel import each_in_turn
 from grindsense.monitor.context import Context, dressed_rows, into_lives, required
 from grindsense.monitor.passes import Passes
@@ -105,7 +106,8 @@ def in_context(context: Context, rows: Rows, index: Index, origin: Ints, *, star
         return rows, np.arange(len(rows))
     columns = index.table.columns
     has_group, has_order = (
-        name is not None and (starts_fresh or name in columns) for name in (context.group, context.order)
+        name is not None and (starts_fresh or find_column(name, columns) is not None)
+        for name in (context.group, context.order)
     )
     required(index, *[str(context.group)] * has_group)
     groups = index.labels(str(context.group)) if has_group else [None] * len(index.table)

@@ -11,7 +11,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.frozen import Frozen
 from grindsense.core.index import Index
-from grindsense.core.names import find, find_column, folded
+from grindsense.core.names import find, find_column, folded, refuse_other_unit
 from grindsense.monitor.rows import AGE, LIFE, NOTHING, Rows
 
 AGE_COLUMN, STEP_COLUMN = "tool:age", "tool:age_per_pass"
@@ -87,6 +87,9 @@ class Context(Frozen):
 
     def with_settings(self, rows: Rows, index: Index, origin: Ints) -> Rows:
         """`origin` is each row's row in the index."""
+        if self.order:
+            # The order may be left out, and one in another unit must not pass for that.
+            refuse_other_unit(self.order, index.table.columns, index.name)
         return rows.with_columns(self.setting_columns, self.setting_values(index)[origin]) if self.settings else rows
 
     def setting_values(self, index: Index) -> Floats:
@@ -121,6 +124,8 @@ class Context(Frozen):
         for key, value in values.items():
             name = find_column(key, known)
             if name is None:
+                for own in known:
+                    refuse_other_unit(own, [key], "--set")
                 raise no_such("the model", "column to set named", key, known)
             self._check(name, str(value))
             cells: list[object] = [str(value)] * len(table)
@@ -183,8 +188,12 @@ def _with_dates(index: Index, column: str) -> Index:
 
 def required(index: Index, *columns: str) -> None:
     if missing := [name for name in columns if find_column(name, index.table.columns) is None]:
-        names, words = ", ".join(f'"{name}"' for name in missing), " ".join(f"--set {name}=VALUE" for name in missing)
+        for name in missing:
+            refuse_other_unit(name, index.table.columns, index.name)
+        names = ", ".join(f'"{name}"' for name in missing)
+        words = " ".join(f'--set "{name}=VALUE"' if " " in name else f"--set {name}=VALUE" for name in missing)
         raise GrindsenseError(f"{index.name}: the model needs {names}. Give each as a column, or {words}.")
+    index.distinct_columns(columns)
 
 
 def sequences(fresh: Bools) -> Ints:

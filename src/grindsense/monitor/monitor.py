@@ -28,6 +28,7 @@ from grindsense.monitor.table import Table
 from grindsense.monitor.takes import Stretch, Take, takes_of, with_clock
 from grindsense.readers.index import read_index
 from grindsense.readers.memory import from_table
+from grindsense.readers.source import is_path
 from grindsense.recipe.study import reading_from
 
 
@@ -106,7 +107,7 @@ class Monitor:
             tables = [self._table(table, reading.get("sheet")) for table in recordings or [index]]
             return [Job(model, model.context.given(table, values), *options) for table in tables], []
         if index is not None:
-            listed = model.context.given(read_index(_as_path(index)), values)
+            listed = model.context.given(read_index(index), values)
             if listed.is_table:
                 raise GrindsenseError(f'{listed.name} has no "file" column. Give recordings without --index.')
             columns = [column for column in listed.file_columns if column in {"file", *model.files.readings}]
@@ -174,7 +175,7 @@ class Monitor:
         if isinstance(table, np.ndarray):
             self._check_width(table, table.shape[1] if table.ndim == 2 else 0)
             table = pl.DataFrame(table, self.channels, orient="row")
-        return read_index(_as_path(table), sheet or self.model.study.sheet)
+        return read_index(table, sheet or self.model.study.sheet)
 
     def _check_width(self, array: Floats, width: int) -> None:
         if width != len(self.channels):
@@ -196,7 +197,7 @@ def _unpacked(recordings: Sequence[Any]) -> Sequence[Any]:
 
 
 def _as_path(source: Any) -> Any:
-    return Path(source) if isinstance(source, str | PathLike) else source
+    return Path(source) if is_path(source) else source
 
 
 def _bare_index(names: list[str]) -> Index:

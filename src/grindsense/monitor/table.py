@@ -33,8 +33,8 @@ class Table(Frozen):
         by_feature = {table_feature(sensor.name): sensor for sensor in self.sensors}
         sensors = [by_feature[name] for name in features]
         x = np.empty((len(index.table), len(sensors)))
-        for column, sensor in enumerate(sensors):
-            x[:, column] = index.numbers(sensor.name)
+        for column, name in enumerate(index.distinct_columns([sensor.name for sensor in sensors])):
+            x[:, column] = index.numbers(name)
         corrupt = (x < [sensor.low for sensor in sensors]) | (x > [sensor.high for sensor in sensors])
         x[corrupt] = np.nan
         bad = corrupt.sum(axis=1) > _MOST_CORRUPT * len(sensors)

@@ -8,7 +8,7 @@ from functools import lru_cache
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.readers.naming import is_unit
+from grindsense.core.units import is_unit
 
 MISSING = ["", "-", "--", "---", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "ovf", "#n/a", "#nv"]
 MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#wert!", "#zahl!", "inf", "-inf", "+inf", "infinity"]

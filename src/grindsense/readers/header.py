@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import folded
 from grindsense.core.recording import Finding
+from grindsense.core.units import is_unit
 from grindsense.readers.cells import Kind, kind_of, kinds_of, unit_in
 from grindsense.readers.dialect import VALUES, weigh_widths
-from grindsense.readers.naming import distinct, is_unit, split_unit, time_rank
+from grindsense.readers.naming import distinct, split_unit, time_rank
 
 
 @dataclass(frozen=True)

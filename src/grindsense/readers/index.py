@@ -14,14 +14,15 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import folded
+from grindsense.core.units import SECONDS
 from grindsense.readers.cells import Kind, decimal_mark, is_missing, kind_of, kinds_of, numbers, unit_in
 from grindsense.readers.dialect import spread
 from grindsense.readers.grid import Grid, grid_of, sheet_grid, text_grid
 from grindsense.readers.header import filled, is_units
 from grindsense.readers.memory import as_frame
 from grindsense.readers.named_files import FILE_COLUMN, with_files_found
-from grindsense.readers.naming import SECONDS, distinct, split_unit
-from grindsense.readers.source import blocks, existing, is_file, refusing
+from grindsense.readers.naming import distinct, split_unit
+from grindsense.readers.source import blocks, existing, is_file, is_path, refusing
 
 _RESERVED = re.compile(r"file|file_.+|reference|start_s|end_s|dressed")
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
@@ -31,7 +32,7 @@ _LARGEST_GUESSED = 2_000_000
 
 def read_index(source: Any, sheet: str | None = None) -> Index:
     """An index from a path or a frame, with every file that it names known to exist."""
-    if not isinstance(source, str | Path):
+    if not is_path(source):
         index = Index("the index", Path(), as_frame(source, "the index"))
     elif (path := existing(Path(source))).suffix.lower() in _PARQUET:
         with refusing(path):

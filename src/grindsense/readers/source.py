@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any, AnyStr, TypeVar
 
@@ -23,6 +24,11 @@ PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # Strictest first: any bytes pass for Latin-1.
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
+
+
+def is_path(source: object) -> bool:
+    """As opposed to data in memory."""
+    return isinstance(source, str | PathLike)
 
 
 def existing(path: Path) -> Path:

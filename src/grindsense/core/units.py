@@ -1,0 +1,43 @@
+"""What counts as a unit in a heading."""
+
+import re
+from functools import lru_cache
+
+SECONDS = {
+    word: seconds
+    for seconds, words in {
+        1.0: "s sec secs second seconds sek sekunde sekunden",
+        1e-3: "ms msec msecs millis millisecond milliseconds millisekunden",
+        1e-6: "us μs usec usecs micros microsecond microseconds mikrosekunden",
+        1e-9: "ns nsec nanos nanosecond nanoseconds nanosekunden",
+        60.0: "min mins minute minutes minuten",
+        3600.0: "h hr hrs hour hours stunden",
+        86400.0: "d days tage",
+    }.items()
+    for word in words.split()
+}
+"""The length of each unit of time, by its folded name."""
+
+_SYMBOL = (
+    r"(?:[GMkhdcmuµμnp]?(?:m|g|s|A|V|N|Nm|W|Wh|Ah|J|Pa|Hz|T|K|Ω|bar|rad|l|L|S)|°[CF]?|%|‰|G|h|d|U|C|Ω|[µμu]ε|1(?=/)"
+    r"|(?i:min|sec|sek|rpm|rev|deg[CF]?|grad|dps|dB[AV]?|psi|lbf?|kgf|in|inch|ft|ohms?|volts?|amps?|amperes?|watts?"
+    r"|newtons?|counts?|lsb|raw|adc|ticks?|bits?|strain|gauss|lux|ppm|a\.u\.))(?:\^?-?\d|[²³]|⁻[¹²])?"
+)
+_UNIT = re.compile(rf"{_SYMBOL}(?: ?[/*·. -] ?{_SYMBOL}){{0,3}}|-")
+_BRACKETED = re.compile(r"(.*?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
+
+
+@lru_cache(maxsize=4096)
+def is_unit(text: str) -> bool:
+    return len(text) < 24 and (_UNIT.fullmatch(text) is not None or text.strip().casefold() in SECONDS)
+
+
+def bracketed_unit(label: str) -> tuple[str, str] | None:
+    """("Force", "kN") from "Force [kN]" or "Force (kN)". "acc[0]" and "Force (mean)" have none."""
+    if len(label) <= 200 and (match := _BRACKETED.fullmatch(label)):
+        name, square, round_ = match.groups()
+        if square is not None and not re.fullmatch(r"\d+|[xyzXYZ]|.*;.*", square):
+            return name, square.strip()
+        if round_ is not None and is_unit(round_.strip()):
+            return name, round_.strip()
+    return None

@@ -9,7 +9,8 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,10 @@ import grindsense
 from grindsense.cli.main import main
 from grindsense.live.sources import source_named
 from grindsense.live.watcher import Options, Watcher
+
+PATIENCE_S = 180
+"""For what is sure to happen, though kernels may have to be compiled first on a busy machine."""
+NEVER_S = 86_400
 
 
 class Rig:
@@ -84,12 +89,13 @@ def _nothing_outlives_a_test(monkeypatch):
     """An earlier command's log handler holds a captured stream, which is closed by now."""
     monkeypatch.setattr(logging.getLogger("grindsense"), "handlers", [])
     before = set(threading.enumerate())
-    yield
-    wait_until(lambda: not [thread for thread in set(threading.enumerate()) - before if thread.daemon])
+    with ExitStack() as used_by_threads:
+        yield used_by_threads
+        wait_until(lambda: not [thread for thread in set(threading.enumerate()) - before if thread.daemon])
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + PATIENCE_S
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
@@ -98,6 +104,23 @@ def wait_until(condition):
 @pytest.fixture
 def until():
     return wait_until
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The board's clock, which stands until its `now_s` is set. So only the test decides when a source is silent."""
+    made = SimpleNamespace(now_s=1.0, monotonic=lambda: made.now_s, time=time.time)
+    monkeypatch.setattr("grindsense.live.board.time", made)
+    return made
+
+
+@pytest.fixture
+def port():
+    """A port that the system gives to no one else, even while nothing listens on it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("", 0))
+        yield holder.getsockname()[1]
 
 
 @pytest.fixture
@@ -112,24 +135,24 @@ def same():
 
 
 @pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
+def run(capsys, monkeypatch, tmp_path, clock, _nothing_outlives_a_test):
     """The command in this process, with a text as its standard input. It gives the exit code, stdout and stderr."""
 
     def command(*words, text=""):
         (tmp_path / ".stdin").write_bytes(text.encode())
-        with (tmp_path / ".stdin").open("rb") as file:
-            monkeypatch.setattr(sys, "stdin", file)
-            capsys.readouterr()
-            return main([str(word) for word in words]), *capsys.readouterr()
+        # A reader may outlast its command, and must not find another file under its descriptor.
+        monkeypatch.setattr(sys, "stdin", _nothing_outlives_a_test.enter_context((tmp_path / ".stdin").open("rb")))
+        capsys.readouterr()
+        return main([str(word) for word in words]), *capsys.readouterr()
 
     return command
 
 
 class Watching:
-    def __init__(self, model, source, **options):
+    def __init__(self, model, source, silence_s=NEVER_S, **options):
         self.rows, monitor = [], grindsense.load(model)
         opened = source_named(str(source), monitor.model, settle_s=0.3) if not hasattr(source, "run") else source
-        self.watcher = Watcher(monitor, opened, Options(**options), self._write)
+        self.watcher = Watcher(monitor, opened, Options(silence_s=silence_s, **options), self._write)
         self.board = self.watcher.board
         self._thread = threading.Thread(target=self.watcher.run)
         self._thread.start()
@@ -138,7 +161,9 @@ class Watching:
         self.rows += map(json.loads, lines.splitlines())
 
     def until_rows(self, count):
-        wait_until(lambda: len(self.rows) >= count)
+        """A row is written before its alarms change, so `stop` or wait for those before asserting on them."""
+        wait_until(lambda: len(self.rows) >= count or not self._thread.is_alive())
+        assert len(self.rows) >= count
         return self
 
     def stop(self):
@@ -156,10 +181,8 @@ def watching(_nothing_outlives_a_test):
 
 
 class Broker:
-    def __init__(self, program, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self._program, self._folder, self._process = program, folder, None
+    def __init__(self, program, folder, port):
+        self.port, self._program, self._folder, self._process = port, program, folder, None
 
     def start(self, settings="allow_anonymous true"):
         # Run by root, mosquitto would become a user who cannot read this folder.
@@ -182,11 +205,13 @@ class Broker:
 
 
 @pytest.fixture
-def broker(tmp_path, monkeypatch):
+def broker(tmp_path, monkeypatch, port):
     pytest.importorskip("paho.mqtt")
-    monkeypatch.setattr("grindsense.live.broker._FIRST_WAIT_S", 0.3)
+    for name, seconds in {"_FIRST_WAIT_S": 0.3, "_LONGEST_WAIT_S": 0.3, "_KEEP_ALIVE_S": PATIENCE_S}.items():
+        monkeypatch.setattr(f"grindsense.live.broker.{name}", seconds)
+    monkeypatch.setattr("grindsense.live.publisher._LAST_WAIT_S", PATIENCE_S)
     program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
     if program is None:
         pytest.skip("mosquitto is absent")
-    yield (made := Broker(program, tmp_path))
+    yield (made := Broker(program, tmp_path, port))
     made.kill()

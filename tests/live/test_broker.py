@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -9,7 +10,7 @@ import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
 from grindsense.live.broker import Address
-from grindsense.live.feed import Feed
+from grindsense.live.feed import Feed, Trouble
 from grindsense.live.publisher import Publisher
 from grindsense.live.sources import source_named
 
@@ -29,7 +30,7 @@ def listen(broker, until):
         client, heard, ready = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2), [], []
         client.on_message = lambda _, __, message: heard.append((message.topic, message.payload.decode()))
         client.on_subscribe = lambda *_: ready.append(True)
-        client.connect("127.0.0.1", broker.port)
+        client.connect("127.0.0.1", broker.port, keepalive=3600)
         client.subscribe("out/#", 1)
         client.loop_start()
         clients.append(client)
@@ -39,18 +40,39 @@ def listen(broker, until):
     yield start
     for client in clients:
         client.disconnect()
-        client.loop_stop()
+        with suppress(AttributeError):
+            client.loop_stop()
+
+
+@pytest.fixture
+def may_reconnect(monkeypatch):
+    """Whoever has lost the broker tries again only once this is set."""
+    allowed, lost = threading.Event(), Trouble.lost
+    monkeypatch.setattr(Trouble, "lost", lambda own, why: [lost(own, why), allowed.wait(600)])
+    yield allowed
+    allowed.set()
+
+
+def texts(heard, kind):
+    return [text for topic, text in heard if topic == f"out/{kind}"]
+
+
+def change(message, *, raised):
+    return {"alarm": "dress", "raised": raised, "message": message}
 
 
 @pytest.mark.parametrize("as_json", [False, True])
-def test_estimates_resume_after_the_broker_is_killed_and_restarted(rig, broker, watching, until, same, as_json):
+def test_estimates_resume_after_the_broker_is_killed_and_restarted(
+    rig, broker, watching, may_reconnect, until, same, as_json
+):
     trial = rig.trial(seconds=12)
     parts = list(trial.iter_slices(20))
     payloads = [json.dumps(p.to_dict(as_series=False)) if as_json else p.write_csv(include_header=False) for p in parts]
-    watch = watching(rig.model("force"), f"mqtt://127.0.0.1:{broker.port}/tool/raw", silence_s=30)
+    watch = watching(rig.model("force"), f"mqtt://127.0.0.1:{broker.port}/tool/raw")
     until(lambda: watch.board.health["trouble"])
     broker.start()
     send(broker, [payloads[0] if as_json else ",".join(trial.columns)], retain=True)
+    may_reconnect.set()
     until(lambda: not watch.board.health["trouble"])
     send(broker, [*['{"status": "online"}'] * as_json, *payloads[:15], "{torn", *payloads[15:30]])
     watch.until_rows(30)
@@ -66,7 +88,7 @@ def test_estimates_resume_after_the_broker_is_killed_and_restarted(rig, broker, 
 def test_a_retained_row_is_old_though_it_starts_with_a_word(broker):
     broker.start()
     send(broker, ["T1,3,0.5"], retain=True)
-    feed = Feed(source_named(f"mqtt://127.0.0.1:{broker.port}/tool/raw", Reading()), 100)
+    feed = Feed(source_named(f"mqtt://127.0.0.1:{broker.port}/tool/raw", Reading()), 86_400)
     feed.trouble.lost("not yet subscribed")
     heard, fresh = [], ["T1,4,0.6"]
     for items in feed.batches(stop := threading.Event()):
@@ -82,25 +104,45 @@ def test_every_estimate_and_alarm_is_published(rig, broker, listen, run, until):
     heard, url = listen(), f"mqtt://127.0.0.1:{broker.port}/out"
     text = rig.trial(seconds=60).write_csv()
     code, out, _ = run("watch", rig.model("force"), "-", "--publish", url, "--over", 15, text=text)
-    until(lambda: len(heard) > 300 and heard[-1] == ("out/status", "offline"))
-    assert (code, [text for topic, text in heard if topic == "out/estimates"]) == (0, out.splitlines())
-    alarms = [json.loads(text) for topic, text in heard if topic == "out/alarms"]
+    until(lambda: len(texts(heard, "estimates")) >= 300 and heard[-1] == ("out/status", "offline"))
+    assert (code, texts(heard, "estimates")) == (0, out.splitlines())
+    alarms = [json.loads(text) for text in texts(heard, "alarms")]
     assert [(alarm["alarm"], alarm["raised"]) for alarm in alarms[:2]] == [("over", True), ("over", False)]
 
 
-def test_a_broker_that_is_away_costs_the_oldest_messages_and_never_blocks(broker, listen, until, caplog):
-    broker.start()
-    broker.kill()
+def test_a_broker_that_is_away_costs_the_oldest_estimates_but_no_alarm(broker, listen, may_reconnect, until, caplog):
     publisher = Publisher(Address.of(f"mqtt://127.0.0.1:{broker.port}/out"), drops=False)
+    changes = [change("a", raised=True), change("b", raised=True), change("a", raised=False)]
     for number in range(600):
-        publisher.publish("estimates", f"{number:020000}")
-    publisher.status("live")
+        publisher.estimate(f"{number:020000}")
+        if number == 300:
+            publisher.status("live")
+            for facts in changes:
+                publisher.alarm(facts)
     broker.start()
     heard = listen()
-    until(lambda: ("out/status", "live") in heard)
+    may_reconnect.set()
+    until(lambda: f"{599:020000}" in texts(heard, "estimates"))
+    assert [json.loads(text) for text in texts(heard, "alarms")] == changes
+    assert texts(heard, "estimates") == [f"{number:020000}" for number in range(549, 600)]
+    assert (texts(heard, "status"), texts(heard, "raised")) == (["live"], [json.dumps(changes[1:2])])
     publisher.close()
-    assert sum(topic == "out/estimates" for topic, _ in heard) < 300
     assert "messages were dropped" in caplog.text
+
+
+def test_a_subscriber_that_comes_after_a_restart_of_the_broker_learns_what_stands(broker, listen, until):
+    broker.start()
+    heard, publisher = listen(), Publisher(Address.of(f"mqtt://127.0.0.1:{broker.port}/out"), drops=False)
+    publisher.alarm(facts := change("Dress now", raised=True))
+    publisher.status("live")
+    standing = {("out/status", "live"), ("out/raised", json.dumps([facts]))}
+    until(lambda: standing <= set(heard))
+    broker.kill()
+    broker.start()
+    for _ in ("may be there before the publisher", "is sure to come after it"):
+        heard = listen()
+        until(lambda heard=heard: standing <= set(heard))
+    publisher.close()
 
 
 def test_tls_is_verified_and_the_password_is_never_shown(rig, broker, run, tmp_path, monkeypatch):

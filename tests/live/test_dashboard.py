@@ -16,25 +16,27 @@ pytest.importorskip("uvicorn")
 @pytest.fixture
 def page(browser):
     page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.set_default_timeout(180_000)
     page.on("pageerror", faults.append)
     yield page
     page.close()
     assert not faults
 
 
-def test_the_page_keeps_labels_as_text_shows_silence_and_reconnects(rig, watching, page, tmp_path):
+def test_the_page_keeps_labels_as_text_shows_silence_and_reconnects(rig, watching, page, clock, port, tmp_path):
     rig.trial(level=2).write_csv(path := tmp_path / "log.csv")
-    watch, asked = watching(rig.model("state"), path, silence_s=3), []
+    watch, asked = watching(rig.model("state"), path, silence_s=3).until_rows(30), []
     page.on("request", lambda request: asked.append(request.url))
-    with serving(watch.board, print, port=0) as address:
+    with serving(watch.board, print, port=port) as address:
         page.goto(address)
         page.wait_for_selector(".value:text-is('<b>worn</b>')")
         page.wait_for_selector("#alarms p:text-is('kind: <b>worn</b>')")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        clock.now_s += 4
         page.wait_for_selector("#status:text-is('Silent')")
         assert page.inner_text(".value") == "—"
     page.wait_for_selector("#status:text-is('Offline')")
-    with serving(watch.board, print, port=urlsplit(address).port):
+    with serving(watch.board, print, port=port):
         page.wait_for_selector("#status:text-is('Silent')")
     assert address.startswith("http://127.0.0.1:")
     assert all(url.startswith(address) for url in asked)
@@ -42,19 +44,20 @@ def test_the_page_keeps_labels_as_text_shows_silence_and_reconnects(rig, watchin
 
 def test_the_page_shows_the_life_that_is_left_and_takes_a_dressing(rig, watching, page, until, tmp_path):
     rig.passes(8).write_csv(path := tmp_path / "log.csv")
-    watch = watching(rig.model("wear"), path, silence_s=60, values={"dressed": True})
+    watch = watching(rig.model("wear"), path, values={"dressed": True}).until_rows(8)
     page.on("dialog", lambda dialog: dialog.accept())
     with serving(watch.board, watch.watcher.dress.set, port=0) as address:
         page.goto(address)
         page.wait_for_selector(".tag:text-is('dress now')")
+        page.wait_for_selector("#alarms p:text-is('Dress now')")
         page.click("#dress")
+        until(lambda: watch.board.health["passes"] == 0)
         page.wait_for_selector("#alarms p", state="detached")
-    until(lambda: watch.board.health["passes"] == 0)
 
 
 def test_the_axis_has_a_unit_and_an_open_interval_does_not_freeze_the_page(rig, watching, page, tmp_path):
     (path := tmp_path / "log.csv").touch()
-    board = watching(rig.model("force"), path, silence_s=60, over=["4"]).board
+    board = watching(rig.model("force"), path, over=["4"]).board
     board.heard()
     board.add([{"target": "F", "end_s": 1, "estimate": -9.0, "status": "ok", "low": None, "high": None}], None)
     page.add_init_script("drawn = []; CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text)")

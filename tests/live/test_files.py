@@ -27,12 +27,13 @@ def write_pass(rig, folder, number):
     made.drop("amps [A]").write_csv(folder / f"pass{number}_force.csv")
 
 
-def test_a_growing_file_is_followed_through_half_lines_silence_and_replacement(rig, watching, until, same, tmp_path):
+def test_a_growing_file_is_followed_through_half_lines_silence_and_replacement(rig, watching, clock, same, tmp_path):
     text, path = rig.trial(seed=8).write_csv(), tmp_path / "log.csv"
     path.write_text(text[:9001])
     watch = watching(rig.model("force"), path, silence_s=1).until_rows(5)
-    until(lambda: watch.board.status == "silent")
-    assert watch.board.snapshot()["latest"] == {}
+    assert (watch.board.status, list(watch.board.snapshot()["latest"])) == ("live", ["F"])
+    clock.now_s += 2
+    assert (watch.board.status, watch.board.snapshot()["latest"]) == ("silent", {})
     assert "no estimate" in readout(watch.board.snapshot()).plain
     with path.open("a") as file:
         file.write(text[9001:])
@@ -100,15 +101,34 @@ def test_a_history_that_could_not_be_saved_is_saved_later(rig, watching, until, 
     watch.stop()
     assert caplog.text.count("Close it in other programs") == 1
     again = watching(rig.model("wear"), path, state=tmp_path / "tool.state")
-    until(lambda: again.board.health["passes"] == 2)
-    assert again.stop() == []
+    # The rate is known once the file's samples have been judged.
+    until(lambda: again.board.health["rate_hz"])
+    assert (again.stop(), again.board.health["passes"]) == ([], 2)
 
 
-def test_a_marker_that_cannot_be_removed_neither_ends_the_watch_nor_dresses(rig, watching, tmp_path, caplog):
-    (tmp_path / "tool.state.dressed").mkdir()
-    rig.passes(3).write_csv(path := tmp_path / "log.csv")
-    watch = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(3)
-    assert (watch.board.health["passes"], caplog.text.count("does not count")) == (3, 1)
+def test_a_marker_that_cannot_be_removed_dresses_once_even_across_a_restart(rig, watching, tmp_path, caplog):
+    path, passes = tmp_path / "log.csv", []
+    for count in (1, 3, 4):
+        rig.passes(count).write_csv(path)
+        watch = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(2 if count == 3 else 1)
+        watch.stop()
+        passes.append(watch.board.health["passes"])
+        (tmp_path / "tool.state.dressed").mkdir(exist_ok=True)
+    assert (passes, caplog.text.count("cannot be removed")) == ([1, 2, 3], 2)
+
+
+def test_a_dressing_that_could_not_be_saved_outlasts_a_restart(rig, watching, until, tmp_path, monkeypatch, caplog):
+    rig.passes(2).write_csv(path := tmp_path / "log.csv")
+    watch = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(2)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", refuse)
+        (marker := tmp_path / "tool.state.dressed").touch()
+        until(lambda: "not being saved" in caplog.text)
+        watch.stop()
+    rig.passes(3).write_csv(path)
+    again = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(1)
+    again.stop()
+    assert (again.board.health["passes"], marker.exists()) == (1, False)
 
 
 def test_a_file_that_its_logger_keeps_others_from_is_waited_for(tmp_path, monkeypatch):
@@ -123,7 +143,8 @@ def test_a_file_that_its_logger_keeps_others_from_is_waited_for(tmp_path, monkey
 def test_a_file_that_grows_after_it_was_judged_gets_a_notice(rig, watching, until, tmp_path, caplog):
     rig.trial()[:300].write_csv(tmp_path / "a.csv")
     watch = watching(rig.model("force"), tmp_path).until_rows(15)
-    rig.trial().write_csv(tmp_path / "a.csv")
+    with (tmp_path / "a.csv").open("ab") as file:
+        rig.trial()[300:].write_csv(file, include_header=False)
     until(lambda: "raise --settle" in caplog.text)
     assert len(watch.stop()) == 15
 
@@ -216,8 +237,15 @@ def test_a_full_backlog_makes_a_pipe_wait():
     assert taken == list(range(20))
 
 
+def test_a_backlog_spares_only_so_many():
+    queue, count = Backlog(lambda: True), backlog.MOST_SPARED + 5
+    for number in range(count):
+        queue.put(number, backlog.MOST_BYTES, spared=True)
+    assert queue.take(0) == (list(range(4, count)), 4)
+
+
 def test_a_source_that_cannot_wait_loses_its_oldest_data_and_says_so(caplog):
-    feed = Feed(Source("port", lambda feed: None, drops=True), silence_s=100)
+    feed = Feed(Source("port", lambda feed: None, drops=True), silence_s=86_400)
     for number in range(100):
         feed.send(bytes([number]) * 100_000)
     broken, data = (item for batch in feed.batches(threading.Event()) for item in batch)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -40,12 +41,16 @@ def test_a_port_is_read_and_found_again_after_it_is_unplugged(rig, watching, unt
 def test_a_terminal_gets_a_readout_and_no_json(rig, tmp_path):
     rig.trial().write_csv(path := tmp_path / "log.csv")
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "grindsense", "watch", rig.model("force"), path]
+    command = [sys.executable, "-m", "grindsense", "watch", rig.model("force"), path, "--silence", "86400"]
     with subprocess.Popen(command, stdout=terminal, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(terminal)
         shown = b""
         while b" to " not in shown:
             shown += os.read(screen, 4096)
         process.terminate()
+        # A terminal that is not read would hold the process up. Linux ends it with an error.
+        with suppress(OSError):
+            while rest := os.read(screen, 4096):
+                shown += rest
     os.close(screen)
     assert (process.returncode, b"F: " in shown, b'"estimate"' in shown) == (0, True, False)

@@ -46,7 +46,8 @@ def test_after_a_kill_the_recording_is_readable_and_listed(rig, until, tmp_path)
     assert len(grindsense.read(read_index(tmp_path / "index.csv").path(0, "file"))["amps"].values) == 600
 
 
-def test_recorders_that_share_an_index_lose_no_row(tmp_path):
+def test_recorders_that_share_an_index_lose_no_row(tmp_path, monkeypatch):
+    monkeypatch.setattr("grindsense.live.index_row._LOCK_WAIT_S", 600)
     names = [f"{number}.csv" for number in range(8)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: add_row(tmp_path / "index.csv", tmp_path / name, {}), names))

@@ -2,6 +2,7 @@ import gzip
 import json
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,9 @@ import pytest
 import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
+from grindsense.live.feed import Source
 from grindsense.live.sources import source_named
-from grindsense.live.watcher import json_rows
+from grindsense.live.watcher import Options, Watcher, json_rows
 
 
 def rows_of(text):
@@ -127,6 +129,33 @@ def test_each_tool_has_its_own_alarms_and_trace(rig, watching, tmp_path):
     assert [row["tool"] for row in watch.rows] == ["T0"] * 8 + ["T1"] * 2
     assert [alarm["message"] for alarm in shown["alarms"]] == ["Dress now (T0)"]
     assert [point[:2] for point in shown["traces"]["wear"]] == [[n, watch.rows[7 + n]["estimate"]] for n in (1, 2)]
+
+
+def test_a_table_in_a_folder_tells_the_tools_1_1_and_1_10_apart(rig, watching, same, tmp_path):
+    table = pl.read_csv(rig.model("table").with_name("index.csv")).head(16)
+    tools = pl.Series("tool", ["1.1"] * 8 + ["1.10"] * 8)
+    table.with_columns(tools).write_csv(path := tmp_path / "rows.csv", float_precision=6)
+    predicted = grindsense.load(rig.model("table")).predict(path)
+    same(watching(rig.model("table"), tmp_path).until_rows(16).stop(), predicted.with_columns(tools))
+
+
+def test_a_source_that_ends_while_its_consumer_is_slow_was_not_silent(rig, clock, until, caplog):
+    is_writing, readers = threading.Event(), []
+
+    def send(feed):
+        readers.append(threading.current_thread())
+        feed.send(rig.trial().drop("time [s]").write_csv().encode())
+        until(is_writing.is_set)
+
+    def write(lines):
+        is_writing.set()
+        readers[0].join()
+        clock.now_s += 10
+
+    monitor = grindsense.load(rig.model("force"))
+    monitor = grindsense.Monitor(monitor.model.but(files=monitor.files(rate=100)))
+    Watcher(monitor, Source("-", send, endless=False), Options(), write).run()
+    assert (is_writing.is_set(), "No data" in caplog.text) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ class ShowingFlags:
     port: int = 8765
     """The page's port. Default: 8765; 0 is any free one."""
     publish: str | None = None
-    """mqtt[s]://HOST[:PORT]/TOPIC: send to TOPIC/estimates, TOPIC/alarms and TOPIC/status."""
+    """mqtt[s]://HOST[:PORT]/TOPIC: send to TOPIC/estimates, TOPIC/alarms, TOPIC/raised and TOPIC/status."""
 
 
 _SOURCE, _ALARMS, _SHOWING = SourceFlags(), AlarmFlags(), ShowingFlags()

@@ -8,29 +8,33 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 MOST_BYTES = 1 << 20
+MOST_SPARED = 1000
 _ITEM_BYTES = 200  # What Python spends on holding even an empty item.
 
 
 class Backlog(Generic[T]):
-    """When it is full, `put` waits, or drops the oldest items while `drops` says so. `closed` releases everyone."""
+    """When it is full, `put` waits, or drops the oldest items while `drops` says so. `closed` releases everyone.
+
+    Of the items that are put as `spared`, the newest `MOST_SPARED` outlast their turn to be dropped.
+    """
 
     def __init__(self, drops: Callable[[], bool]) -> None:
         self.closed = threading.Event()
         self._drops = drops
-        self._items: deque[tuple[T, int]] = deque()
+        self._items: deque[tuple[T, int, bool]] = deque()
+        self._spared: deque[T] = deque(maxlen=MOST_SPARED)
         self._bytes = self._dropped = 0
         self._changed = threading.Condition()
 
-    def put(self, item: T, size: int = 0) -> None:
+    def put(self, item: T, size: int = 0, *, spared: bool = False) -> None:
         size += _ITEM_BYTES
         with self._changed:
             while self._items and self._bytes + size > MOST_BYTES and not self.closed.is_set():
                 if self._drops():
-                    self._bytes -= self._items.popleft()[1]
-                    self._dropped += 1
+                    self._drop_oldest()
                 else:
                     self._changed.wait(0.1)
-            self._items.append((item, size))
+            self._items.append((item, size, spared))
             self._bytes += size
             self._changed.notify_all()
 
@@ -38,8 +42,16 @@ class Backlog(Generic[T]):
         """All that is waiting, and how many items were dropped just before it."""
         with self._changed:
             self._changed.wait_for(lambda: self._items, timeout_s)
-            items, dropped = [item for item, _ in self._items], self._dropped
+            items, dropped = [*self._spared, *(item for item, _, _ in self._items)], self._dropped
+            self._spared.clear()
             self._items.clear()
             self._bytes = self._dropped = 0
             self._changed.notify_all()
         return items, dropped
+
+    def _drop_oldest(self) -> None:
+        item, size, is_spared = self._items.popleft()
+        self._bytes -= size
+        self._dropped += not is_spared or len(self._spared) == MOST_SPARED
+        if is_spared:
+            self._spared.append(item)

@@ -6,6 +6,7 @@ import re
 import ssl
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
@@ -80,7 +81,9 @@ class Connection:
     def close(self) -> None:
         self._is_closing = True
         self.client.disconnect()
-        self.client.loop_stop()
+        # paho's thread may end, and take itself off the client, just as it is about to be joined.
+        with suppress(AttributeError):
+            self.client.loop_stop()
 
     def _answered(self, client: Any, data: None, flags: Any, reason: Any, properties: Any) -> None:
         self._was_refused = reason.is_failure

@@ -29,7 +29,8 @@ def default_path(model_path: Path, tool: str) -> Path:
 class HistoryFile:
     """One safetensors file, for one model and one tool. `files` and `stretches` tell what has been judged.
 
-    A file at `marker` says that the tool has been dressed. No one else can open it until `close`.
+    A file at `marker` says that the tool has been dressed. It is removed only once that is saved, and its time is
+    saved too, so that it counts once even if it stays. No one else can open the history until `close`.
     """
 
     def __init__(self, path: Path, model: Model, tool: str, lives: Lives | None) -> None:
@@ -38,6 +39,7 @@ class HistoryFile:
         self.path, self.marker = path, path.with_name(f"{path.name}.dressed")
         self.files: dict[str, tuple[int, str]] = {}
         self.stretches: dict[str, float] = {}
+        self._counted_marker_ns: int | None = None
         self._lives, self._owner = lives, {"format": "grindsense-state", "model": fingerprint(model), "tool": tool}
         with ExitStack() as stack:
             stack.enter_context(locked(path, 0, "give this tool another file with --state"))
@@ -47,14 +49,34 @@ class HistoryFile:
             self.save()
             self.close = stack.pop_all().close
 
+    def has_new_marker(self) -> bool:
+        """True once for each marker."""
+        counted_ns, self._counted_marker_ns = self._counted_marker_ns, self._marker_ns()
+        return self._counted_marker_ns not in (None, counted_ns)
+
+    def remove_marker(self) -> None:
+        """Only the one that has been counted, and only after a `save`."""
+        if self._counted_marker_ns is not None and self._counted_marker_ns == self._marker_ns():
+            self.marker.unlink(missing_ok=True)
+            self._counted_marker_ns = None
+
     def save(self) -> None:
         state = self._lives.state if self._lives else {}
-        done = json.dumps({"files": self.files, "stretches": self.stretches, "order": list(state)})
+        done = {"files": self.files, "stretches": self.stretches, "marker_ns": self._counted_marker_ns}
         with atomic(self.path.resolve()) as draft, draft.open("wb") as file:
-            file.write(save(state, self._owner | {"done": done}))
+            file.write(save(state, self._owner | {"done": json.dumps(done | {"order": list(state)})}))
             file.flush()
             # Machines are switched off at the wall.
             os.fsync(file.fileno())
+
+    def _marker_ns(self) -> int | None:
+        try:
+            return self.marker.stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
+        except OSError:
+            # A drive that is away for a moment must not make the marker look new.
+            return self._counted_marker_ns
 
     def _load(self) -> None:
         remedy = "Choose another file with --state, or delete it to start the history again."
@@ -65,6 +87,7 @@ class HistoryFile:
                 state = {key: file.get_tensor(key) for key in done["order"]}
             self.files |= {name: (int(length), digest) for name, (length, digest) in done["files"].items()}
             self.stretches |= done["stretches"]
+            self._counted_marker_ns = done.get("marker_ns")
             model, tool = header["model"], header["tool"]
             if model == self._owner["model"] and self._lives:
                 self._lives.restore(state)

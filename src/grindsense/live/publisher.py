@@ -1,7 +1,10 @@
-"""Estimates, alarms and the source's state, sent to TOPIC/estimates, TOPIC/alarms and TOPIC/status."""
+"""Estimates, alarms and the source's state, sent to TOPIC/estimates, TOPIC/alarms, TOPIC/raised and TOPIC/status."""
 
+import json
 import threading
 import time
+from collections.abc import Mapping
+from typing import Any
 
 from grindsense.live.backlog import Backlog
 from grindsense.live.broker import Address, Connection
@@ -12,41 +15,51 @@ _LAST_WAIT_S = 3.0
 
 
 class Publisher:
-    """While the broker is away the oldest messages are dropped, and with `drops` also while it is slow."""
+    """While the broker is away the oldest estimates are dropped, and with `drops` also while it is slow.
+
+    Alarms are spared. Those that are raised, and the status, are retained for a subscriber that comes later.
+    """
 
     def __init__(self, address: Address, *, drops: bool) -> None:
         self._address = address
         self._trouble = Trouble(address.url)
-        self._connection = Connection(address, self._found, self._trouble.lost)
+        self._connection = Connection(address, self._found, self._lost)
         self._client = self._connection.client
-        self._status = "waiting"
+        self._retained = {"status": "waiting", "raised": "[]"}
+        self._raised: dict[tuple[str, str], Mapping[str, Any]] = {}
         self._backlog: Backlog[tuple[str, str] | None] = Backlog(
             lambda: drops or self._trouble.why is not None or self._connection.fault is not None
         )
         # paho's own queue has no bound in bytes and drops the newest, so it gets only a few messages at a time.
-        self._sent = self._confirmed = 0
-        self._greeting: int | None = None
-        self._confirmation = threading.Event()
+        self._sent = self._confirmed = self._sent_before_connecting = 0
+        self._is_connected = self._has_forgotten = False
+        self._progress = threading.Event()
         self._client.on_publish = self._confirm
         self._client.will_set(f"{address.topic}/status", "offline", qos=1, retain=True)
         self._thread = threading.Thread(target=self._send, daemon=True)
         self._connection.open()
         self._thread.start()
 
-    def publish(self, kind: str, text: str) -> None:
-        self._backlog.put((kind, text), len(text))
+    def estimate(self, line: str) -> None:
+        self._backlog.put(("estimates", line), len(line))
+
+    def alarm(self, facts: Mapping[str, Any]) -> None:
+        text, key = json.dumps(facts), (facts["alarm"], facts["message"])
+        self._backlog.put(("alarms", text), len(text), spared=True)
+        if facts["raised"]:
+            self._raised[key] = facts
+        else:
+            self._raised.pop(key, None)
+        self._retain("raised", json.dumps(list(self._raised.values())))
 
     def status(self, status: str) -> None:
         if self._connection.fault:
             raise self._connection.fault
-        if status != self._status:
-            self._status = status
-            self.publish("status", status)
+        self._retain("status", status)
 
     def close(self) -> None:
         """Send what is left, for as long as the broker keeps confirming it."""
-        self._status = "offline"
-        self.publish("status", "offline")
+        self._retain("status", "offline")
         self._backlog.put(None)
         confirmed, since = self._confirmed, time.monotonic()
         while (self._thread.is_alive() or self._confirmed < self._sent) and not self._connection.fault:
@@ -61,29 +74,48 @@ class Publisher:
         if self._connection.fault:
             raise self._connection.fault
 
+    def _retain(self, kind: str, text: str) -> None:
+        if text != self._retained[kind]:
+            self._retained[kind] = text
+            self._backlog.put((kind, text), len(text))
+
     def _send(self) -> None:
-        while not self._backlog.closed.is_set():
+        while self._awaits_turn():
             messages, dropped = self._backlog.take(TICK_S)
             if dropped:
                 log.warning(f"note: {self._address.url} did not keep up. The oldest {dropped} messages were dropped.")
+            if dropped or self._has_forgotten:
+                self._has_forgotten = False
+                coming = {message[0] for message in messages if message}
+                messages[:0] = [message for message in self._retained.items() if message[0] not in coming]
             for message in messages:
-                while self._sent - self._confirmed >= _MOST_UNCONFIRMED and not self._backlog.closed.is_set():
-                    self._confirmation.wait(TICK_S)
-                    self._confirmation.clear()
-                if message is None or self._backlog.closed.is_set():
+                if message is None or not self._awaits_turn():
                     return
                 kind, text = message
                 self._sent += 1
-                self._client.publish(f"{self._address.topic}/{kind}", text, qos=1, retain=kind == "status")
+                self._client.publish(f"{self._address.topic}/{kind}", text, qos=1, retain=kind in self._retained)
 
-    def _confirm(self, client: object, data: None, number: int, *details: object) -> None:
-        if number == self._greeting:
-            self._greeting = None
-        else:
-            self._confirmed += 1
-            self._confirmation.set()
+    def _awaits_turn(self) -> bool:
+        """False once closed. While paho connects, it would let a new message overtake those that it sends again."""
+        while not self._backlog.closed.is_set():
+            self._progress.clear()
+            if self._is_connected and self._confirmed >= max(
+                self._sent_before_connecting, self._sent - _MOST_UNCONFIRMED + 1
+            ):
+                return True
+            self._progress.wait(TICK_S)
+        return False
+
+    def _confirm(self, *details: object) -> None:
+        self._confirmed += 1
+        self._progress.set()
 
     def _found(self) -> None:
         self._trouble.found()
-        # The broker has meanwhile published our will, or has forgotten the state.
-        self._greeting = self._client.publish(f"{self._address.topic}/status", self._status, retain=True).mid
+        # The broker has meanwhile published our will, or has lost what it retained.
+        self._sent_before_connecting, self._has_forgotten, self._is_connected = self._sent, True, True
+        self._progress.set()
+
+    def _lost(self, why: str) -> None:
+        self._is_connected = False
+        self._trouble.lost(why)

@@ -106,14 +106,19 @@ class Watcher:
             if self._judge.received > received:
                 self.board.heard()
             self._emit_all(self._judge.estimates())
-            # Time spent on a slow consumer, or on compiling, is no silence of the source.
-            self._report_health("live" if self._judge.received > received else self.board.status)
+            # Time spent on a slow consumer, or on compiling, is no silence of the source. Nor is its end.
+            if self._judge.received > received:
+                self._report_health("live")
+            elif not self._feed.has_ended:
+                self._report_health(self.board.status)
             if self._unsaved_at and time.monotonic() - self._unsaved_at > _SAVE_AGAIN_S:
                 self._save()
+            self._remove_marker()
         if self._feed.has_ended:
             self._emit_all(self._judge.finish())
         if self._unsaved_at:
             self._save()
+            self._remove_marker()
         self.board.has_ended, self._told_at = True, -_SKIPPED_EVERY_S
         self._report_health("ended")
         if self._feed.has_ended and not self._count and not self._history:
@@ -148,7 +153,7 @@ class Watcher:
         self._write("\n".join(lines) + "\n")
         for line, row in zip(lines, rows, strict=True):
             if self.publisher:
-                self.publisher.publish("estimates", line)
+                self.publisher.estimate(line)
             for alarm in self._alarms:
                 if alarm.changes(row):
                     self._announce(alarm, row)
@@ -161,10 +166,12 @@ class Watcher:
         if self.publisher:
             facts = {"alarm": alarm.kind, "raised": is_raised, "message": message, "time": time.time()}
             facts |= {name: row.get(name) for name in ("target", "estimate", "end_s", "tool")}
-            self.publisher.publish("alarms", json.dumps(facts | {"file": row.get("file", self.source.name)}))
+            self.publisher.alarm(facts | {"file": row.get("file", self.source.name)})
 
     def _dress_if_told(self) -> None:
-        if not isinstance(self._stream, PassStream | RowStream) or not (self._takes_marker() or self.dress.is_set()):
+        if not isinstance(self._stream, PassStream | RowStream):
+            return
+        if not ((self._history and self._history.has_new_marker()) or self.dress.is_set()):
             return
         self.dress.clear()
         self._stream.dressed()
@@ -176,19 +183,17 @@ class Watcher:
                 alarm.toggle(self.board.tool)
                 self._announce(alarm, {"target": alarm.target, "tool": self.board.tool or None})
 
-    def _takes_marker(self) -> bool:
-        """A marker counts once it is removed, or it would dress the tool before every pass."""
-        if not (self._history and self._history.marker.exists()):
-            return False
+    def _remove_marker(self) -> None:
+        """Until the dressing is saved, the marker is all that would tell of it after a restart."""
+        if not self._history or self._unsaved_at:
+            return
         try:
-            self._history.marker.unlink()
+            self._history.remove_marker()
+            self._is_marker_stuck = False
         except OSError as error:
             if not self._is_marker_stuck:
-                self._note(f"the dressing does not count until {self._history.marker} can be removed: {error.strerror}")
+                self._note(f"the dressing counts once, but {self._history.marker} cannot be removed: {error.strerror}")
             self._is_marker_stuck = True
-        else:
-            self._is_marker_stuck = False
-        return not self._is_marker_stuck
 
     def _save(self) -> None:
         """A full disk must not silence the alarms, so it is only reported, and the save is tried again."""

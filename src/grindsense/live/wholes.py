@@ -42,7 +42,7 @@ class WholeJudge:
         stream = self._stream
         if isinstance(stream, RowStream):
             try:
-                table = read_index(whole.paths["file"], stream.model.study.sheet).table
+                table = _as_written(read_index(whole.paths["file"], stream.model.study.sheet))
                 yield whole.name, with_tools(stream, self._values, table)
             except GrindsenseError as fault:
                 log.warning(f"note: {whole.name} is left out: {fault}")
@@ -78,3 +78,9 @@ class WholeJudge:
             for name in [name for name in self._done if not path.with_name(name).exists()]:
                 del self._done[name]
         return True
+
+
+def _as_written(index: Index) -> pl.DataFrame:
+    """As numbers, the tools 1.1 and 1.10 would be one. A stream reads a number from text just as well."""
+    padded = [name for name, rows in index.written.items() if rows]
+    return index.table.with_columns(pl.Series(name, index.labels(name), pl.String) for name in padded)

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from grindsense.core.errors import GrindsenseError
 
@@ -13,6 +14,7 @@ ARRIVALS = []
 @dataclass
 class Shared:
     name: str
+    meeting: Path
     cache: dict = field(default_factory=dict)
 
     def __setstate__(self, state):
@@ -21,7 +23,11 @@ class Shared:
 
 
 def note(shared, number):
-    time.sleep(0.02)
+    # If a job could end before the next is handed out, one worker might rightly get them all.
+    (shared.meeting / str(os.getpid())).touch()
+    deadline = time.monotonic() + 60
+    while len(list(shared.meeting.iterdir())) < 2 and time.monotonic() < deadline:
+        time.sleep(0.02)
     shared.cache[number] = -number
     return os.getpid(), ARRIVALS.count(shared.name)
 

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from functools import partial
+from functools import partial, partialmethod
 from pathlib import Path
 
 import polars as pl
@@ -26,6 +26,14 @@ from grindsense.simulate import belt, grinder, surface
 distributed = pytest.importorskip("distributed")
 HERE = Path(__file__).parent
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+PATIENCE_S = 180
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
 
 
 class Processes:
@@ -44,6 +52,8 @@ class Processes:
             "GRINDSENSE_CACHE": "off",
             "DASK_TEMPORARY_DIRECTORY": str(self.folder),
             "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1",
+            # Where a job runs is then decided by grindsense alone, and not by which worker happens to be idle.
+            "DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING": "False",
         }
         command = [sys.executable, "-m", "dask", role, *words, *LOOPBACK]
         return subprocess.Popen(command, cwd=self.folder, env=os.environ | settings, stderr=subprocess.DEVNULL)
@@ -52,9 +62,17 @@ class Processes:
         self.workers = [worker for worker in self.workers if worker.poll() is None]
         while len(self.workers) < 2:
             self.workers.append(self.start("worker", self.address, "--no-nanny", "--nthreads", "1"))
-        with distributed.Client(self.address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
+        self.until_known(self.workers)
         return self
+
+    def until_known(self, workers):
+        """The scheduler learns of a worker's death a little later, so counting them is not enough."""
+
+        def known(dask_scheduler):
+            return {worker.pid for worker in dask_scheduler.running}
+
+        with distributed.Client(self.address, set_as_default=False, timeout=PATIENCE_S) as client:
+            until(lambda: client.run_on_scheduler(known) == {worker.pid for worker in workers})
 
     def stop(self):
         for process in (*self.workers, self.scheduler):
@@ -70,7 +88,23 @@ def running(tmp_path_factory):
 
 
 @pytest.fixture
-def dask(running):
+def clients(monkeypatch):
+    """The clients that are made. A short timeout does not hold for connecting and closing, which are not under test."""
+    made, start = [], distributed.Client.start
+
+    def start_patiently(client, **keys):
+        made.append(client)
+        timeout_s, client._timeout = client._timeout, PATIENCE_S
+        start(client, **keys | {"timeout": PATIENCE_S})
+        client._timeout = timeout_s
+
+    monkeypatch.setattr(distributed.Client, "start", start_patiently)
+    monkeypatch.setattr(distributed.Client, "close", partialmethod(distributed.Client.close, timeout=PATIENCE_S))
+    return made
+
+
+@pytest.fixture
+def dask(running, clients):
     return running.with_two_workers()
 
 
@@ -88,15 +122,16 @@ def belts(tmp_path_factory):
     return index
 
 
-def kill_after(monkeypatch, results, *victims):
-    """Kill these processes once so many results are in, and give the list that counts results."""
+def kill_after(monkeypatch, results, victim, then=lambda: None):
+    """Kill this process once so many results are in, and give the list that counts results."""
     taken, result = [], Shipment.result
 
     def counted(shipment, reply):
         taken.append(1)
-        for victim in victims if len(taken) == results else ():
+        if len(taken) == results:
             victim.kill()
             victim.wait()
+            then()
         return result(shipment, reply)
 
     monkeypatch.setattr(Shipment, "result", counted)
@@ -104,8 +139,8 @@ def kill_after(monkeypatch, results, *victims):
 
 
 @pytest.mark.parametrize("where", ["function", "items"])
-def test_a_shared_argument_reaches_each_worker_once_and_its_cache_comes_back(dask, jobs, where):
-    shared = jobs.Shared(where)
+def test_a_shared_argument_reaches_each_worker_once_and_its_cache_comes_back(dask, jobs, where, tmp_path):
+    shared = jobs.Shared(where, tmp_path)
     work = (partial(jobs.note, shared), range(6)), (jobs.note_of_pair, [(shared, n) for n in range(6)])
     with cluster(dask.address):
         seen = each(*work[where == "items"], "")
@@ -190,15 +225,19 @@ def test_a_job_that_kills_its_workers_is_given_up_and_leaves_a_cluster_without_a
         each(jobs.die, range(2), "")
     for worker in dask.workers:
         worker.wait()
+    dask.until_known([])
     with pytest.raises(GrindsenseError, match="has no workers"), cluster(dask.address, timeout_s=1):
         pass
 
 
-def test_a_scheduler_that_goes_in_mid_run_is_named(tmp_path, monkeypatch):
+@pytest.mark.parametrize("has_given_up", [False, True])
+def test_a_scheduler_that_goes_in_mid_run_is_named(clients, has_given_up, tmp_path, monkeypatch):
     own = Processes(tmp_path)
     try:
         own.with_two_workers()
-        kill_after(monkeypatch, 1, own.scheduler)
+        kill_after(
+            monkeypatch, 1, own.scheduler, lambda: until(lambda: not has_given_up or clients[-1].status == "closed")
+        )
         with pytest.raises(GrindsenseError, match="has gone"), cluster(own.address, timeout_s=1):
             each(time.sleep, [0.1] * 40, "")
     finally:

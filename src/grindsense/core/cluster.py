@@ -138,8 +138,11 @@ class _Workers:
     def _connected(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, CancelledError) as error:
-            raise self._lost() from error
+        except Exception as error:
+            # A client that has given up on its scheduler fails in all sorts of ways.
+            if isinstance(error, OSError | CancelledError) or self._client.status != "running":
+                raise self._lost() from error
+            raise
 
     def _lost(self) -> GrindsenseError:
         return GrindsenseError(f"the scheduler at {self._address} has gone. Start it, and run this again.")

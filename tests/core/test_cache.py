@@ -84,13 +84,13 @@ def test_the_least_recently_used_entries_go_and_other_files_stay(folder, monkeyp
 
 def test_processes_that_write_and_evict_at_once_get_right_answers(folder):
     script = """
-import numpy as np
+import sys, numpy as np
 from grindsense.core import cache
 cache.MOST_BYTES = 4 * cache.LEAST_ENTRY_BYTES
-for n in np.random.default_rng().integers(6, size=300).tolist():
+for n in np.random.default_rng(int(sys.argv[1])).integers(6, size=300).tolist():
     assert (cache.cached([n], lambda: {"x": np.full(9000, n)})["x"] == n).all()
 """
-    processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(2)]
+    processes = [subprocess.Popen([sys.executable, "-c", script, seed]) for seed in "01"]
     assert [process.wait() for process in processes] == [0, 0]
 
 

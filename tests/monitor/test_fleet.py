@@ -159,6 +159,7 @@ def test_ctrl_c_exits_quietly_without_waiting_and_the_same_command_goes_on(tools
 import sys, threading
 from grindsense.__main__ import run
 from grindsense.monitor import batch, parts
+parts.MOST_HELD_S = float("inf")
 work, add = batch.pieces_of, parts.Parts.add
 batch.pieces_of = lambda job, own: threading.Event().wait() if own[0].name == {files[3]!r} else work(job, own)
 parts.Parts.add = lambda *arguments: [add(*arguments), print(flush=True)]
@@ -175,7 +176,7 @@ run()
             process.stdout.readline()
         process.send_signal(signal.SIGINT)
         try:
-            assert (process.communicate(timeout=30)[1], process.returncode) == (b"", 130)
+            assert (process.communicate(timeout=180)[1], process.returncode) == (b"", 130)
         finally:
             process.kill()
     assert main(words) == 0

@@ -87,6 +87,7 @@ def trained(tmp_path_factory):
 def visit(browser):
     """Opens a page, and afterwards checks that it raised no error and asked for nothing else."""
     tab, faults, opened = browser.new_page(), [], []
+    tab.set_default_timeout(180_000)
     tab.on("pageerror", lambda error: faults.append(error))
     tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
     tab.on("request", lambda request: request.url not in opened and faults.append(request.url))

@@ -6,7 +6,7 @@ import pytest
 import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
-from grindsense.readers import source
+from grindsense.readers import limits, source
 from grindsense.readers.lines import LineParser
 from grindsense.readers.read import channel_names, read
 
@@ -115,9 +115,9 @@ def test_rows_are_split_by_node_and_by_field(tmp_path, container):
     frame = frame.join(pl.DataFrame({"_field": ["Fx", "Fy"]}), how="cross").with_row_index("_value")
     stamps = pl.datetime(2024, 5, 1) + pl.duration(milliseconds=10 * pl.col("n") + (pl.col("host") == "b") * 1000)
     recording = recording_of(frame.select("_value", "host", "_field", _time=stamps), container, tmp_path)
-    assert recording.names == ["Fx_a__value", "Fx_b__value", "Fy_a__value", "Fy_b__value"]
-    np.testing.assert_array_equal(recording["Fy_b__value"].values, np.arange(3, 400, 4))
-    assert recording["Fy_b__value"].times[[0, 1]] == pytest.approx([1, 1.01], abs=1e-5)
+    assert recording.names == ["Fx_a_value", "Fx_b_value", "Fy_a_value", "Fy_b_value"]
+    np.testing.assert_array_equal(recording["Fy_b_value"].values, np.arange(3, 400, 4))
+    assert recording["Fy_b_value"].times[[0, 1]] == pytest.approx([1, 1.01], abs=1e-5)
 
 
 @pytest.mark.parametrize("container", ["csv", "parquet"])
@@ -168,3 +168,16 @@ def test_labels_and_readings_are_no_tags(tmp_path, case, container):
 def test_trials_whose_clocks_start_again_stay_recordings(tmp_path):
     merged({"first": T, "second": T}, "trial", "value", order="tag")[0].write_csv(tmp_path / "log.csv")
     assert [recording.names for recording in grindsense.read_all(tmp_path / "log.csv")] == [["value"], ["value"]]
+
+
+def test_a_long_table_gives_each_tag_its_unit():
+    frame = TAGGED["long"][0].with_columns(unit=pl.col("name").replace({"Fx": "kN", "Fy": "N"}))
+    assert {c.name: c.unit for c in grindsense.read(frame).channels} == {"Fx_value": "kN", "Fy_value": "N"}
+
+
+def test_a_late_tag_is_read_and_its_lines_are_counted_as_in_the_file(write, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4000)
+    monkeypatch.setattr(limits, "PREAMBLE_BYTES", 500)
+    recording = read(write(TAGGED["melted"][0].write_csv() + "3.0,Fy,1.2.x\n"))
+    assert len(recording["Fy_value"].values) == 301
+    assert any("line 1502" in finding.message for finding in recording.findings)

@@ -16,7 +16,7 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import folded
 from grindsense.core.recording import Recording
-from grindsense.readers.index import read_index
+from grindsense.readers.index import read_index, with_edges
 from grindsense.readers.memory import as_frame
 from grindsense.readers.source import is_path
 
@@ -48,14 +48,17 @@ def index_of(index: Any, recordings: Any, columns: Sequence[str] | None) -> Iter
 def _labels(index: Any) -> Index:
     """The recordings stand in for the index's `file`, which therefore need not name anything."""
     given = read_index(Path(index)) if is_path(index) else Index("the index", Path(), as_frame(index, "the index"))
+    _, *headings = with_edges(["file", *given.table.columns])
+    given = replace(given, table=given.table.rename(dict(zip(given.table.columns, headings, strict=True))))
     files = [name for name in given.table.columns if re.fullmatch("file|file_.+|reference", folded(name))]
     labels = given.table.drop(files)
-    columns = read_index(labels).table.get_columns() if labels.width else []
+    typed = read_index(labels) if labels.width else replace(given, table=labels)
+    columns = typed.table.get_columns()
     # Its other files count from its own folder, not from the one that the recordings are put in.
     for name in files:
         paths = (given.path(row, name) for row in range(len(given.table)))
         columns.append(pl.Series(folded(name), [path and str(path.absolute()) for path in paths], pl.String))
-    return replace(given, table=pl.DataFrame(columns))
+    return replace(given, table=pl.DataFrame(columns), written={**given.written, **typed.written})
 
 
 def _frame(data: Any, columns: Sequence[str], name: str) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from grindsense.core.parallel import each
 from grindsense.core.recording import Finding, Reading, Recording
 from grindsense.readers import read as files
 from grindsense.readers.index import is_index, read_index
-from grindsense.readers.memory import from_table
+from grindsense.readers.memory import all_from_table, from_table
 from grindsense.readers.source import is_path
 from grindsense.readers.summary import REFUSED, summarise
 from grindsense.recipe.study import Study, checked, reading_from
@@ -37,7 +37,7 @@ def read_all(source: Any, **reading: Any) -> list[Recording]:
     """Like `read`, for a file that may hold several recordings: after a reboot, or on several sheets."""
     if is_path(source):
         return files.read_all(Path(source), reading_from(reading))
-    return [read(source, **reading)]
+    return [read(source, **reading)] if isinstance(source, Recording) else all_from_table(source, reading_from(reading))
 
 
 def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: Any) -> dict[str, Any]:

@@ -13,12 +13,12 @@ from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.recording import Channel, Finding, Recording
 from grindsense.readers import limits
 from grindsense.readers.clock import Clock, clock_of, even_rate, rounded
-from grindsense.readers.naming import distinct, time_rank
+from grindsense.readers.naming import distinct, split_unit, time_rank
 from grindsense.readers.stamps import Run, runs_of
 from grindsense.readers.table import Column, Request, Table
 from grindsense.readers.timebase import judge, rank, spent, time_columns, unit_of
 
-_REPEAT = re.compile(r"_\d+$")
+_REPEAT = re.compile(r"[_.]\d+$")
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,17 @@ def only(recordings: Sequence[Recording], name: object) -> Recording:
 def _by_time_column(table: Table) -> Iterator[Table]:
     """Where the same time column comes again, each one is the clock of the columns on its right."""
     columns = table.columns
+    # pandas heads the second `time [s]` with `time [s].1`.
+    pairs = [split_unit(_REPEAT.sub("", column.name)) for column in columns]
     first = columns[0].name if columns and time_rank(columns[0].name) >= 3 else None
-    starts = [p for p, c in enumerate(columns) if first and first in (c.name, _REPEAT.sub("", c.name))]
+    starts = [p for p, c in enumerate(columns) if first and first in (c.name, pairs[p][0])]
     if not first or len(starts) == 1:
         yield table
         return
     for start, stop in itertools.pairwise([*starts, len(columns)]):
-        time = replace(columns[start], name=first, is_time=columns[0].is_time)
+        time = replace(
+            columns[start], name=first, unit=columns[start].unit or pairs[start][1], is_time=columns[0].is_time
+        )
         yield replace(table, columns=[time, *columns[start + 1 : stop]])
 
 

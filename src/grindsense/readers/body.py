@@ -13,9 +13,9 @@ import polars as pl
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.readers.cells import Kind, is_wordy, kind_of, numbers, seconds
 from grindsense.readers.dialect import COMMENT, VALUES, cell_pattern, split
+from grindsense.readers.header import names_clock
 from grindsense.readers.labelled import unlabelled
 from grindsense.readers.layout import Layout
-from grindsense.readers.naming import split_unit, time_rank
 from grindsense.readers.tally import Tally
 
 FEW_BYTES = 1 << 16
@@ -33,7 +33,7 @@ class Body:
         self.breaks: list[int] = []
         self.dropped = Tally()
         self.unreadable = {place: Tally() for place in places}
-        self._line = len(layout.preamble) + 1
+        self._line = len(layout.preamble) + layout.skipped + 1
         self._in_other_table = False
         # The first column of values tells rows from messages, whichever columns are asked for.
         self._probe = next(place for place, kind in enumerate(layout.header.kinds) if kind in VALUES)
@@ -163,8 +163,7 @@ class Body:
             elif not repeat[place] and start is None:
                 cells = split(lines[place], self.layout.separator)
                 if len(cells) > 1 and len(cells) in self.layout.header.widths and all(map(_is_word, cells)):
-                    timed = any(time_rank(*split_unit(cell)) >= 2 for cell in cells)
-                    start = place if timed or blank[max(place - 3, 0) : place].any() else None
+                    start = place if names_clock(cells) or blank[max(place - 3, 0) : place].any() else None
         if start is not None:
             other[start:] = True
         self._in_other_table = start is not None

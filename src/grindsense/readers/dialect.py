@@ -32,7 +32,7 @@ def cell_pattern(separator: str) -> str:
 
 def split(line: str, separator: str) -> list[str]:
     if '"' in line:
-        cells = (cell[:-1].strip() for cell in re.findall(cell_pattern(separator), line + separator))
+        cells = (cell[:-1].strip() for cell in re.findall(cell_pattern(separator), line.rstrip("\r\n") + separator))
         return [cell.removeprefix('"').removesuffix('"').replace('""', '"').strip() for cell in cells]
     return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
 

@@ -8,7 +8,7 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.readers.cells import Kind, decimal_mark, is_wordy, kind_of, numbers, seconds
 from grindsense.readers.dialect import VALUES, spread
 from grindsense.readers.grid import sheet_cells, workbook
-from grindsense.readers.header import Header, find_header
+from grindsense.readers.header import Header, find_header, names_clock
 from grindsense.readers.held_rows import HeldRows
 from grindsense.readers.layout import stated_rate
 from grindsense.readers.table import Column, Request, Table
@@ -66,8 +66,9 @@ def _body(cells: pl.DataFrame, header: Header) -> tuple[Ints, Ints, Tally]:
     wordy = is_wordy(named[0]).to_numpy() & below
     repeat = wordy & (named[0] == named[0][header.rows[0]]).to_numpy() if header.rows else np.zeros_like(wordy)
     keep = below & ~blank & ~wordy
-    # A row of words after a blank row heads another table.
-    other = np.flatnonzero(wordy & ~repeat & np.roll(blank, 1) & is_wordy(named[min(1, len(named) - 1)]).to_numpy())
+    # A row of words heads another table if it follows a blank row or names a clock.
+    worded = np.flatnonzero(wordy & ~repeat & is_wordy(named[min(1, len(named) - 1)]).to_numpy()).tolist()
+    other = [row for row in worded if blank[row - 1] or names_clock(cells.row(row))]
     keep[other[0] if len(other) else len(keep) :] = False
     dropped = Tally()
     if len(lost := np.flatnonzero(below & ~blank & ~keep & ~repeat)):

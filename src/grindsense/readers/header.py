@@ -144,6 +144,15 @@ def is_units(cells: list[str]) -> bool:
     return bool(given) and 2 * known >= len(given)
 
 
+def bare_unit(cell: str) -> str:
+    """The unit in a cell of the row of units."""
+    return "" if (unit := cell.strip("[]() ")) == "-" else unit
+
+
+def names_clock(cells: Sequence[str]) -> bool:
+    return any(time_rank(*split_unit(cell)) >= 2 for cell in cells)
+
+
 def _names_time(cells: list[str]) -> bool:
     names = [split_unit(cell)[0] for cell in cells if not is_unit(cell)]
     return "t" in names or any(time_rank(name) == 3 for name in names)
@@ -193,6 +202,6 @@ def _names_and_units(rows: list[list[str]], width: int) -> tuple[list[str], list
     width = max(width, len(labels))
     pairs = [split_unit(label) for label in labels] + [("", "")] * (width - len(labels))
     stated = next((cells for cells in rows[1:] if is_units(cells) or any(map(is_unit, cells))), [])
-    below = ["" if cell.strip("[]() ") == "-" else cell.strip("[]() ") for cell in stated] + [""] * width
+    below = [*map(bare_unit, stated), *[""] * width]
     names = [name or (f"column_{place + 1}" if unit else "") for place, (name, unit) in enumerate(pairs)]
     return names, [unit or below[place] for place, (_, unit) in enumerate(pairs)]

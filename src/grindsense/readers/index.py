@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,10 +14,11 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import folded
 from grindsense.core.units import SECONDS
-from grindsense.readers.cells import Kind, decimal_mark, is_missing, kind_of, kinds_of, numbers, unit_in
+from grindsense.readers.cells import Kind, decimal_mark, kind_of, kinds_of
 from grindsense.readers.dialect import spread
 from grindsense.readers.grid import Grid, grid_of, sheet_grid, text_grid
 from grindsense.readers.header import filled, is_units
+from grindsense.readers.index_numbers import with_numbers
 from grindsense.readers.memory import as_frame
 from grindsense.readers.named_files import FILE_COLUMN, with_files_found
 from grindsense.readers.naming import distinct, split_unit
@@ -26,17 +26,18 @@ from grindsense.readers.source import blocks, existing, is_file, is_path, refusi
 
 _RESERVED = re.compile(r"file|file_.+|reference|start_s|end_s|dressed")
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
-_PADDED = r"^(?:\d+[.,]\d*[1-9]0+|0\d+[.,]\d+)$"
+_SUMMARIES = ("total", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
+_NO_LABEL = re.compile(r"NA|<NA>|NaN|nan|NULL|#N/A|#NV|#[A-Z/0]+[!?]")
 _LARGEST_GUESSED = 2_000_000
 
 
 def read_index(source: Any, sheet: str | None = None) -> Index:
     """An index from a path or a frame, with every file that it names known to exist."""
     if not is_path(source):
-        index = Index("the index", Path(), as_frame(source, "the index"))
+        index = _from_frame(as_frame(source, "the index"), "the index", Path())
     elif (path := existing(Path(source))).suffix.lower() in _PARQUET:
         with refusing(path):
-            index = Index(str(path), path.parent, pl.read_parquet(path, glob=False))
+            index = _from_frame(pl.read_parquet(path, glob=False), str(path), path.parent)
     else:
         index = _from_grid(sheet_grid(path, sheet) if path.suffix.lower() in _WORKBOOKS else text_grid(path), path)
     if index.table.is_empty():
@@ -98,12 +99,25 @@ def _key(name: str) -> str:
 
 
 def _names(index: Index) -> list[str]:
-    names = [_without_fixed_unit(name.strip(), index.name) for name in index.table.columns]
+    names = [_without_fixed_unit(name.strip(), index.name) for name in with_edges(index.table.columns)]
     # "File name" or "File size" is a label, so only an underscore makes a further file column.
     names = [_key(n) if _RESERVED.fullmatch(folded(n)) or _key(n) in ("start_s", "end_s") else n for n in names]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise GrindsenseError(f'{index.name} has two columns named "{twice[0]}". Rename one.')
     return names
+
+
+def with_edges(headings: list[str]) -> list[str]:
+    """Beside files, `start [s]` and `end [s]` are `start_s` and `end_s`. As labels they would cut nothing out."""
+    pairs = {heading: (_key(name), unit) for heading in headings for name, unit in [split_unit(heading)]}
+    edges = {
+        heading: f"{name}_s [{unit}]"
+        for heading, (name, unit) in pairs.items()
+        if name in ("start", "end") and folded(unit) in SECONDS
+    }
+    names = {name for name, _ in pairs.values()}
+    is_meant = len(edges) == 2 and "file" in names and not names & {"start_s", "end_s"}
+    return [edges.get(heading, heading) for heading in headings] if is_meant else headings
 
 
 def _without_fixed_unit(heading: str, owner: str) -> str:
@@ -146,19 +160,18 @@ def _from_grid(grid: Grid, path: Path) -> Index:
     sample = [cell for cells in spread(padded) for cell in cells if kind_of(cell) is Kind.NUMBER]
     decimal = decimal_mark(sample, grid.separator or ",")
     texts = {
-        name: cells
+        name: pl.Series(cells, dtype=pl.String)
         for name, label, cells in zip(names, labels, zip(*padded, strict=True), strict=False)
         if label or any(cells)
     }
-    columns = [_typed(name, cells, decimal, lines, path) for name, cells in texts.items()]
-    written = {column.name: _padded(texts[column.name]) for column in columns if column.dtype.is_float()}
-    return Index(str(path), path.parent, pl.DataFrame(columns), lines, written)
+    return with_numbers(Index(str(path), path.parent, pl.DataFrame(texts), lines), decimal)
 
 
-def _padded(texts: Sequence[str]) -> dict[int, str]:
-    """By row, the numbers with a zero that only an ID needs."""
-    rows = pl.Series(texts, dtype=pl.String).str.contains(_PADDED).arg_true()
-    return {row: texts[row].replace(",", ".") for row in rows}
+def _from_frame(frame: pl.DataFrame, name: str, folder: Path) -> Index:
+    """Text that holds numbers is read as a file's would be."""
+    texts = spread(frame.select(pl.col(pl.String)).head(4096).rows())
+    decimal = decimal_mark([cell for row in texts for cell in row if cell and kind_of(cell) is Kind.NUMBER], ",")
+    return with_numbers(Index(name, folder, frame), decimal)
 
 
 def _holds_units(cells: list[str], below: list[str], labels: list[str]) -> bool:
@@ -169,7 +182,7 @@ def _holds_units(cells: list[str], below: list[str], labels: list[str]) -> bool:
 
 def _is_remark(cells: list[str]) -> bool:
     """A comment, or a row of totals."""
-    if cells[0].lower() in ("total", "sum", "summe", "gesamt") and all(kind_of(c) is not Kind.TEXT for c in cells[1:]):
+    if cells[0].lower() in _SUMMARIES and all(kind_of(c) is not Kind.TEXT for c in cells[1:]):
         return True
     return cells[0].startswith(("# ", "% ", "// ")) or (cells[0].startswith("#") and filled(cells) == 1 < len(cells[0]))
 
@@ -195,34 +208,6 @@ def _header_row(rows: list[list[str]]) -> int | None:
     return (full or worded)[0]
 
 
-def _typed(name: str, texts: Sequence[str], decimal: str, lines: tuple[int, ...], path: Path) -> pl.Series:
-    """Numbers if every cell is one. File names, and IDs such as 007 or 1E5 that numbers would change, stay text."""
-    cells = pl.Series(name, [text or None for text in texts], dtype=pl.String)
-    if FILE_COLUMN.fullmatch(folded(name)) or cells.str.contains(r"^(?:0\d+|\d{16,}|\d+E\d+)$").any():
-        return cells
-    is_time = _key(split_unit(name)[0]) in ("start_s", "end_s")
-    if is_time and (rows := [row for row, text in enumerate(texts) if text[:1] == "#"]):
-        # An empty cell means the recording's own start or end, which a spreadsheet's error does not.
-        place = f"{path}, line {lines[rows[0]]}"
-        raise GrindsenseError(f'{place}: "{name}" holds {texts[rows[0]]}. Give a time in seconds.')
-    whole = cells.cast(pl.Int64, strict=False)
-    if whole.null_count() == cells.null_count() < len(cells):
-        return whole
-    is_given = ~is_missing(cells)
-    given = cells.filter(is_given).to_list()
-    if 2 * sum(kind_of(cell) is Kind.NUMBER for cell in spread(given)) < min(max(len(given), 1), 16):
-        return cells
-    unit = unit_in(given[0]) if " " in given[0] or given[0].endswith("%") else ""
-    values = numbers(cells, decimal, unit, lambda row: f"{path}, line {lines[row]}")
-    if values.filter(is_given).has_nulls():
-        # Text among numbers stays, so that a message can point at it; the rest become plain numbers.
-        pointed = cells.str.replace(",", ".", literal=True)
-        is_id = cells.str.contains(_PADDED) & (pointed.cast(pl.Float64, strict=False) == values)
-        plain = values.cast(pl.String).str.strip_suffix(".0").fill_null(cells)
-        return pointed.zip_with(is_id.fill_null(False), plain)
-    return values
-
-
 def _tidy(cells: pl.Series, name: str) -> pl.Series:
     """Text without stray spaces, and one spelling (the commonest) for labels that differ in case or spacing."""
     cells = cells.alias(name)
@@ -232,6 +217,9 @@ def _tidy(cells: pl.Series, name: str) -> pl.Series:
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
     labels = [label and label.strip() for label in cells.cast(pl.String).to_list()]
+    if not _RESERVED.fullmatch(name):
+        # Programs write these for a missing value, which must not become a class.
+        labels = [None if label is None or _NO_LABEL.fullmatch(label) else label for label in labels]
     commonest: dict[str, str] = {}
     spelling = {
         label: commonest.setdefault(folded(label), normalize("NFC", " ".join(label.split())))

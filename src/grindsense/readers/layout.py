@@ -27,7 +27,8 @@ _MARKS = {".": ",", ",": "[.,]"}
 class Layout:
     """`preamble` holds all the lines before the body. `time_column` is set by formats that fix the clock's place.
 
-    `labels` are the names that stand before the values on every line, if any do.
+    `labels` are the names that stand before the values on every line, if any do. `skipped` counts the file's lines
+    that were taken out before the body.
     """
 
     separator: str
@@ -37,6 +38,7 @@ class Layout:
     rate_hz: float | None = None
     time_column: int | None = None
     labels: tuple[str, ...] = ()
+    skipped: int = 0
 
     def named(self, given: Sequence[str] | None, owner: object) -> "Layout":
         header = self.header.named(given, owner)

@@ -16,11 +16,15 @@ from grindsense.readers.table import Request
 
 
 def from_table(data: Any, reading: Reading, name: str = "data") -> Recording:
+    return only(all_from_table(data, reading, name), name)
+
+
+def all_from_table(data: Any, reading: Reading, name: str = "data") -> list[Recording]:
     """A Polars or pandas frame, a dict of arrays, or an array of samples x channels that `reading.columns` names."""
     if isinstance(data, np.ndarray) and data.dtype.names is None:
         data = _named_columns(data, reading, name)
     request = Request(Path(name), reading)
-    return only(assemble(frame_tables(as_frame(data, name), request), request, name), name)
+    return assemble(frame_tables(as_frame(data, name), request), request, name)
 
 
 def _named_columns(array: Any, reading: Reading, name: str) -> dict[str, Any]:

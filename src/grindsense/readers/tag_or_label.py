@@ -1,5 +1,6 @@
 """Whether a column's words are tags, which say whose each row is, or labels, which say what went on at the time."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,12 +18,12 @@ SENSOR = re.compile(r"(?i)(?<![a-z])(?:acc|gyr|mag|imu|baro|sensor)")
 
 _CHANNEL = "sensor|channel|kanal|signal|field|variable|metric|parameter|tag|topic|messstelle"
 _OF_CHANNELS = re.compile(rf"(?:{_CHANNEL})(?:name|id|type)?")
+_OF_UNITS = re.compile(r"units?|uom|einheit")
 _OF_VALUES = re.compile(r"value|val|wert|messwert")
 _OF_IDS = re.compile(
     r"(?:node|device|board|slave|imu|knoten|gerät)(?:id|no|nr)?|(?:sensor|channel|kanal|tag|can|source)(?:id|no|nr)"
-    r"|id|addr(?:ess)?"
+    r"|id|addr(?:ess)?|channel|kanal"
 )
-_OF_IDS_OR_VALUES = re.compile(r"sensor|channel|kanal")
 _OF_LABELS = re.compile(
     r"label|state|status|phase|class|activity|mode|quality|flag|event|predict|zustand|trial|run|subject|user|operator"
 )
@@ -47,9 +48,11 @@ class Headings:
             for place, kind in enumerate(self.kinds)
             if kind is Kind.TEXT or (kind is Kind.NUMBER and may_be_id(self.names[place]))
         ]
-        return sorted(
-            places, key=lambda place: (not self.matches(place, _OF_CHANNELS), _key(self.names[place]) == "unit")
-        )
+        return sorted(places, key=lambda place: (not self.matches(place, _OF_CHANNELS), place in self.of_units))
+
+    @cached_property
+    def of_units(self) -> list[int]:
+        return [p for p, kind in enumerate(self.kinds) if kind is Kind.TEXT and self.matches(p, _OF_UNITS)]
 
     @cached_property
     def clocks(self) -> list[int]:
@@ -64,7 +67,8 @@ class Headings:
 
     def of_labels(self, place: int) -> bool:
         if self.kinds[place] is Kind.NUMBER:
-            return self.matches(place, _OF_IDS_OR_VALUES)
+            # Numbers under `sensor` are as often its readings.
+            return _key(self.names[place]) == "sensor"
         return any(map(_OF_LABELS.match, words(self.names[place])))
 
     def of_channels(self, place: int) -> bool:
@@ -75,20 +79,24 @@ class Headings:
 
 @lru_cache(maxsize=4096)
 def may_be_id(name: str) -> bool:
-    return any(pattern.fullmatch(_key(name)) for pattern in (_OF_IDS, _OF_IDS_OR_VALUES))
+    return _key(name) == "sensor" or _OF_IDS.fullmatch(_key(name)) is not None
 
 
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+@lru_cache(maxsize=4096)
 def tag_in(cell: str) -> str:
     """Nothing for a missing value. The numbers 1.0 and 1 are one tag."""
-    return "" if kind_of(cell) is Kind.EMPTY else cell.removesuffix(".0")
+    return "" if kind_of(cell) is Kind.EMPTY else re.sub(r"^(\d+)\.0$", r"\1", cell)
 
 
 def take_turns(excerpt: Excerpt, headings: Headings, place: int, owner: object) -> bool:
     """Whether the column holds tags, by some rows that follow each other. Rows that leave it open are refused."""
+    # Most columns of words are labels that seldom change, and are done with here.
+    if sum(1 for _ in itertools.groupby(excerpt(place))) < 2 * FEWEST_ROWS:
+        return False
     turns = _turns(excerpt, headings, place)
     if turns is None or np.count_nonzero(np.bincount(turns.codes[turns.starts]) >= FEWEST_ROWS) < 2:
         return False

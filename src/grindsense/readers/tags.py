@@ -8,7 +8,7 @@ from grindsense.core.errors import listing
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
 from grindsense.readers.cells import Kind
-from grindsense.readers.table import Request, Table
+from grindsense.readers.table import Column, Request, Table
 from grindsense.readers.tag_or_label import Headings, may_follow_each_other, overlap, take_turns
 from grindsense.readers.timebase import rank, spent, time_columns
 from grindsense.readers.turns import FEWEST_ROWS, Excerpt
@@ -73,14 +73,24 @@ def _split(rows: Rows, place: int, request: Request) -> list[Table]:
     tables = []
     for tag, own in tagged.items():
         prefix = f"{heading}_{tag}" if rows.headings.kinds[place] is Kind.NUMBER else tag
-        for table in tables_of(own(), replace(request, channels=None)):
+        part = own()
+        unit = _stated_unit(part)
+        for table in tables_of(part, replace(request, channels=None)):
             clocks = spent(time_columns(table.columns, request.reading, None), request.reading)
             columns = [
-                c
-                if c in clocks or rank(c, request.reading) > 1 or not c.name
-                else replace(c, name=f"{prefix}_{c.name}")
+                c if c in clocks or rank(c, request.reading) > 1 else _tagged(c, prefix, unit)
                 for c in table.columns
-                if c.name != heading
+                if c.name not in (heading, "")
             ]
             tables.append(replace(table, columns=columns, rate_hz=None, findings=(*findings, *table.findings)))
     return tables
+
+
+def _tagged(column: Column, prefix: str, unit: str) -> Column:
+    return replace(column, name=f"{prefix}_{column.name.lstrip('_')}", unit=column.unit or unit)
+
+
+def _stated_unit(rows: Rows) -> str:
+    """A long table may give each tag's unit in a column."""
+    units = {cell for place in rows.headings.of_units for cell in rows.start()(place)}
+    return units.pop() if len(units) == 1 else ""

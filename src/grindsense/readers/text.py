@@ -83,22 +83,24 @@ class _Lines:
         }
 
     def _only(self, coded: Sequence[Ints], code: int) -> "_Lines":
+        # The layout is found in the first lines, so the text starts at the tag's first row.
+        late = next(number for number, own in enumerate(coded) if code in own)
+        start = int((coded[late] == code).argmax())
+
         def blocks() -> Generator[bytes, None, None]:
             """The other tags' lines become empty, so that messages still count lines as the file does."""
-            waiting = self._first[: body_of(self._first, self._layout)]
+            head, skip = self._first[: body_of(self._first, self._layout)], start
             with closing(self._bodies()) as bodies:
-                for block, own in zip(bodies, coded, strict=False):
+                for block, own in itertools.islice(zip(bodies, coded, strict=False), late, None):
                     lines = np.array(block.split(b"\n")[: len(own)], dtype=object)
                     lines[(own != code) & (own != 0)] = b""
-                    waiting += b"\n".join(lines)
-                    # The layout is found in the first block, so that must hold some of the rows.
-                    if (own == code).any():
-                        yield waiting
-                        waiting = b""
+                    yield head + b"\n".join(lines[skip:])
+                    head, skip = b"", 0
 
         with closing(blocks()) as stream:
             first = next(stream)
-        layout, reading = layout_of(first, self._request), self._request.reading
+        skipped = self._layout.skipped + sum(len(own) - 1 for own in coded[:late]) + start
+        layout, reading = replace(layout_of(first, self._request), skipped=skipped), self._request.reading
         # One list of names serves tags with fewer values too.
         given = reading.but(columns=reading.columns and reading.columns[: len(layout.header.kinds)])
         return _Lines(first, layout, replace(self._request, reading=given), blocks)

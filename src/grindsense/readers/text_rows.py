@@ -25,9 +25,9 @@ def body_of(block: bytes, layout: Layout) -> int:
 
 def excerpt_of(lines: Iterable[bytes], layout: Layout) -> Excerpt:
     text = b"\n".join(lines).decode(errors="replace")
-    rows = _row_pattern(layout.separator).findall(text)
-    is_plain = '"' not in text and layout.separator != " "
-    cells = [row.split(layout.separator) if is_plain else split(row, layout.separator) for row in rows]
+    rows, separator = _row_pattern(layout.separator).findall(text), layout.separator
+    is_plain = '"' not in text and separator != " "
+    cells = [row.split(separator) for row in rows] if is_plain else [split(row, separator) for row in rows]
     return cache(lambda place: [row[place].strip() if place < len(row) else "" for row in cells])
 
 

@@ -16,6 +16,8 @@ from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.table import Column, Request, Table
 from grindsense.readers.tally import text_findings
 
+_WRAPPED = re.compile(r"""(?:[^"\n]*+(?<![^,;\t])"[^"\n]*+(?:\n[^"\n]*+){0,2}+"(?![^,;\t\r\n]))++[^"\n]*+(?!")""")
+
 
 def text_table(first: bytes, stream: Iterator[bytes], layout: Layout, request: Request) -> Table:
     path = request.path
@@ -57,7 +59,7 @@ def layout_of(block: bytes, request: Request) -> Layout:
     for size in (1 << 15, limits.PREAMBLE_BYTES):
         end = block.find(b"\n", size) + 1 or len(block)
         lines = block[:end].decode(errors="replace").removesuffix("\n").split("\n")
-        layout = find_layout(lines, request.path)
+        layout = find_layout(_unwrapped(lines), request.path)
         # A table that starts with a word, or late, may yet be part of a long preamble.
         sure = layout and layout.header.kinds[0] is not Kind.TEXT and len(lines) > 2 * layout.header.body + 8
         if sure or end == len(block):
@@ -65,6 +67,15 @@ def layout_of(block: bytes, request: Request) -> Layout:
     if layout is None:
         raise _no_table(request)
     return layout
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """A spreadsheet writes a heading of two lines in quotes. The header moves onto the last of its lines."""
+    start = next((place for place, line in enumerate(lines[:50]) if line.count('"') % 2), None)
+    if start is None or not (match := _WRAPPED.match("\n".join(lines[start : start + 500]))):
+        return lines
+    count = match[0].count("\n")
+    return [*lines[:start], *[""] * count, re.sub(r"\r?\n", " ", match[0]), *lines[start + count + 1 :]]
 
 
 def _no_table(request: Request) -> GrindsenseError:

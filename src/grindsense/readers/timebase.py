@@ -1,5 +1,6 @@
 """Which column is time, in which unit, and whether the result can be believed."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -87,9 +88,23 @@ def unit_of(column: Column, reading: Reading) -> tuple[float | None, list[Findin
     remedy = "Give --time-unit (s, ms, us, ns or min) or --rate."
     if (start == np.rint(start)).all():
         return None, [Finding("rate", f'The time column "{column.name}" has no unit, so the rate is unknown. {remedy}')]
+    if _counts_days(abs(start[-1] - first) / len(steps)):
+        message = f'The time column "{column.name}" steps like a spreadsheet\'s dates, and was read as days. {remedy}'
+        return 86400.0, [Finding("time", message)]
+    if 36_000 < first < 73_000 and np.median(steps) < 2e-4:
+        message = f'The time column "{column.name}" was read as seconds. If it holds dates, head it "time [d]".'
+        return 1.0, [Finding("time", message)]
     if steps.max() >= 0.5 and np.median(steps) >= 0.5:
         return 1.0, [Finding("time", f'The time column "{column.name}" has no unit and was read as seconds. {remedy}')]
     return 1.0, []
+
+
+def _counts_days(step: float) -> bool:
+    """Whether a step in days gives a round rate of 0.1 Hz or more. In seconds it would give one such as 86,400 Hz."""
+    if not 1e-11 < step < 1.2e-4:
+        return False
+    digits = 10 ** (math.log10(1.0001 / (step * 86400)) % 1)
+    return any(math.isclose(digits, 1.0001 * usual, rel_tol=1e-4) for usual in (1, 2, 2.5, 4, 5))
 
 
 def judge(name: str, unit_s: float, rate_hz: float, count: int, reading: Reading) -> tuple[bool, list[Finding]]:

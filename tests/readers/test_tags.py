@@ -91,6 +91,7 @@ TAGGED = {
     "melted": merged({"Fx": np.arange(1200) / 100, "Fy": T}, "variable", "value", order="tag"),
     "late": merged({"A": np.arange(1500) / 100, "B": 12 + at_random(2)}),
     "node ids": merged({1: at_random(2), 2: at_random(3)}, "node"),
+    "many nodes": merged(dict.fromkeys(range(30), T[:20]), "node"),
     "addresses": merged({"1a:2b": at_random(2), "3c:4d": at_random(3)}, "mac"),
 }
 CONTAINERS = ["csv", "xlsx", "parquet", "polars", "pandas"]
@@ -103,7 +104,7 @@ def test_tags_are_split_alike_in_every_container(tmp_path, case, container):
     recording = recording_of(frame, container, tmp_path)
     assert len(recording.channels) == len(expected)
     for tag, values in expected.items():
-        channel = recording[f"{'node_' * (case == 'node ids')}{tag}_{frame.columns[-1]}"]
+        channel = recording[f"{'node_' * ('node' in case)}{tag}_{frame.columns[-1]}"]
         np.testing.assert_array_equal(channel.values, values)
         times = frame.filter(pl.nth(1) == tag)["time"] - frame["time"].min()
         np.testing.assert_allclose(channel.times, times, atol=1e-6)
@@ -154,6 +155,7 @@ LABELLED = {
     "a switch": {"time": T, "contact": np.where(COIN, "on", "off"), "x": NOISE},
     "a smooth signal": {"time": T, "kind": np.where(COIN, "p", "q"), "x": np.sin(T * 3)},
     "a reading": {"time": np.arange(300) // 2 / 10, "sensor": 511 + COIN, "x": NOISE},
+    "checksums": {"time": T, "crc": [f"x{n}" for n in np.random.default_rng(0).integers(90, size=300)], "x": NOISE},
     "a counter": {"time": T, "id": np.arange(300), "x": NOISE},
 }
 

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from grindsense.core.errors import GrindsenseError, listing
+from grindsense.readers import limits
 from grindsense.readers.cells import Kind, kind_of
 from grindsense.readers.dialect import VALUES
 from grindsense.readers.naming import time_rank, words
@@ -28,7 +29,7 @@ _OF_LABELS = re.compile(
     r"label|state|status|phase|class|activity|mode|quality|flag|event|predict|zustand|trial|run|subject|user|operator"
 )
 _STATES = {"true", "false", "wahr", "falsch", "yes", "no", "on", "off", "ok", "good", "bad", "high", "low", "idle"}
-_MOST_IDS = 16
+_MOST_SENSOR_IDS = 16
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,8 @@ def _turns(excerpt: Excerpt, headings: Headings, place: int) -> Turns | None:
         return None
     tag_of = {cell: tag_in(cell) for cell in spellings}
     tags = np.array(sorted(set(tag_of.values())))
-    if headings.kinds[place] is Kind.NUMBER and (len(tags) > _MOST_IDS or "".join(tags).strip("0123456789")):
+    most = _MOST_SENSOR_IDS if headings.of_labels(place) else limits.TAGS
+    if headings.kinds[place] is Kind.NUMBER and (len(tags) > most or "".join(tags).strip("0123456789")):
         return None
     code_of = dict(zip(tag_of, np.searchsorted(tags, list(tag_of.values())).tolist(), strict=True))
     codes = np.array([code_of[cell] for cell in cells])

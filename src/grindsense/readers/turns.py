@@ -50,17 +50,19 @@ class Turns:
 
     @property
     def is_steady(self) -> bool:
-        """Whether some tag comes singly at an even pace, as no label or state does."""
-        return any(
+        """Whether tags come singly at an even pace, as no label or state does. Among many words, one may by chance."""
+        steady = [
             np.diff(starts, prepend=0, append=len(self.codes)).max() <= 1.5 * np.median(np.diff(starts)) + 1
             for starts, length in self._brief
             if length == 1
-        )
+        ]
+        return any(steady) and 4 * sum(steady) >= len(self.tags) - 4
 
     @property
     def flickers(self) -> bool:
-        """More words than a file may have tags are checksums or free text."""
-        return bool(self._brief) and 10 * len(self.starts) >= len(self.codes) and len(self.tags) <= limits.TAGS
+        """Many words, each on a few rows, are checksums or free text."""
+        are_few = len(self.tags) <= min(limits.TAGS, len(self.codes) / 8)
+        return are_few and bool(self._brief) and 10 * len(self.starts) >= len(self.codes)
 
     def values(self, place: int) -> Floats:
         cells = pl.Series(self.excerpt(place), dtype=pl.String)[self.rows]

@@ -13,6 +13,7 @@ from grindsense.core.names import find
 from grindsense.core.recording import Reading, Recording
 from grindsense.monitor.model import Files
 from grindsense.monitor.passes import between
+from grindsense.monitor.restarts import across_restarts
 from grindsense.monitor.sensors import Sensor
 from grindsense.readers.read import channel_names, read_all
 
@@ -42,7 +43,7 @@ class Take:
     stretches: tuple[Stretch, ...]
 
     def part_name(self, part: int, parts: int) -> str:
-        """A logger that restarts leaves several recordings in one file."""
+        """A file may hold several recordings: its sheets or groups, or those of a logger that restarted."""
         return self.name if parts == 1 else f"{self.name}#{part + 1}"
 
 
@@ -74,7 +75,8 @@ def read_take(take: Take, files: Files, sensors: Sequence[Sensor]) -> list[dict[
     for column, path in take.paths.items():
         wanted = [s.called or s.name for s in sensors if s.file == column or s.file not in take.paths]
         reading = files.readings.get(column, Reading())
-        by_column[column] = _read(path, reading, wanted, rate_overrides=files.rate_overrides)
+        recordings = _read(path, reading, wanted, rate_overrides=files.rate_overrides)
+        by_column[column] = across_restarts(recordings) if files.hold_passes else recordings
         first = by_column[column][0]
         for name in wanted:
             if find(name, first.names) is None:

@@ -1,0 +1,57 @@
+"""Making one recording of a file whose logger restarted."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.recording import SAME_RATE, Channel, Finding, Recording
+
+_PART = re.compile(r" \[part \d+\]$")
+_FEWEST_FOR_A_RATE = 100
+
+
+def across_restarts(recordings: Sequence[Recording]) -> list[Recording]:
+    """Each part follows on from the one before, as the time between them is unknown. Sheets and groups stay apart."""
+    runs = ((name, list(parts)) for name, parts in groupby(recordings, lambda own: _PART.sub("", own.name)))
+    return [_joined(name, parts) if parts[1:] else parts[0] for name, parts in runs]
+
+
+def _joined(name: str, parts: Sequence[Recording]) -> Recording:
+    every = [channel for part in parts for channel in part.channels]
+    likes = {channel.name: channel for channel in every}
+    likes |= {channel.name: channel for channel in sorted(every, key=lambda channel: len(channel.values))}
+    values, stamps = ({key: list[Floats]() for key in likes} for _ in range(2))
+    start_s = 0.0
+    for part in parts:
+        own = {channel.name: channel for channel in part.channels if len(channel.values)}
+        times = {key: _times(name, channel, likes[key].rate_hz) for key, channel in own.items()}
+        length_s = max((times[key][-1] + 1 / (likes[key].rate_hz or 1) for key in own), default=0)
+        for key, like in likes.items():
+            # Readers skip a channel that is empty in this part. It is missing data.
+            at = times[key] if key in own else np.arange(round(length_s * (like.rate_hz or 1))) / (like.rate_hz or 1)
+            values[key].append(own[key].values if key in own else np.full(len(at), np.nan))
+            stamps[key].append(start_s + at)
+        start_s += length_s
+    channels = tuple(
+        replace(like, values=np.concatenate(values[key]), stamps=np.concatenate(stamps[key]) if like.rate_hz else None)
+        for key, like in likes.items()
+    )
+    found = Finding("time", f"The logger restarted, so its {len(parts)} parts are joined.")
+    return Recording(name, channels, (*dict.fromkeys(own for part in parts for own in part.findings), found))
+
+
+def _times(owner: str, piece: Channel, rate_hz: float | None) -> Floats:
+    """`rate_hz` is that of the longest part. A stub of a few samples has none of its own to speak of."""
+    if rate_hz is None or piece.rate_hz is None or len(piece.values) < _FEWEST_FOR_A_RATE:
+        return np.arange(len(piece.values)) / (rate_hz or 1)
+    if abs(piece.rate_hz / rate_hz - 1) > SAME_RATE:
+        raise GrindsenseError(
+            f'{owner}: its logger restarted, and "{piece.name}" is at {piece.rate_hz:.4g} Hz in one part and at '
+            f"{rate_hz:.4g} Hz in another. Keep only one of them in the file."
+        )
+    return piece.times

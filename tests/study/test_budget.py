@@ -13,7 +13,7 @@ from grindsense.monitor.footprint import flash_bytes
 from grindsense.monitor.layout import Layout, part_of
 from grindsense.monitor.packing import is_packed, packed
 from grindsense.recipe.preset import Preset
-from grindsense.study import pass_examples
+from grindsense.study import pass_front
 
 
 def recordings(task):
@@ -89,6 +89,6 @@ def test_packing_changes_a_forest_little():
 
 def test_a_budget_passes_over_a_numpy_statistic_whatever_its_name(monkeypatch):
     monkeypatch.setitem(catalogue.IN_NUMPY, "dbfs", "loudness")
-    monkeypatch.setattr(pass_examples, "CHEAP_STATS", ("mean", "dbfs"))
+    monkeypatch.setattr(pass_front, "CHEAP_STATS", ("mean", "dbfs"))
     assert part_of("current:dbfs") is None
-    assert len(pass_examples.pass_features(SimpleNamespace(channels=["current"]), Preset(bank="cheap"))) == 1
+    assert len(pass_front.pass_features(SimpleNamespace(channels=["current"]), Preset(bank="cheap"))) == 1

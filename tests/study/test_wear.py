@@ -167,3 +167,44 @@ def test_a_little_more_noise_in_a_sensor_does_not_throw_the_estimates():
     monitor, tool = train(described(lives(), 0), validate=False).monitor, lives(tools=1, seed=9)
     calm, noisy = (monitor.predict(described(tool, noise))["estimate"] for noise in (0, 0.5))
     assert (noisy - calm).abs().max() < 0.05
+
+
+def cut(number, samples=600):
+    """A made-up pass at 100 Hz, whose load grows with its number."""
+    time = np.arange(samples) / 100
+    load = np.interp(time, [1, 1.5, 4.5, 5], [0, 5 + number, 5 + number, 0])
+    return pl.DataFrame({"time [s]": time, "load": load + np.random.default_rng(number).normal(0, 0.1, samples)})
+
+
+def restarted(frame, at, slower=1):
+    return pl.concat([frame[:at], frame[at:].with_columns((pl.col("time [s]") - at / 100) * slower)])
+
+
+def test_a_pass_whose_logger_restarted_is_one_pass(tmp_path):
+    labels = pl.DataFrame({"tool": np.arange(18) // 6, "vb": np.arange(18) % 6})
+    whole = [cut(number % 6) for number in range(18)]
+    broken = [*whole[:2], restarted(whole[2], 250), *whole[3:]]
+    expected, result = (train(labels, recordings=own, order=None) for own in (whole, broken))
+    assert_frame_equal(result.predictions, expected.predictions)
+
+    result.monitor.save(tmp_path / "model.grind")
+    monitor = grindsense.load(tmp_path / "model.grind")
+    broken[2].write_csv(tmp_path / "pass.csv")
+    for reading in ({}, {"time_unit": "s"}):
+        found = monitor.predict(tmp_path / "pass.csv", **reading)
+        assert_frame_equal(found.drop("file"), monitor.predict(whole[2]).drop("file"))
+    restarted(whole[2], 250, slower=2).write_csv(tmp_path / "pass.csv")
+    with pytest.raises(GrindsenseError, match="100 Hz in one part and at 50 Hz"):
+        monitor.predict(tmp_path / "pass.csv")
+
+
+def test_a_file_with_a_pass_in_each_group_has_its_label_on_the_last(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    for number in range(8):
+        with h5py.File(tmp_path / f"{number}.h5", "w") as file:
+            for group in "ab":
+                for cells in cut(number):
+                    file[f"{group}/{cells.name}"] = cells.to_numpy()
+    labels = pl.DataFrame({"tool": np.arange(8) % 2, "vb": np.arange(8)})
+    result = train(labels, recordings=[tmp_path / f"{n}.h5" for n in range(8)], order=None)
+    assert result.predictions["truth"][:4].to_list() == [None, 0, None, 1]

@@ -12,6 +12,7 @@ from grindsense.monitor.footprint import check_budget
 from grindsense.monitor.model import Familiar, Files, Memory, Model
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.rows import Rows
+from grindsense.monitor.table import Table
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.presets import preset_of
 from grindsense.recipe.study import Study
@@ -21,7 +22,7 @@ from grindsense.study.examples import Examples
 from grindsense.study.excerpt import ready_for_export
 from grindsense.study.fit import Fit, familiar_range
 from grindsense.study.folds import halves
-from grindsense.study.gather import gather
+from grindsense.study.gather import gather, read_material
 from grindsense.study.memory import memory_of, merged
 from grindsense.study.metrics import json_safe, overview
 from grindsense.study.problem import Problem, problems_of
@@ -70,15 +71,11 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
 
 def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> Examples:
     known_per = model.router.classes if model.router else ()
-    examples = gather(
-        study,
-        preset,
-        index,
-        front=model.front,
-        context=model.context,
-        known_classes=model.heads[0].classes,
-        known_per=known_per,
-    )
+    if isinstance(model.front, Table) != index.is_table:
+        kind = "a feature table" if isinstance(model.front, Table) else 'an index with a "file" column'
+        raise GrindsenseError(f"{index.name} is not {kind}, which the model was trained on.")
+    material = read_material(study, index, known_classes=model.heads[0].classes)
+    examples = gather(material, preset, front=model.front, context=model.context, known_per=known_per)
     # An older model's target may have its unit in its name.
     examples = replace(examples, described=replace(examples.described, targets=tuple(model.targets)))
     if unknown := examples.per_classes[len(known_per) :]:

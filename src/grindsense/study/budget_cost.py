@@ -12,8 +12,9 @@ from grindsense.recipe.budget import is_compact
 from grindsense.recipe.presets import preset_of
 from grindsense.study.examples import Examples
 from grindsense.study.fit import fit_models
+from grindsense.study.fold_checks import folds_apart
 from grindsense.study.folds import outer_trainings
-from grindsense.study.gather import gather
+from grindsense.study.gather import gather, read_material
 from grindsense.study.held_out import held_out_estimates
 from grindsense.study.metrics import errors_of
 from grindsense.study.problem import problems_of
@@ -39,11 +40,14 @@ def budget_metrics(
 def _unconstrained(compact: Examples, fold: Ints, index: Index, borrowed: Index | None, key: str) -> dict[str, float]:
     study = compact.study.but(budget=None)
     preset = preset_of(study)
-    examples = gather(study, preset, index, borrowed=borrowed)
+    material = read_material(study, index, borrowed)
+    examples = gather(material, preset)
     fold_of = {compact.groups[group]: own for group, own in zip(compact.group, fold, strict=True) if group >= 0}
     fold = np.array([*(fold_of.get(name, 0) for name in examples.groups), -1])[examples.group]
-    fits = fit_models(examples, preset, problems_of(examples, preset), outer_trainings(fold), fold)
-    scored = held_out_estimates(examples, fits).filter("scored").drop_nulls("estimate")
+    trainings = outer_trainings(fold)
+    apart, _ = folds_apart(material, examples, preset, trainings, fold)
+    fits = fit_models(examples, preset, problems_of(examples, preset), trainings, fold)
+    scored = held_out_estimates(examples, fits, apart).filter("scored").drop_nulls("estimate")
     errors = {}
     for target in examples.targets:
         estimates, truth = (own.to_numpy() for own in scored.filter(target=target).select("estimate", "truth"))

@@ -1,9 +1,10 @@
 """Reading the recordings of a training index."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from grindsense.core.names import expand, find
 from grindsense.core.parallel import each
 from grindsense.core.recording import Reading, Recording
 from grindsense.monitor.model import Files
+from grindsense.monitor.restarts import across_restarts
 from grindsense.monitor.takes import Stretch, Take, paired, takes_of, with_clock
 from grindsense.readers.health import examine
 from grindsense.readers.read import channel_names, read_all
@@ -22,17 +24,29 @@ from grindsense.recipe.study import Study
 from grindsense.study.notes import Note
 from grindsense.study.truth import Truth, truth_of
 
+T = TypeVar("T")
 _MOST_ASKED = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One recording's input files by index column, its labelled stretches, and for force its truth."""
+    """One recording's input files by index column, its labelled stretches, and for force its truth.
+
+    A file may hold several recordings, of which one `is_last`.
+    """
 
     name: str
     recordings: dict[str, Recording]
     stretches: tuple[Stretch, ...]
     truth: Truth | None
+    is_last: bool
+    summaries: dict[Hashable, Any] = field(default_factory=dict)
+
+    def summary(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Something about this trial alone, worked out once however many folds learn from it."""
+        if key not in self.summaries:
+            self.summaries[key] = compute()
+        return cast(T, self.summaries[key])
 
 
 def collect(study: Study, index: Index) -> tuple[list[Trial], Files, list[Note]]:
@@ -120,7 +134,8 @@ def _read(study: Study, readings: dict[str, Reading], take: Take) -> tuple[list[
     by_column = {}
     for column, path in take.paths.items():
         recordings = read_all(path, readings[column], _wanted(study, take) if column == "file" else None)
-        by_column[column] = [with_clock(recording, study.rate) for recording in recordings]
+        recordings = [with_clock(recording, study.rate) for recording in recordings]
+        by_column[column] = across_restarts(recordings) if study.task == "wear" else recordings
     trials, notes = [], []
     parts = paired(by_column)
     for number, files in enumerate(parts):
@@ -138,5 +153,5 @@ def _read(study: Study, readings: dict[str, Reading], take: Take) -> tuple[list[
         if isinstance(truth, GrindsenseError):
             notes.append(Note("left out", "alignment" if "reference" in take.paths else "bad-data", name, str(truth)))
         else:
-            trials.append(Trial(name, files, take.stretches, truth))
+            trials.append(Trial(name, files, take.stretches, truth, number == len(parts) - 1))
     return trials, notes

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +20,12 @@ from grindsense.monitor.table import Table
 from grindsense.readers.naming import split_unit
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
-from grindsense.study.collect import collect
+from grindsense.study.collect import Trial, collect
 from grindsense.study.examples import Described, Examples
 from grindsense.study.inputs import choose_sensors
 from grindsense.study.notes import Note
-from grindsense.study.pass_examples import describe_passes, pass_front
+from grindsense.study.pass_examples import describe_passes
+from grindsense.study.pass_front import pass_front
 from grindsense.study.table_examples import describe_table, table_front
 from grindsense.study.window_examples import describe_windows
 from grindsense.study.window_front import window_front
@@ -33,20 +34,25 @@ MOST_CLASSES = 200
 _GROUP_NAME = re.compile(r"(?i)tool|wheel|belt|machine|trial|group|subject|person|operator|user|participant")
 
 
-def gather(
-    study: Study,
-    preset: Preset,
-    index: Index,
-    *,
-    borrowed: Index | None = None,
-    front: Front | None = None,
-    context: Context | None = None,
-    known_classes: Sequence[str] = (),
-    known_per: Sequence[str] = (),
-) -> Examples:
-    """`borrowed` is the pre-training index. A model that is being adapted gives its `front`, `context` and classes."""
+@dataclass(frozen=True, eq=False)
+class Material:
+    """A study's files, read but not yet described. The index's own rows have `groups`, and pre-training rows follow."""
+
+    study: Study
+    index: Index
+    groups: list[str]
+    classes: tuple[str, ...]
+    y: Floats
+    trials: list[Trial]
+    files: Files
+    notes: list[Note]
+
+
+def read_material(
+    study: Study, index: Index, borrowed: Index | None = None, known_classes: Sequence[str] = ()
+) -> Material:
+    """`borrowed` is the pre-training index. A model that is being adapted gives its classes."""
     study = _spelled(study, index)
-    own_rows = len(index.table)
     groups, notes = _groups(study, index)
     if borrowed is not None:
         index = _joined(study, index, borrowed)
@@ -57,9 +63,23 @@ def gather(
         y = np.where(numbers < 0, np.nan, numbers)[:, None]
     elif study.task == "wear" or index.is_table:
         y = np.column_stack([index.numbers(target) for target in study.target])
+    trials, files, found = ([], Files(), []) if index.is_table else collect(study, index)
+    return Material(study, index, groups, classes, y, trials, files, notes + found)
 
-    described, files = _describe(study, preset, index, y, front, notes)
-    if y.shape[1] and not classes:
+
+def gather(
+    material: Material,
+    preset: Preset,
+    *,
+    front: Front | None = None,
+    context: Context | None = None,
+    known_per: Sequence[str] = (),
+) -> Examples:
+    """The `front` and `context` are learned from the material, unless they are given."""
+    study, index, groups, y = material.study, material.index, material.groups, material.y
+    own_rows, notes = len(groups), list(material.notes)
+    described = _describe(material, preset, front, notes)
+    if y.shape[1] and not material.classes:
         described = _with_units(described)
     context = context or _context(study, index)
     rows, sequence = in_context(context, described.rows, index, described.facts.origin, starts_fresh=True)
@@ -71,7 +91,7 @@ def gather(
     per_classes, per = _classes(index, study.per, known_per, closed=False) if study.per else ((), np.zeros(len(y), int))
     return Examples(
         study=study,
-        files=files,
+        files=material.files,
         context=context,
         described=described,
         rows=rows,
@@ -79,26 +99,20 @@ def gather(
         sequence=sequence,
         group=group[facts.origin],
         groups=names,
-        classes=classes,
+        classes=material.classes,
         per=per[facts.origin],
         per_classes=per_classes,
         notes=(*notes, *described.notes),
     )
 
 
-def _describe(
-    study: Study, preset: Preset, index: Index, y: Floats, front: Front | None, notes: list[Note]
-) -> tuple[Described, Files]:
-    if front is not None and isinstance(front, Table) != index.is_table:
-        kind = "a feature table" if isinstance(front, Table) else 'an index with a "file" column'
-        raise GrindsenseError(f"{index.name} is not {kind}, which the model was trained on.")
+def _describe(material: Material, preset: Preset, front: Front | None, notes: list[Note]) -> Described:
+    study, index, y, trials = material.study, material.index, material.y, material.trials
     if index.is_table:
         if not isinstance(front, Table):
             front, found = table_front(study, index, y)
             notes += found
-        return describe_table(study, front, index, y), Files()
-    trials, files, found = collect(study, index)
-    notes += found
+        return describe_table(study, front, index, y)
     if front is None:
         sensors, derived, found = choose_sensors(study, index, trials)
         notes += found
@@ -108,8 +122,8 @@ def _describe(
             front = window_front(study, preset, sensors, derived)
     assert not isinstance(front, Table)
     if isinstance(front, Passes):
-        return describe_passes(study, preset, front, trials, y), files
-    return describe_windows(study, preset, front, trials, y), files
+        return describe_passes(study, preset, front, trials, y)
+    return describe_windows(study, preset, front, trials, y)
 
 
 def _spelled(study: Study, index: Index) -> Study:

@@ -1,6 +1,6 @@
 """Each fold's model on the groups that it never saw, and the two figures that stand beside its score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,17 +19,18 @@ from grindsense.study.problem import Problem
 _RANDOM_PARTS = 5
 
 
-def held_out_estimates(examples: Examples, fits: Sequence[Fit]) -> pl.DataFrame:
+def held_out_estimates(examples: Examples, fits: Sequence[Fit], apart: Mapping[int, pl.DataFrame]) -> pl.DataFrame:
     """`predict`'s columns and `truth`, along each recording or life.
 
     The other columns serve the scores: `row` of the examples, `group`, `scored`, the no-sensor `baseline`, and each
-    class's probability.
+    class's probability. Some folds' estimates may have been made `apart`.
     """
-    frames = each(partial(_estimate, examples), fits, "Validating")
+    shared = [fit for number, fit in enumerate(fits) if number not in apart]
+    frames = [*each(partial(fold_estimates, examples), shared, "Validating"), *apart.values()]
     return pl.concat(sorted(frames, key=lambda frame: -frame.width), how="diagonal").sort("row", maintain_order=True)
 
 
-def _estimate(examples: Examples, fit: Fit) -> pl.DataFrame:
+def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
     held = np.flatnonzero(examples.own & ~fit.available)
     model = fit.model
     # A fold that saw no tool of a known age cannot tell the life that is left.

@@ -1,6 +1,7 @@
-"""Which channels a model is trained on, and what is plausible for each. These checks look at every file."""
+"""Which channels a model is trained on, and what is plausible for each."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def choose_sensors(
     for own in channels.values():
         for trial, channel in zip(trials, own, strict=True):
             clock_rate(channel, trial.name)
-    return [_sensor(name, *places[name], own) for name, own in channels.items()], derived, notes
+    return [_sensor(name, *places[name], trials) for name in channels], derived, notes
 
 
 def _places(trials: Sequence[Trial]) -> dict[str, tuple[str, str]]:
@@ -114,29 +115,49 @@ def is_copy(one: Floats, other: Floats, tolerance: float) -> bool:
     return bool(1 - abs(np.corrcoef(one[both], other[both])[0, 1]) < tolerance)
 
 
-def _sensor(name: str, column: str, called: str, own: list[Channel]) -> Sensor:
-    """Plausible values lie within 50 usual ranges. The usual range is one that a few corrupt files cannot stretch."""
-    cores, ranges = [], []
-    for channel in own:
-        sample = channel.values[:: len(channel.values) // _SAMPLE + 1]
-        if len(ranked := np.sort(sample[np.abs(sample) < LARGEST])):
-            cores.append(ranked[[len(ranked) // 200, len(ranked) // 2, -1 - len(ranked) // 200]])
-            ranges.append(np.fmax.reduce(channel.values) - np.fmin.reduce(channel.values))
-    lows, middles, highs = np.sort(np.array(cores or [np.zeros(3)]), axis=0).T
-    outer = -(-(len(lows) - 1) // 10)
-    low, high = float(lows[outer]), float(highs[-1 - outer])
-    width = max(high - low, float(np.sort(ranges or [0])[(len(lows) - 1) // 2]), abs(low), abs(high))
-    reach = _PLAUSIBLE_RANGES * width if high > low else LARGEST
-    return Sensor(
+def _sensor(name: str, column: str, called: str, trials: Sequence[Trial]) -> Sensor:
+    own = [trial.recordings[column][called] for trial in trials]
+    unbounded = Sensor(
         name=name,
         unit=next((channel.unit for channel in own if channel.unit), ""),
         rate_hz=_usual_rate([channel.rate_hz or 0.0 for channel in own]),
-        low=max(low - reach, -LARGEST),
-        high=min(high + reach, LARGEST),
-        typical=float(np.median(middles)),
+        low=-LARGEST,
+        high=LARGEST,
+        typical=0,
         file=column,
         called=None if called == name else called,
     )
+    return bounded(unbounded, trials)
+
+
+def bounded(sensor: Sensor, trials: Sequence[Trial]) -> Sensor:
+    """Plausible values lie within 50 usual ranges. The usual range is one that a few corrupt files cannot stretch."""
+    marks = landmarks(sensor, trials)
+    marks = marks[~np.isnan(marks[:, 2])]
+    marks = marks if len(marks) else np.zeros((1, 5))
+    _, lows, middles, highs, _ = np.sort(marks, axis=0).T
+    outer = -(-(len(lows) - 1) // 10)
+    low, high = float(lows[outer]), float(highs[-1 - outer])
+    width = max(high - low, float(np.sort(marks[:, -1] - marks[:, 0])[(len(lows) - 1) // 2]), abs(low), abs(high))
+    reach = _PLAUSIBLE_RANGES * width if high > low else LARGEST
+    return sensor.but(low=max(low - reach, -LARGEST), high=min(high + reach, LARGEST), typical=np.median(middles))
+
+
+def landmarks(sensor: Sensor, trials: Sequence[Trial]) -> Floats:
+    """[trials, 5]: the least value, the quantiles 0.005, 0.5 and 0.995, and the greatest. NaN where there is none."""
+
+    def of(trial: Trial) -> list[float]:
+        values = values_of(sensor, trial)
+        sample = values[:: len(values) // _SAMPLE + 1]
+        ranked = np.sort(sample[np.abs(sample) < LARGEST])
+        core = ranked[[len(ranked) // 200, len(ranked) // 2, -1 - len(ranked) // 200]] if len(ranked) else [np.nan] * 3
+        return [np.fmin.reduce(values, initial=np.nan), *core, np.fmax.reduce(values, initial=np.nan)]
+
+    return np.array([trial.summary(("landmarks", sensor.name), partial(of, trial)) for trial in trials]).reshape(-1, 5)
+
+
+def values_of(sensor: Sensor, trial: Trial) -> Floats:
+    return trial.recordings[sensor.file][sensor.called or sensor.name].values
 
 
 def _usual_rate(rates: Sequence[float]) -> float:

@@ -35,14 +35,19 @@ def table_front(study: Study, index: Index, y: Floats) -> tuple[Table, list[Note
         if reason:
             notes.append(Note("left out", reason[0], name, reason[1]))
             continue
-        low, typical, high = np.quantile(values[np.abs(values) < LARGEST], [0.02, 0.5, 0.98], method="nearest")
-        reach = _PLAUSIBLE_RANGES * max(high - low, abs(typical)) if high > low else LARGEST
-        kept[values.tobytes()] = Sensor(name=name, low=low - reach, high=high + reach, typical=typical)
+        kept[values.tobytes()] = column_sensor(name, values)
     if not kept:
         raise GrindsenseError(
             f'{index.name} has no "file" column and no numeric column to learn from. Add one of the two.'
         )
     return Table(sensors=tuple(kept.values())), notes
+
+
+def column_sensor(name: str, values: Floats) -> Sensor:
+    ranked = np.sort(values[np.abs(values) < LARGEST])
+    low, typical, high = (ranked[round(share * (len(ranked) - 1))] if len(ranked) else 0 for share in (0.02, 0.5, 0.98))
+    reach = _PLAUSIBLE_RANGES * max(high - low, abs(typical)) if high > low else LARGEST
+    return Sensor(name=name, low=low - reach, high=high + reach, typical=typical)
 
 
 def _is_numeric(index: Index, name: str) -> bool:

@@ -25,8 +25,9 @@ from grindsense.study.curves import curves
 from grindsense.study.examples import Examples
 from grindsense.study.excerpt import ready_for_export
 from grindsense.study.fit import fit_models
+from grindsense.study.fold_checks import folds_apart
 from grindsense.study.folds import fold_of_rows, learnable_share, outer_trainings
-from grindsense.study.gather import gather
+from grindsense.study.gather import gather, read_material
 from grindsense.study.held_out import held_out_estimates
 from grindsense.study.memory import memory_of
 from grindsense.study.metrics import add_scores, json_safe, overview
@@ -50,11 +51,10 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     _check_keys(study, preset)
     index = index or _index(study.index, study)
     borrowed = borrowed or (_index(study.pretrain, study) if study.pretrain else None)
-    examples = gather(study, preset, index, borrowed=borrowed)
+    material = read_material(study, index, borrowed)
+    examples = gather(material, preset)
     _check_examples(examples)
     problems = problems_of(examples, preset)
-    if is_compact(study):
-        preset, problems = allot(examples, preset, problems)
     sets = _sets_to_compare(examples, preset)
     fold = fold_of_rows(examples.group, examples.kinds, preset.folds)
     trainings = outer_trainings(fold) if study.validated else []
@@ -62,13 +62,19 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     if trainings and (obstacle := _obstacle(problems, trainings, fold)):
         notes.append(Note("caution", "groups", "", obstacle))
         trainings = []
+    apart, found = folds_apart(material, examples, preset, trainings, fold)
+    notes += found
+    # The recordings as they were read take as much memory again as the examples keep.
+    del material
+    if is_compact(study):
+        preset, problems = allot(examples, preset, problems)
 
     *fits, final = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
     model = _finished(final.model, examples, preset, problems)
     metrics = overview(examples, final, notes)
     held_out = None
     if fits:
-        held_out = held_out_estimates(examples, fits)
+        held_out = held_out_estimates(examples, fits, apart)
         add_scores(metrics, examples, preset, problems, [*fits, final], held_out)
         for target, scores in metrics["targets"].items():
             own = problems_for(target, problems)

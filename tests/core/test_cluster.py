@@ -54,6 +54,8 @@ class Processes:
             "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1",
             # Where a job runs is then decided by grindsense alone, and not by which worker happens to be idle.
             "DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING": "False",
+            # Every two seconds, Dask would drop the shared part from a worker that has no job just then.
+            "DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START": "False",
         }
         command = [sys.executable, "-m", "dask", role, *words, *LOOPBACK]
         return subprocess.Popen(command, cwd=self.folder, env=os.environ | settings, stderr=subprocess.DEVNULL)

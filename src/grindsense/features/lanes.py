@@ -168,13 +168,11 @@ def _exponent(builder: Any, x: Any) -> Any:
 
 
 @inlined
-def _artanh(s: Lanes) -> Lanes:
-    """To 12 digits, for |s| under 0.172."""
-    z = s * s
+def _artanh_over(z: Lanes) -> Lanes:
+    """artanh(s) / s for z = s², interpolated at Chebyshev nodes. It has 11 digits for |s| under 0.172."""
     square = z * z
-    return s * (
-        1.0 + z * (1 / 3) + square * (1 / 5 + z * (1 / 7) + square * (1 / 9 + z * (1 / 11) + square * (1 / 13)))
-    )
+    high = 0.20000192330213062 + z * 0.1426752584703407 + square * 0.11808173759751418
+    return 1.0000000000041789 + z * 0.3333333262378269 + square * high
 
 
 @compiled
@@ -183,9 +181,9 @@ def shannon(rows: Floats, count: int) -> Lanes:
     whole = rest = x = s = lanes(0.0)
     for i in range(count):
         # The series runs one row behind, so that it never waits for the division.
-        rest -= x * _artanh(s)
+        rest -= x * s * _artanh_over(s * s)
         x = get(rows, i)
         m = _mantissa(x)
         s = (m - 1.0) / (m + 1.0)
         whole -= x * _exponent(x)
-    return whole * math.log(2.0) + (rest - x * _artanh(s)) * 2.0
+    return whole * math.log(2.0) + (rest - x * s * _artanh_over(s * s)) * 2.0

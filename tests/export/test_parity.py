@@ -149,7 +149,7 @@ def test_shaft_speed_agrees_and_is_bounded(by_hand, compiler, cross_compiler, tm
 def every_learner(by_hand):
     samples, columns = shaking(3000), ("a:sd", "b:mean", "c:energy")
     x = columns_in_python(by_hand(samples, [reading(columns)]))
-    scaling = standardise_compressed(x, 0.1).but(knee=np.array([0.0, 0.0, 5.0]))
+    scaling = standardise_compressed(x, 0.1)[0].but(knee=np.array([0.0, 0.0, 5.0]))
     scaling = scaling.but(centre=scaling.centre * [1, 1, 0], scale=np.ones(3), low=np.array([1.0, -1, 0]))
     z = scaling.apply(x)
     y = np.sin(3 * z[:, 0]) + z[:, 1] * z[:, 2]

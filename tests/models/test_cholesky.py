@@ -20,9 +20,18 @@ def test_every_operation_matches_numpy(size, order):
     assert factor.log_determinant == pytest.approx(np.linalg.slogdet(full)[1])
 
 
-def test_a_singular_matrix_gets_a_tiny_ridge():
-    lower = Cholesky(np.ones((5, 5)), 0.0).lower
-    np.testing.assert_allclose(lower @ lower.T, 1, atol=1e-9)
+def test_single_precision_solves_to_its_own_accuracy():
+    rng = np.random.default_rng(0)
+    root, b = rng.normal(size=(200, 400)), rng.normal(size=(200, 3))
+    solution = Cholesky(root @ root.T, 1.0, np.float32).solve(b)
+    assert solution.dtype == np.float32
+    np.testing.assert_allclose(solution, np.linalg.solve(root @ root.T + np.eye(200), b), atol=1e-7)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-9), (np.float32, 1e-4)])
+def test_a_singular_matrix_gets_a_tiny_ridge(dtype, tolerance):
+    lower = Cholesky(np.ones((5, 5)), 0.0, dtype).lower
+    np.testing.assert_allclose(lower @ lower.T, 1, atol=tolerance)
 
 
 def test_missing_values_are_refused():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.linalg import cython_blas, cython_lapack
 
 from grindsense.core.arrays import Floats
@@ -12,6 +13,7 @@ from grindsense.core.blas_threads import one_blas_thread
 from grindsense.core.errors import GrindsenseError
 
 _LETTER = {"float32": "s", "float64": "d"}
+_FIRST_EXTRA = {"float32": 1e-6, "float64": 1e-12}
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -22,18 +24,19 @@ _capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 class Cholesky:
     """L, where L Lᵀ = matrix + diag(ridge). The ridge grows if rounding has left the sum indefinite.
 
-    Fortran reads a C array as its transpose, so to LAPACK the lower triangle is the upper one.
+    It is worked out in `dtype`. Fortran reads a C array as its transpose, so to LAPACK the lower triangle is the upper
+    one.
     """
 
-    def __init__(self, matrix: Floats, ridge: float | Floats) -> None:
+    def __init__(self, matrix: Floats, ridge: float | Floats, dtype: DTypeLike = np.float64) -> None:
         size = len(matrix)
         extra = 0.0
         for _ in range(12):
-            self._lower = np.array(matrix, np.float64, order="C")
+            self._lower = np.array(matrix, dtype, order="C")
             self._lower.flat[:: size + 1] += ridge + extra
-            if _lapack("dpotrf", self._lower) and np.isfinite(self._lower.diagonal()).all():
+            if _lapack("potrf", self._lower) and np.isfinite(self._lower.diagonal()).all():
                 return
-            extra = 10 * extra or 1e-12 * (float(np.abs(matrix.diagonal()).max()) or 1.0)
+            extra = 10 * extra or _FIRST_EXTRA[self._lower.dtype.name] * (float(np.abs(matrix.diagonal()).max()) or 1.0)
         raise _unfit()
 
     @property
@@ -59,24 +62,24 @@ class Cholesky:
     def inverse_lower(self) -> Floats:
         """L⁻¹."""
         inverse = self.lower
-        _lapack("dtrtri", inverse, b"N")
+        _lapack("trtri", inverse, b"N")
         return inverse
 
     def inverse(self) -> Floats:
         """(L Lᵀ)⁻¹."""
         inverse = self._lower.copy()
-        _lapack("dpotri", inverse)
+        _lapack("potri", inverse)
         np.copyto(inverse, inverse.T, where=~np.tri(len(inverse), dtype=bool))
         return inverse
 
     def _substitute(self, b: Floats, transposed: bytes) -> Floats:
-        solution = np.array(b, np.float64, order="F")
+        solution = np.array(b, self._lower.dtype, order="F")
         size, columns = solution.shape
         if size != len(self._lower):
             raise ValueError(f"{size} rows do not fit a factor of {len(self._lower)}")
-        n, one = _int(size), ctypes.byref(ctypes.c_double(1))
-        _routine("dtrsm")(
-            b"L", b"U", transposed, b"N", n, _int(columns), one, self._lower.ctypes, n, solution.ctypes, n
+        n, one = _int(size), np.ones(1, solution.dtype)
+        _routine("trsm", solution.dtype.name)(
+            b"L", b"U", transposed, b"N", n, _int(columns), one.ctypes, self._lower.ctypes, n, solution.ctypes, n
         )
         return solution
 
@@ -88,7 +91,7 @@ def eigen(matrix: Floats) -> tuple[Floats, Floats]:
     values, info = np.empty(size, matrix.dtype), ctypes.c_int(0)
     work, places = np.empty(1 + 70 * size + 2 * size**2, matrix.dtype), np.empty(3 + 5 * size, np.intc)
     scratch = work.ctypes, _int(len(work)), places.ctypes, _int(len(places)), ctypes.byref(info)
-    _routine(f"{_LETTER[matrix.dtype.name]}syevd")(
+    _routine("syevd", matrix.dtype.name)(
         b"V", b"L", _int(size), vectors.ctypes, _int(max(size, 1)), values.ctypes, *scratch
     )
     if info.value:
@@ -103,7 +106,7 @@ def _unfit() -> GrindsenseError:
 def _lapack(name: str, triangle: Floats, *options: bytes) -> bool:
     """Run a routine in place on a square C array's lower triangle, and say whether it succeeded."""
     info, n = ctypes.c_int(0), _int(len(triangle))
-    _routine(name)(b"U", *options, n, triangle.ctypes, n, ctypes.byref(info))
+    _routine(name, triangle.dtype.name)(b"U", *options, n, triangle.ctypes, n, ctypes.byref(info))
     return info.value == 0
 
 
@@ -112,6 +115,6 @@ def _int(value: int) -> object:
 
 
 @cache
-def _routine(name: str) -> Callable[..., None]:
-    capsule = (cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__)[name]
+def _routine(name: str, dtype: str) -> Callable[..., None]:
+    capsule = (cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__)[_LETTER[dtype] + name]
     return ctypes.CFUNCTYPE(None)(_capsule_address(capsule, _capsule_name(capsule)))

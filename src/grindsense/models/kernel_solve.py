@@ -21,7 +21,7 @@ def solve_exactly(
     kernel: Kernel, trend: Trend, z: Floats, y: Floats, ridge: float | Floats
 ) -> tuple[KernelExpansion, Cholesky]:
     """With A = K + diag(ridge): β = (Hᵀ A⁻¹ H)⁻¹ Hᵀ A⁻¹ y and coefficients A⁻¹ (y - H β). Also A's factor."""
-    factor = Cholesky(kernel.between(z, z), ridge)
+    factor = Cholesky(kernel.among(z), ridge)
     terms, targets = np.hsplit(factor.whiten(np.hstack([trend.terms(z), y])), [trend.mixing.shape[1]])
     beta = solve_trend(terms.T @ terms, terms.T @ targets)
     return kernel.expansion(z, factor.unwhiten(targets - terms @ beta), trend.mixing @ beta, trend.basis), factor
@@ -50,7 +50,7 @@ class Inducing:
 
     @classmethod
     def at(cls, kernel: Kernel, trend: Trend, centres: Floats) -> Self:
-        return cls(kernel, trend, centres, Cholesky(kernel.between(centres, centres), JITTER))
+        return cls(kernel, trend, centres, Cholesky(kernel.among(centres), JITTER))
 
     def moments(self, x: Floats, y: Floats, weights: Floats | None = None) -> Floats:
         """Σ w u uᵀ over the rows, for u = [φ, trend terms, y]. The moments of two sets of rows add."""

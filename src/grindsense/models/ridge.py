@@ -27,7 +27,7 @@ def fit_ridge(
     noise: float = 0.0,
     overwrite: bool = False,
 ) -> Linear:
-    """Minimise Σ w |y - x W - b|² + penalty |W|² for y [n, outputs]. Float32 features are multiplied as float32.
+    """Minimise Σ w |y - x W - b|² + penalty |W|² for y [n, outputs]. Float32 features are worked on as float32.
 
     The penalty is the best on at most ten folds of whole groups, or else by leaving out each row. It is at least
     n noise², which is what an error of sd `noise` in each column adds to the loss. With `overwrite`, x is worked on in
@@ -69,7 +69,7 @@ class _Problem:
     def solve(self, penalty: float) -> Linear:
         # NumPy's threads still spin after the Gram matrix, and on a short job SciPy's would only wait for them.
         with one_blas_thread() if len(self.gram) < _THREADED_SIZE else nullcontext():
-            factor = Cholesky(self.gram, penalty)
+            factor = Cholesky(self.gram, penalty, self.gram.dtype)
             slopes = self._project(factor.solve(self.y)) if self.is_wide else factor.solve(self._project(self.y))
         return Linear(weights=slopes, bias=self.y_mean - self.x_mean @ slopes)
 

@@ -30,6 +30,15 @@ class Kernel:
             values[rows] = kernel_values(self.shape, a[rows], b, norms, self.power)
         return values
 
+    def among(self, z: Floats) -> Floats:
+        """`between(z, z)`, of which only half has to be worked out."""
+        values, norms = np.empty((len(z), len(z)), z.dtype), squared_norms(z)
+        for rows in row_tiles(len(z), len(z)):
+            upto = slice(rows.stop)
+            tile = kernel_values(self.shape, z[rows], z[upto], norms[upto], self.power)
+            values[upto, rows], values[rows, upto] = tile.T, tile
+        return values
+
     def expansion(
         self, centres: Floats, coefficients: Floats, trend: Floats, basis: Basis = "constant"
     ) -> KernelExpansion:

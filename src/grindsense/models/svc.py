@@ -36,7 +36,7 @@ def fit_svc(
     origin, sd = column_scales(x)
     kernel = Kernel("squared_exponential", origin, np.full(len(sd), typical_length(sd) / np.sqrt(2)))
     z, labels = kernel.scaled(x[rows]).astype(np.float32), labels[rows]
-    gram = kernel.between(z, z)
+    gram = kernel.among(z)
     gram += 1
     orders = np.random.default_rng(seed).permuted(np.tile(np.arange(len(z)), (_ORDERS, 1)), axis=1)
     coefficients, bias = np.zeros((len(z), classes)), np.full((1, classes), ABSENT)

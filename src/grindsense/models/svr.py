@@ -30,7 +30,7 @@ def fit_svr(
     z = kernel.scaled(x[rows])
     # In units of C the solver's tolerance means the same for every target.
     machine = SVR(kernel="precomputed", C=1.0, epsilon=0.1, tol=3e-3)
-    machine.fit(kernel.between(z, z), (y[rows] - middle) / unit)
+    machine.fit(kernel.among(z), (y[rows] - middle) / unit)
     centres, coefficients = z[machine.support_], unit * machine.dual_coef_.T
     bias = middle + unit * machine.intercept_[None]
     if degree == 1:

@@ -25,17 +25,20 @@ def standardise(x: Floats, clip_margin: float | None = None) -> Scaling:
     return Scaling(centre=centre, scale=_or_one(sd, centre), low=low, high=high)
 
 
-def standardise_compressed(x: Floats, clip_margin: float) -> Scaling:
+def standardise_compressed(x: Floats, clip_margin: float) -> tuple[Scaling, Floats]:
     """Like `standardise`, but a column that is never negative and has a long upper tail is compressed first.
 
-    Energies span orders of magnitude, and without this a few loud windows would set every distance.
+    It also gives the scaled x. Energies span orders of magnitude, and without this a few loud windows would set every
+    distance.
     """
     sample = np.nan_to_num(x[:: len(x) // 500 + 1], posinf=0, neginf=0)
     mean, sd = sample.mean(axis=0), sample.std(axis=0)
     z = (sample - mean) / np.where(sd > 0, sd, 1)
     long_tailed = (sample.min(axis=0) >= 0) & ((z * z * z).mean(axis=0) > 1)
     knee = long_tailed * 0.1 * np.maximum(np.median(sample, axis=0), 1e-3 * mean)
-    return standardise(compressed(x, knee), clip_margin).but(knee=knee if knee.any() else None)
+    bent = compressed(x, knee)
+    scaling = standardise(bent, clip_margin)
+    return scaling.but(knee=knee if knee.any() else None), scaling.apply(bent)
 
 
 def quantile_range(x: Floats) -> Scaling:

@@ -25,7 +25,7 @@ def held_out_gp(
     if len(x) > most_exact:
         return _through_inducing(x, y, members, tuned, seed)
     z = tuned.kernel.scaled(x)
-    precision = Cholesky(tuned.kernel.between(z, z), tuned.noise_ratio).inverse()
+    precision = Cholesky(tuned.kernel.among(z), tuned.noise_ratio).inverse()
     columns = np.column_stack([fit_trend(tuned.basis, z).terms(z), y - y.mean(dtype=np.float64)])
     solved = precision @ columns
     moments = columns.T @ solved

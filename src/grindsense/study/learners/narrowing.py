@@ -71,6 +71,6 @@ def narrowed(problem: Problem, rows: Ints, view: str, count: int) -> Problem:
     """The problem with the `count` columns of the view that serve a smooth model best."""
     problem, some = resolved(problem, rows, view), rows[np.sort(sample_rows(len(rows), RANKING_ROWS, problem.seed))]
     x, names = problem.x(some, view), problem.views[view]
-    z = standardise_compressed(x, CLIP_MARGIN).apply(x)
+    _, z = standardise_compressed(x, CLIP_MARGIN)
     kept = _complementary(z, problem.outputs(some), worth_of(names), int(np.clip(count, 1, _MOST_SMOOTH_COLUMNS)))
     return replace(problem, views=problem.views | {view: [names[at] for at in kept]})

@@ -42,8 +42,7 @@ def small_kernel(problem: Problem, rows: Ints, learner: Learner) -> Member:
     column = learner.options["column_bytes"] + 18 + SCALE
     problem = narrowed(problem, rows, learner.view, room // 4 // column)
     columns, x = tuple(problem.views[learner.view]), problem.x(rows, learner.view)
-    scaling = standardise_compressed(x, CLIP_MARGIN)
-    x = scaling.apply(x)
+    scaling, x = standardise_compressed(x, CLIP_MARGIN)
     count = min((room - column * len(columns)) // (len(columns) + 4 * y.shape[1]), _MOST_CENTRES)
     origin, sd = column_scales(x)
     # A wide kernel lets a few centres cover all the rows.

@@ -25,9 +25,8 @@ def _on_standardised(fit: Callable[..., Any]) -> Algorithm:
     """Clipping to the training range keeps a smooth model from extrapolating wildly on a new tool."""
 
     def algorithm(problem: Problem, rows: Ints, learner: Learner) -> Member:
-        x = problem.x(rows, learner.view)
-        scaling = standardise_compressed(x, CLIP_MARGIN)
-        model = fit(scaling.apply(x), problem, rows, weights=problem.weights(rows), **learner.options)
+        scaling, x = standardise_compressed(problem.x(rows, learner.view), CLIP_MARGIN)
+        model = fit(x, problem, rows, weights=problem.weights(rows), **learner.options)
         return Member(name=learner.name, columns=tuple(problem.views[learner.view]), scaling=scaling, model=model)
 
     return algorithm

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from grindsense.core.recording import Channel, Recording
@@ -10,13 +12,13 @@ def test_a_channel_that_is_empty_after_a_restart_is_missing_there_and_a_stub_tak
         Recording("a [part 2]", (Channel("fast", np.ones(100), 100),)),
         Recording("a [part 3]", (Channel("fast", np.ones(1), None),)),
     ]
-    [joined] = across_restarts(parts)
+    [joined] = across_restarts([replace(part, part_of="a") for part in parts])
     np.testing.assert_allclose(joined["fast"].times, np.arange(301) / 100)
     np.testing.assert_allclose(joined["slow"].times, np.arange(30) / 10)
     np.testing.assert_array_equal(np.isnan(joined["slow"].values), np.arange(30) >= 20)
 
 
 def test_sheets_stay_apart():
-    names = ["a [one] [part 1]", "a [one] [part 2]", "a [two]"]
-    parts = [Recording(name, (Channel("load", np.ones(5), None),)) for name in names]
+    wholes = {"a [one] [part 1]": "a [one]", "a [one] [part 2]": "a [one]", "a [two]": None}
+    parts = [Recording(name, (Channel("load", np.ones(5), None),), part_of=whole) for name, whole in wholes.items()]
     assert [(own.name, len(own["load"].values)) for own in across_restarts(parts)] == [("a [one]", 10), ("a [two]", 5)]

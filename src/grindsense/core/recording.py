@@ -63,11 +63,15 @@ class Channel:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """`name` is what messages call it: usually the file's path as the user gave it."""
+    """`name` is what messages call it: usually the file's path as the user gave it.
+
+    Where a logger restarted, each run is a recording that is `part_of` the whole of that name.
+    """
 
     name: str
     channels: tuple[Channel, ...]
     findings: tuple[Finding, ...] = ()
+    part_of: str | None = None
 
     @property
     def names(self) -> list[str]:

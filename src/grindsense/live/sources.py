@@ -74,7 +74,7 @@ def _folder(path: Path, model: Model, settle_s: float) -> Folder:
 def _recorded(path: Path, reader: Model | Reading) -> Iterator[Block | Break]:
     if isinstance(reader, Model):
         sensors = reader.front.sensors
-        parts = read_take(Take(str(path), {"file": path}, ()), reader.files, sensors)
+        parts = read_take(Take(str(path), {"file": path}, ()), reader)
         labelled = [([(s.name, s.unit) for s in sensors], samples_of(part, sensors)) for part in parts]
     else:
         labelled = [

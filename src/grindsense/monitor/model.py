@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from grindsense.core.arrays import Bools
 from grindsense.core.frozen import Array, Frozen
@@ -67,12 +67,10 @@ class Files(Frozen):
     """How the training files were read, by index column.
 
     A remembered rate serves files that have no clock. It overrides a file's own only if it did so in training.
-    Files that `hold_passes` are read across their logger's restarts. That follows from the task, and is not stored.
     """
 
     readings: dict[str, Reading] = Field(default_factory=dict)
     rate_overrides: bool = False
-    hold_passes: bool = Field(default=False, exclude=True)
 
 
 class Model(Frozen):
@@ -88,11 +86,6 @@ class Model(Frozen):
     familiar: Familiar
     memory: Memory | None = None
     excerpt: Excerpt | None = None
-
-    @field_validator("files")
-    @classmethod
-    def _for_the_task(cls, files: Files, info: ValidationInfo) -> Files:
-        return files.but(hold_passes="study" in info.data and info.data["study"].task == "wear")
 
     @property
     def all_heads(self) -> list[Head]:

@@ -116,9 +116,7 @@ def _outcome(take: Take, work: Callable[[], T]) -> T | GrindsenseError:
 
 def _pieces(job: Job, take: Take, pool: _Pool) -> list[tuple[int, list[pl.DataFrame]]]:
     front = job.model.front
-    parts = (
-        [{"file": take.recording}] if isinstance(take, HeldTake) else read_take(take, job.model.files, front.sensors)
-    )
+    parts = [{"file": take.recording}] if isinstance(take, HeldTake) else read_take(take, job.model)
     pieces: list[tuple[int, list[pl.DataFrame]]] = []
     count = 0
     for part, recordings in enumerate(parts):

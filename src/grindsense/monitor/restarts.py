@@ -1,6 +1,5 @@
 """Making one recording of a file whose logger restarted."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -11,13 +10,12 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import SAME_RATE, Channel, Finding, Recording
 
-_PART = re.compile(r" \[part \d+\]$")
 _FEWEST_FOR_A_RATE = 100
 
 
 def across_restarts(recordings: Sequence[Recording]) -> list[Recording]:
     """Each part follows on from the one before, as the time between them is unknown. Sheets and groups stay apart."""
-    runs = ((name, list(parts)) for name, parts in groupby(recordings, lambda own: _PART.sub("", own.name)))
+    runs = ((name, list(parts)) for name, parts in groupby(recordings, lambda own: own.part_of or own.name))
     return [_joined(name, parts) if parts[1:] else parts[0] for name, parts in runs]
 
 

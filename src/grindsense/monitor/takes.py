@@ -11,8 +11,8 @@ from grindsense.core.errors import GrindsenseError, no_such
 from grindsense.core.index import Index
 from grindsense.core.names import find
 from grindsense.core.recording import Reading, Recording
-from grindsense.monitor.model import Files
-from grindsense.monitor.passes import between
+from grindsense.monitor.model import Model
+from grindsense.monitor.passes import Passes, between
 from grindsense.monitor.restarts import across_restarts
 from grindsense.monitor.sensors import Sensor
 from grindsense.readers.read import channel_names, read_all
@@ -69,14 +69,14 @@ def takes_of(index: Index, columns: Sequence[str]) -> list[Take]:
     ]
 
 
-def read_take(take: Take, files: Files, sensors: Sequence[Sensor]) -> list[dict[str, Recording]]:
-    """The sensors' channels, by index column. A take with one file is searched for all of them."""
-    by_column = {}
+def read_take(take: Take, model: Model) -> list[dict[str, Recording]]:
+    """The model's channels, by index column. A take with one file is searched for all of them."""
+    files, sensors, by_column = model.files, model.front.sensors, {}
     for column, path in take.paths.items():
         wanted = [s.called or s.name for s in sensors if s.file == column or s.file not in take.paths]
         reading = files.readings.get(column, Reading())
         recordings = _read(path, reading, wanted, rate_overrides=files.rate_overrides)
-        by_column[column] = across_restarts(recordings) if files.hold_passes else recordings
+        by_column[column] = across_restarts(recordings) if isinstance(model.front, Passes) else recordings
         first = by_column[column][0]
         for name in wanted:
             if find(name, first.names) is None:

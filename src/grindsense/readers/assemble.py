@@ -44,7 +44,8 @@ def assemble(tables: Sequence[Table], request: Request, name: str) -> list[Recor
             raise GrindsenseError(f"{owner}: some of its clocks start again and others do not. Export them apart.")
         limits.check(owner, "recordings", len(parts[0]), limits.RECORDINGS)
         for number, together in enumerate(zip(*parts, strict=True), 1):
-            recordings.append(_joined(f"{owner} [part {number}]" if len(parts[0]) > 1 else owner, together))
+            run = _joined(owner, together)
+            recordings.append(replace(run, name=f"{owner} [part {number}]", part_of=owner) if parts[0][1:] else run)
     if request.channels is None and not any(recording.channels for recording in recordings):
         raise GrindsenseError(f"{name} holds no channel of numbers. Export it with a column for each channel.")
     return recordings

@@ -48,6 +48,12 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, todo))
 
 
+def thread_stream(function: Callable[[T], R], items: Iterable[T], most: int) -> Generator[R, None, None]:
+    """`thread_map` on at most `most` threads, for items that do not all fit in memory. Close it to drop the rest."""
+    workers = min(cores(), most)
+    yield from _in_order(function, items, workers, 1) if workers > 1 else map(function, items)
+
+
 def each(function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
     """Like `thread_map`, for whole jobs such as files and folds: with a progress bar, and one BLAS thread a job.
 
@@ -73,9 +79,13 @@ def each_in_turn(
 
 
 def _on_threads(function: Callable[[T], R], items: Sequence[T], ahead: int) -> Generator[R, None, None]:
-    workers = min(cores(), len(items))
+    with one_blas_thread():
+        yield from _in_order(function, items, min(cores(), len(items)), ahead)
+
+
+def _in_order(function: Callable[[T], R], items: Iterable[T], workers: int, ahead: int) -> Generator[R, None, None]:
     started: deque[Future[R]] = deque()
-    with one_blas_thread(), _pool(workers) as pool:
+    with _pool(workers) as pool:
         for item in items:
             started.append(pool.submit(function, item))
             if len(started) > ahead * workers:

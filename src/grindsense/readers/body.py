@@ -6,6 +6,7 @@ into lines and cells, in Polars too.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,15 @@ FEW_BYTES = 1 << 16
 _PLAIN = b"0123456789+-.eE,;| \t\r\nnaifNAIF"
 
 
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some whole lines and, if they are clean, their values by place and how many they are."""
+
+    text: bytes
+    columns: dict[int, Floats] | None = None
+    lines: int = 0
+
+
 class Body:
     """Parses the columns at `places`, and keeps count of what it had to leave out."""
 
@@ -40,25 +50,35 @@ class Body:
         self._loaded = sorted({*places, self._probe})
         self._is_numbers = all(kind is Kind.NUMBER for kind in layout.header.kinds)
 
-    def parse(self, block: bytes) -> list[Floats]:
+    def parse(self, text: bytes) -> list[Floats]:
         """The values in some whole lines, a column at a time."""
-        if not block:
-            return [np.empty(0) for _ in self.places]
+        return self.take(self.tried(text))
+
+    def tried(self, text: bytes) -> Block:
+        """The part of `parse` that does not depend on the lines before, so that any thread may do it."""
+        if not text:
+            return Block(text, {place: np.empty(0) for place in self._loaded})
         if self.layout.labels:
-            block = unlabelled(block, self.layout.labels)
+            text = unlabelled(text, self.layout.labels)
         # With decimal commas, either library would take the point in 1.234 as decimal too.
-        may_be_clean = not self._in_other_table and not (self.layout.decimal == "," and b"." in block)
-        if may_be_clean and (rows := self._few_numbers(block)) is not None:
-            self.rows += len(rows)
-            return [rows[:, place] for place in self.places]
-        columns = (self._clean(block) if may_be_clean else None) or self._messy(block)
+        if self.layout.decimal == "," and b"." in text:
+            return Block(text)
+        return self._few_numbers(text) or self._clean(text) or Block(text)
+
+    def take(self, block: Block) -> list[Floats]:
+        """The rest of `parse`, for each block in turn."""
+        if block.columns is None or (self._in_other_table and block.text):
+            columns = {place: column.to_numpy() for place, column in self._messy(block.text).items()}
+        else:
+            columns = block.columns
+            self._line += block.lines
         self.rows += len(columns[self._probe])
-        return [columns[place].to_numpy() for place in self.places]
+        return [columns[place] for place in self.places]
 
     def drop(self, line: str) -> None:
         self.dropped.add(1, self._line, line)
 
-    def _few_numbers(self, block: bytes) -> Floats | None:
+    def _few_numbers(self, block: bytes) -> Block | None:
         layout = self.layout
         if not self._is_numbers or len(block) > FEW_BYTES or block.isspace() or layout.decimal == layout.separator:
             return None
@@ -69,11 +89,10 @@ class Body:
             lines = block.decode().replace(layout.decimal, ".").split("\n")
             rows = np.loadtxt(lines, delimiter=layout.separator.strip(" ") or None, comments=None, ndmin=2)
             if rows.shape[1] == len(layout.header.kinds):
-                self._line += len(lines) - 1
-                return rows
+                return Block(block, dict(enumerate(rows.T)), len(lines) - 1)
         return None
 
-    def _clean(self, block: bytes) -> dict[int, pl.Series] | None:
+    def _clean(self, block: bytes) -> Block | None:
         layout, kinds = self.layout, self.layout.header.kinds
         separator = layout.separator.encode()
         width = block.count(separator, 0, block.find(b"\n")) + 1
@@ -113,8 +132,7 @@ class Body:
                 columns[place] = seconds(columns[place])
                 if columns[place].has_nulls():
                     return None
-        self._line += frame.height
-        return columns
+        return Block(block, {place: columns[place].to_numpy() for place in self._loaded}, frame.height)
 
     def _messy(self, block: bytes) -> dict[int, pl.Series]:
         header, separator = self.layout.header, self.layout.separator

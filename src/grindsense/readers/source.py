@@ -6,18 +6,15 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, AnyStr, TypeVar
+from typing import IO, Any, AnyStr
 
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError, suggestion
 from grindsense.readers import limits
-
-T = TypeVar("T")
 
 BLOCK_BYTES = 4 << 20
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
@@ -82,8 +79,7 @@ def blocks(path: Path) -> Generator[bytes, None, None]:
         with path.open("rb") as file:
             unpack = _UNPACKERS.get(file.peek(3)[:3])
             size, packed_size = 0, path.stat().st_size if unpack else 0
-            recoded = _recoded(unpack(file) if unpack else file, path)
-            with closing(ahead(recoded, lambda block: len(block) >= BLOCK_BYTES)) as stream:
+            with closing(_recoded(unpack(file) if unpack else file, path)) as stream:
                 for block in stream:
                     size += len(block)
                     limits.check(path, "bytes after unpacking", size, limits.UNPACKED_BYTES)
@@ -95,20 +91,6 @@ def blocks(path: Path) -> Generator[bytes, None, None]:
         raise GrindsenseError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
     except OSError as error:
         raise GrindsenseError(f"cannot read {path}: {error.strerror or error}.") from error
-
-
-def ahead(stream: Iterator[T], is_long: Callable[[T], bool]) -> Generator[T, None, None]:
-    """Make each item on a thread while the caller uses the one before. A short first item starts no thread."""
-    item = next(stream, None)
-    if item is not None and is_long(item):
-        with ThreadPoolExecutor(1) as pool:
-            while item is not None:
-                coming = pool.submit(next, stream, None)
-                yield item
-                item = coming.result()
-    elif item is not None:
-        yield item
-        yield from stream
 
 
 def _recoded(file: IO[bytes], path: Path) -> Generator[bytes, None, None]:

@@ -4,17 +4,22 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.parallel import thread_stream
 from grindsense.readers import limits, source
-from grindsense.readers.body import Body
+from grindsense.readers.body import Block, Body
 from grindsense.readers.cells import Kind
 from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.table import Column, Request, Table
 from grindsense.readers.tally import text_findings
+
+_MOST_AT_ONCE = 3
+"""Polars uses every core for a block, but leaves them idle at its start and end."""
 
 _WRAPPED = re.compile(r"""(?:[^"\n]*+(?<![^,;\t])"[^"\n]*+(?:\n[^"\n]*+){0,2}+"(?![^,;\t\r\n]))++[^"\n]*+(?!")""")
 
@@ -86,32 +91,28 @@ def _no_table(request: Request) -> GrindsenseError:
 
 
 def _gather(body: Body, stream: Iterable[bytes], file_bytes: int) -> list[Floats]:
-    """Each block's values are copied into place while the next is parsed. `file_bytes` is 0 if there is no next."""
+    """A block's values are copied into place while the next few are parsed. `file_bytes` is 0 for a lone block."""
     stores: list[Floats] = [np.empty(0) for _ in body.places]
-    start = 0
-    with closing(source.ahead(_parsed(body, stream), lambda _: file_bytes > 0)) as parsed:
-        for block_bytes, stop, columns in parsed:
+    with closing(thread_stream(partial(_tried, body), stream, _MOST_AT_ONCE if file_bytes else 1)) as blocks:
+        for block, torn in blocks:
+            start, columns = body.rows, body.take(block)
+            if torn:
+                body.drop(torn.decode(errors="replace"))
+            limits.check(body.owner, "samples", body.rows * len(columns), limits.SAMPLES, "Ask for fewer channels.")
             for place, values in enumerate(columns):
-                if stop > len(stores[place]):
+                if body.rows > len(stores[place]):
                     # Room for the whole file is reserved at once; what is never written takes no memory.
-                    expected = len(values) * file_bytes * 1.05 / block_bytes
-                    room = np.empty(int(min(max(expected, 2 * start, stop), limits.SAMPLES // len(stores))))
+                    expected = len(values) * file_bytes * 1.05 / len(block.text)
+                    room = np.empty(int(min(max(expected, 2 * start, body.rows), limits.SAMPLES // len(stores))))
                     room[:start] = stores[place][:start]
                     stores[place] = room
-                stores[place][start:stop] = values
-            start = stop
-    return [store[:start] for store in stores]
+                stores[place][start : body.rows] = values
+    return [store[: body.rows] for store in stores]
 
 
-def _parsed(body: Body, stream: Iterable[bytes]) -> Iterator[tuple[int, int, list[Floats]]]:
-    """Each block's size, the number of rows so far, and its columns."""
-    for block in stream:
-        whole, torn = _without_torn_end(block)
-        columns = body.parse(whole)
-        if torn:
-            body.drop(torn.decode(errors="replace"))
-        limits.check(body.owner, "samples", body.rows * len(columns), limits.SAMPLES, "Ask for fewer channels.")
-        yield len(block), body.rows, columns
+def _tried(body: Body, text: bytes) -> tuple[Block, bytes]:
+    whole, torn = _without_torn_end(text)
+    return body.tried(whole), torn
 
 
 def _without_torn_end(block: bytes) -> tuple[bytes, bytes]:

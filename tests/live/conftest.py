@@ -161,7 +161,7 @@ class Watching:
         self.rows += map(json.loads, lines.splitlines())
 
     def until_rows(self, count):
-        """A row is written before its alarms change, so `stop` or wait for those before asserting on them."""
+        """A row is written before its alarms are told, so `stop` or wait for those before asserting on them."""
         wait_until(lambda: len(self.rows) >= count or not self._thread.is_alive())
         assert len(self.rows) >= count
         return self

@@ -117,8 +117,8 @@ def test_a_broker_that_is_away_costs_the_oldest_estimates_but_no_alarm(broker, l
         publisher.estimate(f"{number:020000}")
         if number == 300:
             publisher.status("live")
-            for facts in changes:
-                publisher.alarm(facts)
+            publisher.alarms(changes[:1], changes[:1])
+            publisher.alarms(changes[1:], changes[1:2])
     broker.start()
     heard = listen()
     may_reconnect.set()
@@ -133,7 +133,8 @@ def test_a_broker_that_is_away_costs_the_oldest_estimates_but_no_alarm(broker, l
 def test_a_subscriber_that_comes_after_a_restart_of_the_broker_learns_what_stands(broker, listen, until):
     broker.start()
     heard, publisher = listen(), Publisher(Address.of(f"mqtt://127.0.0.1:{broker.port}/out"), drops=False)
-    publisher.alarm(facts := change("Dress now", raised=True))
+    facts = change("Dress now", raised=True)
+    publisher.alarms([facts], [facts])
     publisher.status("live")
     standing = {("out/status", "live"), ("out/raised", json.dumps([facts]))}
     until(lambda: standing <= set(heard))
@@ -143,6 +144,17 @@ def test_a_subscriber_that_comes_after_a_restart_of_the_broker_learns_what_stand
         heard = listen()
         until(lambda heard=heard: standing <= set(heard))
     publisher.close()
+
+
+def test_a_restart_never_tells_a_subscriber_that_a_worn_wheel_is_fine(rig, broker, listen, run, until, tmp_path):
+    broker.start()
+    heard, url = listen(), f"mqtt://127.0.0.1:{broker.port}/out"
+    command = "watch", rig.model("wear"), "-", "--split", "--set", "dressed=true", "--state", tmp_path / "tool.state"
+    assert "alarm: Dress now" in run(*command, text=rig.passes(8).write_csv())[2]
+    assert run(*command, "--publish", url)[0] == 0
+    until(lambda: ("out/status", "offline") in heard)
+    assert {"Dress now" in text for text in texts(heard, "raised")} == {True}
+    assert texts(heard, "alarms") == []
 
 
 def test_tls_is_verified_and_the_password_is_never_shown(rig, broker, run, tmp_path, monkeypatch):

@@ -172,6 +172,33 @@ def test_a_folders_passes_are_judged_once_across_a_restart_and_a_dressing(rig, w
     same(watching(model, folder, state=options["state"]).until_rows(1).stop(), predicted[:1])
 
 
+@pytest.mark.parametrize(("limit", "stands"), [(None, True), (5, True), (20, False)])
+def test_dress_now_outlasts_a_restart_unless_the_limit_is_laxer(rig, watching, tmp_path, caplog, limit, stands):
+    rig.passes(8).write_csv(path := tmp_path / "log.csv")
+    watching(rig.model("wear"), path, state=tmp_path / "tool.state", values=FRESH).until_rows(8).stop()
+    for _ in range(2):
+        caplog.clear()
+        again = watching(rig.model("wear"), path, state=tmp_path / "tool.state", limit=limit)
+        assert again.stop() == []
+        assert [alarm["message"] for alarm in again.board.snapshot()["alarms"]] == ["Dress now"] * stands
+        assert ("alarm: Dress now" in caplog.text) == stands
+
+
+@pytest.mark.parametrize(("values", "left"), [({}, ["Dress now (T0)"]), ({"tool": "T0"}, [])])
+def test_a_dressing_between_two_runs_clears_the_latest_tools_alarm(rig, watching, tmp_path, values, left):
+    model, options = rig.model("table"), {"state": tmp_path / "tool.state", "values": values}
+    table = pl.read_csv(model.with_name("index.csv")).head(8 if values else 16)
+    table.write_csv(path := tmp_path / "rows.csv")
+    first = watching(model, path, **options)
+    first.until_rows(len(table)).stop()
+    assert len(first.watcher.raised) == len(left) + 1
+    (tmp_path / "tool.state.dressed").touch()
+    for _ in range(2):
+        again = watching(model, path, **options)
+        again.stop()
+        assert [alarm["message"] for alarm in again.board.snapshot()["alarms"]] == left
+
+
 def test_a_growing_files_passes_are_not_judged_again_after_a_restart(rig, watching, same, tmp_path):
     path, options = tmp_path / "log.csv", {"state": tmp_path / "tool.state", "values": FRESH}
     rig.passes(5).head(2000).write_csv(path)

@@ -177,7 +177,7 @@ def _run(watcher: "Watcher", showing: ShowingFlags) -> None:
             from grindsense.live.broker import Address
             from grindsense.live.publisher import Publisher
 
-            watcher.publisher = Publisher(Address.of(showing.publish), drops=watcher.source.drops)
+            watcher.publisher = Publisher(Address.of(showing.publish), watcher.raised, drops=watcher.source.drops)
             stack.callback(watcher.publisher.close)
         if showing.dashboard:
             from grindsense.live.dashboard import serving

@@ -12,6 +12,7 @@ from safetensors.numpy import save
 
 from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
+from grindsense.live.alarms import Row
 from grindsense.live.locks import locked
 from grindsense.monitor.model import Model
 from grindsense.monitor.store import fingerprint
@@ -27,10 +28,11 @@ def default_path(model_path: Path, tool: str) -> Path:
 
 
 class HistoryFile:
-    """One safetensors file, for one model and one tool. `files` and `stretches` tell what has been judged.
+    """One safetensors file, for one model and one tool. No one else can open it until `close`.
 
-    A file at `marker` says that the tool has been dressed. It is removed only once that is saved, and its time is
-    saved too, so that it counts once even if it stays. No one else can open the history until `close`.
+    `files` and `stretches` tell what has been judged, and `raised` which alarms stand. A file at `marker` says that
+    the tool has been dressed. It is removed only once that is saved, and its time is saved too, so that it counts
+    once even if it stays.
     """
 
     def __init__(self, path: Path, model: Model, tool: str, lives: Lives | None) -> None:
@@ -39,6 +41,7 @@ class HistoryFile:
         self.path, self.marker = path, path.with_name(f"{path.name}.dressed")
         self.files: dict[str, tuple[int, str]] = {}
         self.stretches: dict[str, float] = {}
+        self.raised: dict[str, Row] = {}
         self._counted_marker_ns: int | None = None
         self._lives, self._owner = lives, {"format": "grindsense-state", "model": fingerprint(model), "tool": tool}
         with ExitStack() as stack:
@@ -62,9 +65,15 @@ class HistoryFile:
 
     def save(self) -> None:
         state = self._lives.state if self._lives else {}
-        done = {"files": self.files, "stretches": self.stretches, "marker_ns": self._counted_marker_ns}
+        done = {
+            "files": self.files,
+            "stretches": self.stretches,
+            "raised": self.raised,
+            "marker_ns": self._counted_marker_ns,
+            "order": list(state),
+        }
         with atomic(self.path.resolve()) as draft, draft.open("wb") as file:
-            file.write(save(state, self._owner | {"done": json.dumps(done | {"order": list(state)})}))
+            file.write(save(state, self._owner | {"done": json.dumps(done)}))
             file.flush()
             # Machines are switched off at the wall.
             os.fsync(file.fileno())
@@ -87,6 +96,7 @@ class HistoryFile:
                 state = {key: file.get_tensor(key) for key in done["order"]}
             self.files |= {name: (int(length), digest) for name, (length, digest) in done["files"].items()}
             self.stretches |= done["stretches"]
+            self.raised |= done.get("raised", {})
             self._counted_marker_ns = done.get("marker_ns")
             model, tool = header["model"], header["tool"]
             if model == self._owner["model"] and self._lives:

@@ -3,9 +3,9 @@
 import json
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
+from grindsense.live.alarms import Row
 from grindsense.live.backlog import Backlog
 from grindsense.live.broker import Address, Connection
 from grindsense.live.feed import TICK_S, Trouble, log
@@ -17,16 +17,15 @@ _LAST_WAIT_S = 3.0
 class Publisher:
     """While the broker is away the oldest estimates are dropped, and with `drops` also while it is slow.
 
-    Alarms are spared. Those that are raised, and the status, are retained for a subscriber that comes later.
+    Alarms are spared. Those that are `raised`, and the status, are retained for a subscriber that comes later.
     """
 
-    def __init__(self, address: Address, *, drops: bool) -> None:
+    def __init__(self, address: Address, raised: Sequence[Row] = (), *, drops: bool) -> None:
         self._address = address
         self._trouble = Trouble(address.url)
         self._connection = Connection(address, self._found, self._lost)
         self._client = self._connection.client
-        self._retained = {"status": "waiting", "raised": "[]"}
-        self._raised: dict[tuple[str, str], Mapping[str, Any]] = {}
+        self._retained = {"status": "waiting", "raised": json.dumps(raised)}
         self._backlog: Backlog[tuple[str, str] | None] = Backlog(
             lambda: drops or self._trouble.why is not None or self._connection.fault is not None
         )
@@ -43,14 +42,10 @@ class Publisher:
     def estimate(self, line: str) -> None:
         self._backlog.put(("estimates", line), len(line))
 
-    def alarm(self, facts: Mapping[str, Any]) -> None:
-        text, key = json.dumps(facts), (facts["alarm"], facts["message"])
-        self._backlog.put(("alarms", text), len(text), spared=True)
-        if facts["raised"]:
-            self._raised[key] = facts
-        else:
-            self._raised.pop(key, None)
-        self._retain("raised", json.dumps(list(self._raised.values())))
+    def alarms(self, changes: Sequence[Row], raised: Sequence[Row]) -> None:
+        for text in map(json.dumps, changes):
+            self._backlog.put(("alarms", text), len(text), spared=True)
+        self._retain("raised", json.dumps(raised))
 
     def status(self, status: str) -> None:
         if self._connection.fault:

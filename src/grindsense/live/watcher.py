@@ -12,12 +12,13 @@ from pathlib import Path
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.live.alarms import HOLD_S, Alarm, Row, alarms_for, tool_of
+from grindsense.live.alarms import HOLD_S, Alarm, Row, alarms_for
 from grindsense.live.board import Board
 from grindsense.live.feed import Break, Feed, Item, Source, Whole, log
 from grindsense.live.history import HistoryFile
 from grindsense.live.publisher import Publisher
 from grindsense.live.samples import SampleJudge
+from grindsense.live.standing import Standing
 from grindsense.live.table_rows import RowJudge
 from grindsense.live.wholes import WholeJudge
 from grindsense.monitor.monitor import Monitor
@@ -62,7 +63,7 @@ class Watcher:
         detect = False if source.sends_files else True if source.endless or options.split else None
         stream = self._stream = monitor.stream(values=options.values, limit=options.limit, detect=detect)
         self._lives = stream.lives if isinstance(stream, PassStream | RowStream) else None
-        self._alarms = alarms_for(model, options.over, options.worn, options.hold_s)
+        alarms = alarms_for(model, options.over, options.worn, options.hold_s)
         self._history = HistoryFile(options.state, model, options.tool, self._lives) if options.state else None
         done = self._history.stretches if self._history and source.rereads and self._lives else None
         owner = "the input" if source.name == "-" else source.name
@@ -80,10 +81,16 @@ class Watcher:
         silence_s = options.silence_s or (FILE_SILENCE_S if is_sparse else SILENCE_S)
         self._feed = Feed(source, silence_s)
         limit = model.study.limit if options.limit is None else options.limit
-        self.board = Board(model, source.name, self._alarms, limit, silence_s)
+        self._standing = Standing(model, alarms, limit, self._history.raised if self._history and self._lives else {})
+        self.board = Board(model, source.name, alarms, limit, silence_s)
         self._told_skipped, self._told_at, self._count = 0, -_SKIPPED_EVERY_S, 0
         self._unsaved_at: float | None = None
         self._is_marker_stuck = False
+
+    @property
+    def raised(self) -> list[Row]:
+        """The alarms that stand, each as it was raised."""
+        return list(self._standing.raised.values())
 
     def run(self) -> None:
         """Until the source ends or `stop` is set. A pass that is under way at `stop` is not judged."""
@@ -98,6 +105,9 @@ class Watcher:
         if self._history and self._lives:
             told = f"goes on after pass {self._lives.passes()}" if self._history.was_restored else "starts"
             log.info(f"note: the history in {self._history.path} {told}. After dressing, create {self._history.marker}")
+        self._dress_if_told()
+        for facts in self.raised:
+            self._tell(f"{facts['message']}, since before this start", "", is_raised=True)
         for items in batches:
             self._dress_if_told()
             received = self._judge.received
@@ -147,26 +157,27 @@ class Watcher:
         rows = json_rows(name, frame)
         lines = [json.dumps(row) for row in rows]
         self._count += len(rows)
+        # A pass is not judged again after a restart, so its alarms are saved together with it.
+        changes = [facts for row in rows for facts in self._standing.judge(row)]
         if self._lives or self.source.sends_files:
             self._save()
         self.board.add(rows, self._lives.passes() if self._lives else None)
         self._write("\n".join(lines) + "\n")
-        for line, row in zip(lines, rows, strict=True):
-            if self.publisher:
+        if self.publisher:
+            for line in lines:
                 self.publisher.estimate(line)
-            for alarm in self._alarms:
-                if alarm.changes(row):
-                    self._announce(alarm, row)
+        self._announce(changes)
 
-    def _announce(self, alarm: Alarm, row: Row) -> None:
-        at = "" if row.get("end_s") is None or self.source.sends_files else f" at {row['end_s']:.1f} s"
-        is_raised, message = tool_of(row) in alarm.raised, alarm.message_for(tool_of(row))
+    def _announce(self, changes: Sequence[Row]) -> None:
+        for facts in changes:
+            at = "" if facts["end_s"] is None or self.source.sends_files else f" at {facts['end_s']:.1f} s"
+            self._tell(facts["message"], at, is_raised=facts["raised"])
+        if self.publisher and changes:
+            self.publisher.alarms(changes, self.raised)
+
+    def _tell(self, message: str, at: str, *, is_raised: bool) -> None:
         log.warning(f"{'alarm' if is_raised else 'cleared'}: {message}{at}")
         self.board.note(message if is_raised else f"Cleared: {message}", is_raised)
-        if self.publisher:
-            facts = {"alarm": alarm.kind, "raised": is_raised, "message": message, "time": time.time()}
-            facts |= {name: row.get(name) for name in ("target", "estimate", "end_s", "tool")}
-            self.publisher.alarm(facts | {"file": row.get("file", self.source.name)})
 
     def _dress_if_told(self) -> None:
         if not isinstance(self._stream, PassStream | RowStream):
@@ -175,13 +186,11 @@ class Watcher:
             return
         self.dress.clear()
         self._stream.dressed()
+        changes = self._standing.dressed(self._stream.lives.tool, self.source.name)
         self._save()
         self.board.dressed()
         self._note("dressed: the next pass is a fresh tool's first")
-        for alarm in self._alarms:
-            if alarm.kind == "dress" and self.board.tool in alarm.raised:
-                alarm.toggle(self.board.tool)
-                self._announce(alarm, {"target": alarm.target, "tool": self.board.tool or None})
+        self._announce(changes)
 
     def _remove_marker(self) -> None:
         """Until the dressing is saved, the marker is all that would tell of it after a restart."""
@@ -214,8 +223,7 @@ class Watcher:
             self._note(f"{skipped} torn or garbled line(s) skipped so far")
             self._told_skipped, self._told_at = skipped, now
         if status in ("silent", "live") and (status == "silent") != bool(self._silent.raised):
-            self._silent.toggle()
-            self._announce(self._silent, {})
+            self._announce([self._standing.toggle(self._silent, {"file": self.source.name})])
         if self.publisher:
             self.publisher.status(status)
 

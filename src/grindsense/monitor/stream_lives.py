@@ -50,14 +50,19 @@ class Lives:
             tool, _, name = key.rpartition("/")
             self._life(tool).state[name][...] = array
 
+    @property
+    def tool(self) -> str:
+        """The latest tool."""
+        return next(reversed(self._lives))
+
     def passes(self) -> int:
         """How many passes of its life the latest tool has been seen to make."""
-        counts = next(reversed(self._lives.values())).counts
+        counts = self._lives[self.tool].counts
         return 0 if counts[-1] else int(counts[0])
 
     def dressed(self) -> None:
         """The latest tool's next pass is its first since dressing."""
-        next(reversed(self._lives.values())).counts[-1] = True
+        self._lives[self.tool].counts[-1] = True
 
     def judge(
         self, rows: Rows, order: Floats, dressed: Bools, *, tool: str = "", starts_fresh: bool = False

@@ -64,8 +64,10 @@ def _figures(target: Target) -> list[Figure]:
     else:
         measure, values = target.measure, [target.error(error) for error in errors_found]
         last = Figure("90% interval", f"{scores['coverage']:.0%}", "of values inside")
+    unscored = scores["unscored"]["examples"]
+    without = f", without {unscored:,} of {unscored + scores['examples']:,} examples" * bool(unscored)
     return [
-        Figure(measure, values[0], f"held out by {target.group}"),
+        Figure(measure, values[0], f"held out by {target.group}{without}"),
         Figure("Without sensors", values[1], baseline_name(target)),
         Figure("Random split", values[2], "which flatters"),
         last,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grindsense.core.arrays import Floats, Ints
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.parallel import each
 from grindsense.recipe.preset import Preset
 from grindsense.study.choice import error_of
@@ -27,9 +27,11 @@ def compare_sensors(
     fits: Sequence[Fit],
     fold: Ints,
     sets: dict[str, tuple[str, ...]],
+    refused: Bools,
 ) -> dict[str, Any]:
-    """Each set is scored on the same folds, once for each seed. `problems` are one target's, by their number.
+    """Each set is scored on the same folds, but for the `refused` rows, once for each seed.
 
+    `problems` are one target's, by their number.
     A paper's search runs anew for each set. `auto` refits what each fold chose, since its search costs far more.
     A set is within noise of the best if its excess error is at most one standard error: that of the paired
     differences over groups, or the spread over seeds if that is larger.
@@ -43,7 +45,7 @@ def compare_sensors(
             for number, problem in problems.items():
                 own = replace(_restricted(examples, problem, set(sensors)), seed=problem.seed + repeat)
                 outcomes, leaders = _outcomes(own, number, preset, fits, fold, name)
-                parts.append((own, outcomes))
+                parts.append((own.unjudged(refused), outcomes))
             repeats.append(_summary(*_as_one(parts)))
         by_group.append(np.mean([list(own.pop("groups").values()) for own in repeats], axis=0))
         figures = {key: [own[key] for own in repeats] for key in repeats[0]}

@@ -101,6 +101,11 @@ class Examples:
         """Each row's class, or else its `per` class, and -1 where that is unknown."""
         return np.nan_to_num(self.facts.y[:, 0], nan=-1).astype(int) if self.classes else self.per
 
+    def labelled(self, target: int) -> Bools:
+        """The rows that are scored unless they are bad data."""
+        labelled: Bools = self.own & self.facts.kept & np.isfinite(self.facts.y[:, target])
+        return labelled
+
     def scored(self, target: int = 0) -> Bools:
-        scored: Bools = self.own & self.facts.kept & ~self.rows.bad & np.isfinite(self.facts.y[:, target])
+        scored: Bools = self.labelled(target) & ~self.rows.bad
         return scored

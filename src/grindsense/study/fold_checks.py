@@ -6,9 +6,11 @@ Folds share one set of described rows, which is sound only while their own front
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError, listing
@@ -23,7 +25,7 @@ from grindsense.study.budget import allot
 from grindsense.study.examples import Examples
 from grindsense.study.fit import fit_models
 from grindsense.study.gather import Material, gather
-from grindsense.study.held_out import fold_estimates
+from grindsense.study.held_out import Apart, fold_estimates
 from grindsense.study.inputs import bounded, landmarks, values_of
 from grindsense.study.notes import Note
 from grindsense.study.pass_front import pass_files, voters_among
@@ -33,9 +35,10 @@ from grindsense.study.table_examples import column_sensor
 
 def folds_apart(
     material: Material, examples: Examples, preset: Preset, trainings: Sequence[Bools], fold: Ints
-) -> tuple[dict[int, pl.DataFrame], list[Note]]:
-    """The held-out estimates of each fold whose own front end gives other rows, from a model built on those rows."""
-    data, apart, notes = _Data(material, examples.front), {}, []
+) -> tuple[dict[int, Apart], list[Note]]:
+    """The folds whose own front end gives other rows. One whose training rows differ too gets a model of its own."""
+    data, apart, notes = _Data(material, examples.front), dict[int, Apart](), []
+    by_target = [examples.scored(target) for target in range(len(examples.targets))]
     refused = np.zeros(len(fold), bool)
     for number, training in enumerate(trainings):
         held = ~training & (fold >= 0)
@@ -43,14 +46,17 @@ def folds_apart(
             front = data.front_without(examples.facts.origin[held], preset)
             if not data.is_described_alike(front):
                 own = gather(material, preset, front=front, context=examples.context)
-                apart[number] = _estimates(own, preset, training, fold)
-                refused |= held & examples.own & own.rows.bad & ~examples.rows.bad
+                if _are_alike(examples, own, ~held):
+                    apart[number] = replace(own, described=examples.described)
+                else:
+                    apart[number] = _estimates(own, preset, training, fold)
+                refused |= held & own.rows.bad & np.any(by_target, axis=0)
         except GrindsenseError as fault:
             message = f"The score for {_groups(examples, held)} relies on checks of all files. Without them, {fault}"
             notes.append(Note("caution", "groups", "", message))
     if refused.any():
         message = f"With group {_groups(examples, refused)} held out, {refused.sum():,} examples count as bad data"
-        if any(not (examples.scored(target) & ~refused).any() for target in range(len(examples.targets))):
+        if any(not (scored & ~refused).any() for scored in by_target):
             apart, message = {}, f"{message}, which leaves none, so the score relies on checks of all files."
         else:
             message += ", so they are not in the score."
@@ -60,6 +66,15 @@ def folds_apart(
 
 def _groups(examples: Examples, rows: Bools) -> str:
     return listing(examples.groups[group] for group in np.unique(examples.group[rows]))
+
+
+def _are_alike(one: Examples, other: Examples, rows: Bools) -> bool:
+    def learned_from(own: Examples) -> list[NDArray[Any]]:
+        windows = [] if own.rows.windows is None else [own.rows.windows]
+        return [own.rows.bad, own.facts.idle, own.facts.kept, own.rows.x, *windows]
+
+    pairs = zip(learned_from(one), learned_from(other), strict=True)
+    return all(np.array_equal(a[rows], b[rows], equal_nan=True) for a, b in pairs)
 
 
 def _estimates(examples: Examples, preset: Preset, training: Bools, fold: Ints) -> pl.DataFrame:

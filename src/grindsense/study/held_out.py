@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Bools, Floats
 from grindsense.core.parallel import each
 from grindsense.monitor.estimator import Estimator
 from grindsense.study.calibrate import smoothed
@@ -18,16 +19,27 @@ from grindsense.study.problem import Problem
 
 _RANDOM_PARTS = 5
 
+Apart: TypeAlias = Examples | pl.DataFrame
+"""A fold's own examples, if only its held-out rows differ from the shared ones. Else its finished estimates."""
 
-def held_out_estimates(examples: Examples, fits: Sequence[Fit], apart: Mapping[int, pl.DataFrame]) -> pl.DataFrame:
+
+def held_out_estimates(examples: Examples, fits: Sequence[Fit], apart: Mapping[int, Apart]) -> pl.DataFrame:
     """`predict`'s columns and `truth`, along each recording or life.
 
-    The other columns serve the scores: `row` of the examples, `group`, `scored`, the no-sensor `baseline`, and each
-    class's probability. Some folds' estimates may have been made `apart`.
+    The other columns serve the scores: `row` of the examples, `group`, `scored`, and each class's probability or a
+    number's no-sensor `baseline`.
     """
     shared = [fit for number, fit in enumerate(fits) if number not in apart]
-    frames = [*each(partial(fold_estimates, examples), shared, "Validating"), *apart.values()]
+    frames = each(partial(fold_estimates, examples), shared, "Validating")
+    frames += [fold_estimates(own, fits[number]) if isinstance(own, Examples) else own for number, own in apart.items()]
     return pl.concat(sorted(frames, key=lambda frame: -frame.width), how="diagonal").sort("row", maintain_order=True)
+
+
+def refused_rows(examples: Examples, held_out: pl.DataFrame) -> Bools:
+    """The rows that were bad data to their fold's model."""
+    refused = np.zeros(len(examples.rows), bool)
+    refused[held_out.filter(status="bad-data")["row"].to_numpy()] = True
+    return refused
 
 
 def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
@@ -39,13 +51,12 @@ def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
     frame = Estimator(model, probabilities=True).push(examples.rows[held])
     targets = range(len(examples.targets))
     row = np.repeat(held, len(targets))
-    numbers = {
-        "truth": examples.facts.y[held].ravel(),
-        "baseline": np.column_stack([_baseline(examples, fit, target)[held] for target in targets]).ravel(),
-    }
-    known = pl.DataFrame(numbers, nan_to_null=True)
+    truth = pl.Series("truth", examples.facts.y[held].ravel(), nan_to_null=True)
     if examples.classes:
-        known = known.select(pl.Series(name, examples.classes).gather(known[name].cast(int)) for name in numbers)
+        known = [pl.Series("truth", examples.classes).gather(truth.cast(int))]
+    else:
+        baseline = np.column_stack([_baseline(examples, fit, target)[held] for target in targets]).ravel()
+        known = [truth, pl.Series("baseline", baseline, nan_to_null=True)]
     return frame.with_columns(
         *known,
         file=pl.Series(examples.facts.file[row].tolist(), dtype=pl.String),
@@ -56,11 +67,7 @@ def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
 
 
 def _baseline(examples: Examples, fit: Fit, target: int) -> Floats:
-    """The commonest class, the median force, or the wear from the tool's age and settings alone."""
-    if examples.classes:
-        # Of all rows. With even classes, the training rows' commonest is the held-out rows' rarest: too easy to beat.
-        labels = examples.facts.y[examples.scored(target), target].astype(int)
-        return np.full(len(examples.rows), float(np.bincount(labels).argmax()))
+    """The median force, or the wear from the tool's age and settings alone."""
     y = examples.facts.y[fit.available & examples.scored(target), target]
     if examples.study.task == "force":
         return np.full(len(examples.rows), np.median(y))

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Bools, Floats
 from grindsense.monitor.life import is_rising
 from grindsense.recipe.preset import Preset
 from grindsense.study.examples import Examples
 from grindsense.study.fit import Fit, is_router
-from grindsense.study.held_out import random_split_estimates
+from grindsense.study.held_out import random_split_estimates, refused_rows
 from grindsense.study.importance import importance
 from grindsense.study.life_scores import life_scores
 from grindsense.study.notes import Note
@@ -72,13 +72,16 @@ def add_scores(
     fits: Sequence[Fit],
     held_out: pl.DataFrame,
 ) -> None:
-    """`fits` has the folds' models, then the final one."""
+    """`fits` has the folds' models, then the final one. What stands beside a score leaves out the rows that it does."""
     metrics |= {"validated": True, "folds": len(fits) - 1}
+    refused = refused_rows(examples, held_out)
+    problems = [problem.unjudged(refused) for problem in problems]
     for number, target in enumerate(examples.targets):
         own = problems_for(target, problems)
         rows = held_out.filter(target=target)
         scored = rows.filter("scored").drop_nulls("estimate")
         scores = class_scores(scored, examples.classes) if examples.classes else number_scores(scored)
+        scores["unscored"] = _unscored(examples, number, refused, scored)
         parts = preset.random_folds
         if preset.search == "portfolio" and len(scored) > _MANY_ROWS:
             parts = min(parts, 2)
@@ -99,6 +102,13 @@ def add_scores(
 
 def errors_of(examples: Examples, estimates: Floats, truth: Floats) -> dict[str, Any]:
     return {"error": float(np.mean(estimates != truth))} if examples.classes else number_errors(estimates, truth)
+
+
+def _unscored(examples: Examples, target: int, refused: Bools, scored: pl.DataFrame) -> dict[str, Any]:
+    """How many examples would be in the score but for being bad data, and the groups that have no others."""
+    lost, present = refused & examples.labelled(target), set(scored["group"].unique())
+    groups = (examples.groups[group] for group in np.unique(examples.group[lost]))
+    return {"examples": int(lost.sum()), "groups": [name for name in groups if name not in present]}
 
 
 def _random_split(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,6 +47,9 @@ class Problem:
     budget: int | None = None
     when: str | None = None
     cache: dict[object, Any] = field(default_factory=dict)
+
+    def unjudged(self, rows: Bools) -> Self:
+        return replace(self, judged=self.judged & ~rows)
 
     def can_run(self, learner: Learner) -> bool:
         return bool(self.channels if learner.view == "windows" else self.views[learner.view])

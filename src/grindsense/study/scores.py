@@ -72,7 +72,8 @@ def class_scores(rows: pl.DataFrame, classes: Sequence[str]) -> dict[str, Any]:
             }
             for name, hit, count, told in zip(classes, hits.tolist(), true.tolist(), said.tolist(), strict=True)
         ],
-        "baseline": {"error": (rows["baseline"] != rows["truth"]).mean()},
+        # With even classes, the training rows' commonest would be the held-out rows' rarest: too easy to beat.
+        "baseline": {"error": float(1 - true.max() / len(truth))},
         "per_group": _by(rows, "group", summary),
         "per_file": [
             {"file": file, "truth": label} | verdict(part)

@@ -28,7 +28,7 @@ from grindsense.study.fit import fit_models
 from grindsense.study.fold_checks import folds_apart
 from grindsense.study.folds import fold_of_rows, learnable_share, outer_trainings
 from grindsense.study.gather import gather, read_material
-from grindsense.study.held_out import held_out_estimates
+from grindsense.study.held_out import held_out_estimates, refused_rows
 from grindsense.study.memory import memory_of
 from grindsense.study.metrics import add_scores, json_safe, overview
 from grindsense.study.notes import Note
@@ -76,12 +76,13 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     if fits:
         held_out = held_out_estimates(examples, fits, apart)
         add_scores(metrics, examples, preset, problems, [*fits, final], held_out)
+        refused = refused_rows(examples, held_out)
         for target, scores in metrics["targets"].items():
             own = problems_for(target, problems)
             if sets:
-                scores["comparison"] = compare_sensors(examples, preset, own, fits, fold, sets)
+                scores["comparison"] = compare_sensors(examples, preset, own, fits, fold, sets, refused)
             if study.curves:
-                scores["curves"] = curves(examples, own[min(own)], min(own), fits)
+                scores["curves"] = curves(examples, own[min(own)].unjudged(refused), min(own), fits)
     if study.budget is not None:
         metrics["budget"] = budget_metrics(model, metrics, examples, fold, index, borrowed)
     return Result(_resolved(examples), Monitor(model), json_safe(metrics), examples, held_out)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from grindsense.core.errors import listing
 from grindsense.monitor.footprint import kilobytes
 
 _ADDS_NOTHING = 0.95
@@ -18,7 +19,8 @@ def verdict(metrics: dict[str, Any]) -> list[str]:
     for name, scores in metrics["targets"].items():
         if "error" in scores:
             describe = _class_lines if "classes" in scores else _number_lines
-            lines += describe(name, scores, metrics)
+            first, *rest = describe(name, scores, metrics)
+            lines += [first + _unscored(scores, metrics), *rest]
         if "life" in scores:
             lines.append(_life_line(scores["life"], scores["unit"]))
         if "comparison" in scores:
@@ -42,6 +44,14 @@ def amount(value: float, unit: str = "") -> str:
 
 def _held_out(metrics: dict[str, Any]) -> str:
     return f"Held out by {metrics['group']} ({metrics['groups']} groups)"
+
+
+def _unscored(scores: dict[str, Any], metrics: dict[str, Any]) -> str:
+    count, groups = scores["unscored"]["examples"], scores["unscored"]["groups"]
+    if not count:
+        return ""
+    whole = f", among them all of {metrics['group']} {listing(groups)}" if groups else ""
+    return f" That leaves out {count:,} of {count + scores['examples']:,} examples as bad data{whole}."
 
 
 def _number_lines(name: str, scores: dict[str, Any], metrics: dict[str, Any]) -> list[str]:

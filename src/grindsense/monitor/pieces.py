@@ -16,7 +16,7 @@ from grindsense.monitor.estimator import Estimator
 from grindsense.monitor.model import Model
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.rows import Rows
-from grindsense.monitor.takes import Take, read_take, samples_of
+from grindsense.monitor.takes import Take, passes_of, read_take, samples_of
 from grindsense.monitor.windows import WindowCutter, Windows
 
 T = TypeVar("T")
@@ -154,11 +154,8 @@ def _windows(
 
 
 def _passes(job: Job, front: Passes, take: Take, recordings: Mapping[str, Recording]) -> Iterator[Rows]:
-    wholes = [samples_of(recordings, file.signal.sensors) for file in front.files]
-    for stretch in take.stretches:
-        parts = [stretch.of(whole, take.name) for whole in wholes]
-        is_long = len(parts[0].times) / parts[0].rate_hz > 2 * front.longest_s
-        passes = front.split(parts) if job.split or job.model.study.split or is_long else [parts]
+    split = job.split or job.model.study.split or None
+    for passes in passes_of(front, recordings, take.stretches, take.name, split=split):
         yield Rows.joined([front.describe(files, job.model.features)[0] for files in passes])
 
 

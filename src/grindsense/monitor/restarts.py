@@ -10,6 +10,7 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import SAME_RATE, Channel, Finding, Recording
 
+RESTARTED = Finding("time", "The logger restarted, so its parts are joined.")
 _FEWEST_FOR_A_RATE = 100
 
 
@@ -39,8 +40,7 @@ def _joined(name: str, parts: Sequence[Recording]) -> Recording:
         replace(like, values=np.concatenate(values[key]), stamps=np.concatenate(stamps[key]) if like.rate_hz else None)
         for key, like in likes.items()
     )
-    found = Finding("time", f"The logger restarted, so its {len(parts)} parts are joined.")
-    return Recording(name, channels, (*dict.fromkeys(own for part in parts for own in part.findings), found))
+    return Recording(name, channels, (*dict.fromkeys(own for part in parts for own in part.findings), RESTARTED))
 
 
 def _times(owner: str, piece: Channel, rate_hz: float | None) -> Floats:

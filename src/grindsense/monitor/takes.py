@@ -1,6 +1,6 @@
 """The recordings that an index names, read once each however many stretches are labelled in them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,9 +13,11 @@ from grindsense.core.names import find
 from grindsense.core.recording import Reading, Recording
 from grindsense.monitor.model import Model
 from grindsense.monitor.passes import Passes, between
-from grindsense.monitor.restarts import across_restarts
+from grindsense.monitor.restarts import RESTARTED, across_restarts
 from grindsense.monitor.sensors import Sensor
 from grindsense.readers.read import channel_names, read_all
+
+_IN_STEP_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -114,3 +116,30 @@ def samples_of(recordings: Mapping[str, Recording], sensors: Sequence[Sensor]) -
         channels.append(recording[sensor.called or sensor.name])
         sensor.check(recording.name, channels[-1].unit, channels[-1].rate_hz)
     return on_one_clock(channels, owner=recording.name)
+
+
+def passes_of(
+    front: Passes, recordings: Mapping[str, Recording], stretches: Sequence[Stretch], owner: str, *, split: bool | None
+) -> Iterator[list[list[Samples]]]:
+    """For each stretch, its passes, file by file. Where `split` is None, a long stretch is split."""
+    wholes = [samples_of(recordings, file.signal.sensors) for file in front.files]
+    for stretch in stretches:
+        if stretch.start_s > 0 or np.isfinite(stretch.end_s):
+            _check_in_step(recordings, wholes, owner)
+        parts = [stretch.of(whole, owner) for whole in wholes]
+        is_long = len(parts[0].times) / parts[0].rate_hz > 2 * front.longest_s
+        passes = front.split(parts) if (is_long if split is None else split) else [parts]
+        if len(passes) > 1:
+            _check_in_step(recordings, wholes, owner)
+        yield passes
+
+
+def _check_in_step(recordings: Mapping[str, Recording], wholes: Sequence[Samples], owner: str) -> None:
+    """Files are cut at the same times. Time that a restart took from only one would pair it with another pass."""
+    restarted = [recording.name for recording in recordings.values() if RESTARTED in recording.findings]
+    apart_s = np.ptp([whole.times.max(initial=0) + 1 / whole.rate_hz for whole in wholes]) if restarted else 0
+    if apart_s > _IN_STEP_S:
+        raise GrindsenseError(
+            f"{owner}: the logger of {restarted[0]} restarted, and the files differ by {apart_s:.1f} s in length, so "
+            "their passes cannot be paired. Save what came before and after the restart apart, or each pass on its own."
+        )

@@ -6,6 +6,7 @@ Folds share one set of described rows, which is sound only while their own front
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from grindsense.monitor.model import Front
 from grindsense.monitor.passes import Passes, PassFile, spread
 from grindsense.monitor.sensors import Guard, Sensor
 from grindsense.monitor.table import Table
-from grindsense.monitor.takes import samples_of
+from grindsense.monitor.takes import passes_of
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
 from grindsense.study.budget import allot
@@ -145,11 +146,9 @@ class _Data:
 
     def _spreads_of_passes(self, front: Passes) -> Iterator[list[Floats]]:
         for trial in self._material.trials:
-            wholes = [samples_of(trial.recordings, file.signal.sensors) for file in front.files]
-            for stretch in trial.stretches:
-                parts = [stretch.of(whole, trial.name) for whole in wholes]
-                for own in front.split(parts) if self._material.study.split else [parts]:
-                    yield [_spread(file, part.values) for file, part in zip(front.files, own, strict=True)]
+            found = passes_of(front, trial.recordings, trial.stretches, trial.name, split=self._material.study.split)
+            for own in chain.from_iterable(found):
+                yield [_spread(file, part.values) for file, part in zip(front.files, own, strict=True)]
 
 
 def _spread(file: PassFile, values: Floats) -> Floats:

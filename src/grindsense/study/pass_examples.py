@@ -10,7 +10,7 @@ from grindsense.core.arrays import Floats
 from grindsense.core.parallel import each
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.rows import Rows
-from grindsense.monitor.takes import samples_of
+from grindsense.monitor.takes import passes_of
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.study.collect import Trial
@@ -41,11 +41,8 @@ def describe_passes(study: Study, preset: Preset, front: Passes, trials: Sequenc
 def _describe(
     study: Study, front: Passes, features: list[str], y: Floats, trial: Trial
 ) -> list[tuple[Rows, Facts, list[Samples], list[Note]]]:
-    wholes = [samples_of(trial.recordings, file.signal.sensors) for file in front.files]
-    pieces = []
-    for stretch in trial.stretches:
-        parts = [stretch.of(whole, trial.name) for whole in wholes]
-        passes = front.split(parts) if study.split else [parts]
+    pieces, found = [], passes_of(front, trial.recordings, trial.stretches, trial.name, split=study.split)
+    for stretch, passes in zip(trial.stretches, found, strict=True):
         for number, files in enumerate(passes, 1):
             row, fault, clear = cached_pass(front, files, features)
             subject = trial.name if len(passes) == 1 else f"pass {number} of {trial.name}"

@@ -267,3 +267,13 @@ def test_the_pages_import_no_heavy_library():
     code = "import sys, grindsense.report.training, grindsense.report.inspection; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"plotly", "scipy.signal", "sklearn"} & set(loaded)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_score_of_a_single_example_says_so_at_the_top(tmp_path):
+    """The two tools' units differ, so each one's model refuses all of the other's rows but one."""
+    noise, scales = np.random.default_rng(0).uniform(1, 2, (2, 12)), np.repeat([1, 1e6], 6)
+    a = np.where(np.arange(12) == 7, 1.5, noise[0] * scales)
+    table = pl.DataFrame({"tool": np.arange(12) // 6, "y": np.arange(12) % 6, "a": a, "b": noise[1] / scales})
+    write_report(grindsense.train("force", table, target="y", group="tool"), tmp_path / "report.html")
+    assert "held out by tool, without 11 of 12 examples" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -60,7 +60,7 @@ def _agreement(target: Target) -> Chart:
 def _coverage(target: Target) -> Chart:
     estimate, truth, low, high = target.scored.select("estimate", "truth", "low", "high").to_numpy().T
     inside = (low <= truth) & (truth <= high)
-    levels = np.array_split(np.argsort(estimate), np.clip(len(truth) // _FEWEST_PER_LEVEL, 2, _LEVELS))
+    levels = np.array_split(np.argsort(estimate), np.clip(len(truth) // _FEWEST_PER_LEVEL, min(2, len(truth)), _LEVELS))
     x, held = [estimate[rows].mean() for rows in levels], [100 * inside[rows].mean() for rows in levels]
     traces = [guide(padded_range(x), [90, 90], "Aim"), dotted_line(x, held, "Held out")]
     reading = (

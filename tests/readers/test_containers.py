@@ -55,7 +55,7 @@ def test_a_recording_keeps_its_unit_rate_and_values(saved, rows):
     assert (channel.name, channel.unit, channel.rate_hz, list(channel.values)) == ("x", "kN", 100, X)
 
 
-@pytest.mark.parametrize("rate_hz", [8000, 12800, 44100, 48000, 51200, 96000])
+@pytest.mark.parametrize("rate_hz", [8000, 12800, 44100, 48000, 51200, 96000, 216000])
 def test_seconds_are_not_taken_for_days(rate_hz):
     assert grindsense.read({"time": np.arange(60) / rate_hz, "x": X})["x"].rate_hz == rate_hz
 
@@ -63,6 +63,17 @@ def test_seconds_are_not_taken_for_days(rate_hz):
 def test_a_repeated_header_starts_a_recording(saved):
     recordings = grindsense.read_all(saved([["x", "y"], *ROWS] * 2), rate=10)
     assert [list(recording["y"].values) for recording in recordings] == [X, X]
+
+
+@pytest.mark.parametrize("spelling", [(False, True), ("false", "true"), ("FALSCH", "WAHR")])
+@pytest.mark.parametrize("place", [0, 2])
+def test_true_and_false_are_a_channel(saved, spelling, place):
+    rows = [["time", "x"], *map(list, ROWS)]
+    for row, cell in zip(rows, ["on", *(spelling[x > 5] for x in X)], strict=True):
+        row.insert(place, cell)
+    recording = grindsense.read(saved(rows))
+    assert (list(recording["on"].values), list(recording["x"].values)) == ([float(x > 5) for x in X], X)
+    assert not recording.findings
 
 
 def test_an_unreadable_cell_is_reported(saved):
@@ -99,6 +110,19 @@ def test_cells_in_another_unit_than_their_heading_are_refused(saved, heading, ca
 
 def test_a_missing_value_is_no_class(saved):
     assert read_index(saved(listed("state", "none", "#N/A", "NA"))).labels("state") == ["none", None, None]
+
+
+@pytest.mark.parametrize("labels", [["EU", "NA", "WA"], ["60 K", "80 K", "60 M"], ["None", "Mean", "Total"]])
+def test_labels_that_look_like_something_else_stay(saved, labels):
+    assert read_index(saved(listed("kind", *labels))).labels("kind") == labels
+
+
+def test_a_categorical_keeps_every_label():
+    assert read_index(pl.DataFrame({"c": ["NA", "worn"]}, {"c": pl.Categorical})).labels("c") == ["NA", "worn"]
+
+
+def test_a_tool_called_total_is_an_example(write):
+    assert len(read_index(write("tool,VB\nTotal,1\nb,3\nTotal,2\n")).table) == 3
 
 
 def test_start_and_end_in_seconds_mark_the_stretch(saved):

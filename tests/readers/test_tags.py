@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -90,6 +92,7 @@ TAGGED = {
     "long": merged({"Fx": T[COIN], "Fy": T[~COIN]}, "name", "value"),
     "melted": merged({"Fx": np.arange(1200) / 100, "Fy": T}, "variable", "value", order="tag"),
     "late": merged({"A": np.arange(1500) / 100, "B": 12 + at_random(2)}),
+    "a while": merged({"A": np.arange(2500) / 100, "B": 16 + T}),
     "node ids": merged({1: at_random(2), 2: at_random(3)}, "node"),
     "many nodes": merged(dict.fromkeys(range(30), T[:20]), "node"),
     "addresses": merged({"1a:2b": at_random(2), "3c:4d": at_random(3)}, "mac"),
@@ -128,7 +131,7 @@ def test_one_tag_can_be_asked_for(tmp_path, container):
     np.testing.assert_array_equal(channel.values, expected["B"])
 
 
-@pytest.mark.parametrize("case", ["melted", "late"])
+@pytest.mark.parametrize("case", ["melted", "late", "a while"])
 def test_tags_are_found_past_the_first_block(tmp_path, monkeypatch, case):
     monkeypatch.setattr(source, "BLOCK_BYTES", 4000)
     frame, expected = TAGGED[case]
@@ -138,14 +141,34 @@ def test_tags_are_found_past_the_first_block(tmp_path, monkeypatch, case):
 
 
 @pytest.mark.parametrize("container", CONTAINERS)
-def test_words_that_may_be_tags_or_labels_are_refused_until_the_heading_tells(tmp_path, container):
-    frame, _ = merged({"left": T[COIN], "right": T[~COIN]}, "side")
-    with pytest.raises(GrindsenseError, match='"side" changes between left, right every few rows'):
+def test_words_that_may_be_tags_or_labels_are_refused_with_flags_that_settle_it(tmp_path, container):
+    times = np.arange(1000) / 100
+    is_left = np.random.default_rng(5).random(1000) < 0.5
+    frame, _ = merged({"left": times[is_left], "right": times[~is_left]}, "side", level=2.5)
+    with pytest.raises(GrindsenseError, match='"side" changes every few rows') as refusal:
         recording_of(frame, container, tmp_path)
-    assert recording_of(frame.rename({"side": "label"}), container, tmp_path).names == ["x"]
-    assert len(recording_of(frame.rename({"side": "sensor"}), container, tmp_path).names) == 2
+    source = next(tmp_path.glob("log.*"), frame)
+    split, whole = (grindsense.read(source, columns=own) for own in re.findall('--columns "(.*?)"', str(refusal.value)))
+    assert (sorted(split.names), whole.names) == (["left_x", "right_x"], ["x"])
+    assert "columns" not in [finding.kind for finding in whole.findings]
 
 
+@pytest.mark.parametrize(("heading", "tags"), [("side", ("a", "b")), ("id", (1, 2)), ("sensor", (1, 2))])
+def test_words_that_only_change_often_are_labels_until_the_user_says_otherwise(heading, tags):
+    frame, _ = merged(dict(zip(tags, (T[COIN], T[~COIN]), strict=True)), heading)
+    recording = grindsense.read(frame)
+    assert len(recording["x"].values) == 300
+    assert any('--columns "time,sensor,x"' in finding.message for finding in recording.findings)
+    assert [len(c.values) < 300 for c in grindsense.read(frame, columns="time,sensor,x").channels] == [True, True]
+
+
+def test_a_column_that_is_declared_a_label_never_splits_or_stops_a_stream():
+    frame, reading = TAGGED["sensors"][0], Reading(columns=("time", "label", "x"))
+    assert grindsense.read(frame, columns=reading.columns).names == ["x"]
+    assert LineParser(reading).feed(frame.write_csv().encode())[1].shape == (1, len(frame))
+
+
+N = np.arange(300)
 NOISE = np.random.default_rng(7).normal(size=300)
 SLOW = np.array(["cut", "air"])[np.arange(300) // 20 % 2]
 LABELLED = {
@@ -156,6 +179,16 @@ LABELLED = {
     "a smooth signal": {"time": T, "kind": np.where(COIN, "p", "q"), "x": np.sin(T * 3)},
     "a reading": {"time": np.arange(300) // 2 / 10, "sensor": 511 + COIN, "x": NOISE},
     "checksums": {"time": T, "crc": [f"x{n}" for n in np.random.default_rng(0).integers(90, size=300)], "x": NOISE},
+    "a rolling counter": {"time": T, "id": N % 16, "x": NOISE},
+    "a rolling counter on coarse stamps": {"time": N // 10 / 10, "id": N % 16, "x": NOISE},
+    "a rolling counter on jitter": {"time": T + (N * 7 % 5) / 1000, "id": N % 4, "x": NOISE},
+    "a radio's channel": {"time": T, "channel": 37 + N % 3, "x": NOISE},
+    "a reading that follows the signal": {"time": T, "sensor": (512 + 2 * NOISE).astype(int), "x": NOISE},
+    "a heartbeat": {"time": T, "led": np.where(N % 2, "on", "off"), "x": NOISE},
+    "a mark now and then": {"time": T, "event": np.where(N % 25, "run", "tick"), "x": NOISE},
+    "the signal's direction": {"time": T, "way": np.where(np.diff(NOISE, prepend=0) > 0, "up", "down"), "x": NOISE},
+    "a cycle of G-code": {"time": T, "cmd": np.array(["G0", "G1", "G2"])[N % 3], "x": NOISE},
+    "a classifier's output": {"time": T, "value": NOISE, "output": np.where(COIN, "grind", "sand")},
     "a counter": {"time": T, "id": np.arange(300), "x": NOISE},
 }
 
@@ -167,8 +200,16 @@ def test_labels_and_readings_are_no_tags(tmp_path, case, container):
     assert len(recording.channels[-1].values) == 300
 
 
-def test_trials_whose_clocks_start_again_stay_recordings(tmp_path):
-    merged({"first": T, "second": T}, "trial", "value", order="tag")[0].write_csv(tmp_path / "log.csv")
+@pytest.mark.parametrize("case", LABELLED)
+def test_labels_and_readings_do_not_stop_a_stream(case):
+    text = pl.DataFrame(LABELLED[case]).write_csv().encode()
+    parser = LineParser(Reading())
+    assert sum(parser.feed(text[start : start + 200])[1].shape[1] for start in range(0, len(text), 200)) == 300
+
+
+@pytest.mark.parametrize("heading", ["trial", "wheel"])
+def test_trials_whose_clocks_start_again_stay_recordings(tmp_path, heading):
+    merged({"first": T, "second": T}, heading, "value", order="tag")[0].write_csv(tmp_path / "log.csv")
     assert [recording.names for recording in grindsense.read_all(tmp_path / "log.csv")] == [["value"], ["value"]]
 
 

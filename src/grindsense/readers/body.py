@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.readers.cells import Kind, is_wordy, kind_of, numbers, seconds
+from grindsense.readers.cells import Kind, as_digits, is_wordy, kind_of, numbers, seconds
 from grindsense.readers.dialect import COMMENT, VALUES, cell_pattern, split
 from grindsense.readers.header import names_clock
 from grindsense.readers.labelled import unlabelled
@@ -101,7 +101,10 @@ class Body:
         # The last column shows whether any row is short.
         loaded = sorted({width - 1, *(place for place in self._loaded if place < width)})
         numeric = {place for place in self._loaded if kinds[place] is not Kind.DATE}
-        schema = {str(place): pl.Float64 if place in numeric else pl.String for place in range(width)}
+        schema: dict[str, type[pl.DataType]] = {
+            str(place): pl.Float64 if place in numeric else pl.String for place in range(width)
+        }
+        schema |= {str(place): pl.Boolean for place in numeric & layout.header.flags if place < width}
         try:
             frame = pl.read_csv(
                 block,
@@ -132,6 +135,8 @@ class Body:
                 columns[place] = seconds(columns[place])
                 if columns[place].has_nulls():
                     return None
+            elif place in layout.header.flags:
+                columns[place] = columns[place].cast(pl.Float64)
         return Block(block, {place: columns[place].to_numpy() for place in self._loaded}, frame.height)
 
     def _messy(self, block: bytes) -> dict[int, pl.Series]:
@@ -147,7 +152,8 @@ class Body:
         sizes = sizes - ((sizes > len(header.names)) & lines.str.contains(rf"[{separator}]\s*$").to_numpy())
 
         def column(place: int) -> pl.Series:
-            return cells.list.get(place, null_on_oob=True).str.strip_chars(f' \t"\u00a0{separator}')
+            own = cells.list.get(place, null_on_oob=True).str.strip_chars(f' \t"\u00a0{separator}')
+            return as_digits(own) if place in header.flags else own
 
         wordy = is_wordy(column(self._probe)).to_numpy()
         blank = lines.str.contains(r'^[\s,;|"\x00]*$').to_numpy()

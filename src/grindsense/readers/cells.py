@@ -1,7 +1,7 @@
 """What a cell of text holds, and its value: numbers as people write them, and date stamps."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import lru_cache
 
@@ -14,6 +14,7 @@ MISSING = ["", "-", "--", "---", "?", "na", "n/a", "n.a.", "nan", "-nan", "null"
 MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#wert!", "#zahl!", "inf", "-inf", "+inf", "infinity"]
 
 _MISSING = frozenset(MISSING)
+_FLAGS = {"true": "1", "false": "0", "wahr": "1", "falsch": "0"}
 _GROUP = r"[ \u00a0\u202f'’]"
 _NUMBER = re.compile(
     rf"\(?[-+−]?(?:\d{{1,3}}(?:(?:[.,]|{_GROUP})\d{{3}})+(?:[.,]\d*)?|\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?[-)]?"
@@ -47,6 +48,16 @@ def kind_of(cell: str) -> Kind:
 
 def kinds_of(cells: list[str]) -> list[Kind]:
     return [Kind.NUMBER] * len(cells) if _PLAIN_ROW.fullmatch("\n".join(cells)) else list(map(kind_of, cells))
+
+
+def are_flags(cells: Iterable[str]) -> bool:
+    """Whether a column's cells are `true` and `false`, and so a channel of 0 and 1."""
+    given = {cell.lower() for cell in cells} - _MISSING
+    return bool(given) and given <= _FLAGS.keys()
+
+
+def as_digits(flags: pl.Series) -> pl.Series:
+    return flags.str.to_lowercase().replace_strict(_FLAGS, default=flags)
 
 
 def unit_in(cell: str) -> str:

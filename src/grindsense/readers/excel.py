@@ -5,14 +5,14 @@ import polars as pl
 
 from grindsense.core.arrays import Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.readers.cells import Kind, decimal_mark, is_wordy, kind_of, numbers, seconds
+from grindsense.readers.cells import Kind, as_digits, decimal_mark, is_wordy, kind_of, numbers, seconds
 from grindsense.readers.dialect import VALUES, spread
 from grindsense.readers.grid import sheet_cells, workbook
 from grindsense.readers.header import Header, find_header, names_clock
+from grindsense.readers.headings import Headings
 from grindsense.readers.held_rows import HeldRows
 from grindsense.readers.layout import stated_rate
 from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.tag_or_label import Headings
 from grindsense.readers.tags import tables_of
 from grindsense.readers.tally import Tally, text_findings
 
@@ -35,6 +35,7 @@ def _tables(cells: pl.DataFrame, sheet: str, request: Request) -> list[Table]:
         return []
     header = header.named(request.reading.columns, owner)
     decimal = decimal_mark([cell for row in sample for cell in row if kind_of(cell) is Kind.NUMBER], ",")
+    cells = pl.DataFrame([as_digits(own) if place in header.flags else own for place, own in enumerate(cells)])
     every, repeats, dropped = _body(cells, header)
     rate_hz = stated_rate([" ".join(row) for row in rows[: header.body]], decimal)
 
@@ -53,7 +54,7 @@ def _tables(cells: pl.DataFrame, sheet: str, request: Request) -> list[Table]:
         findings += header.nameless
         return Table(columns, rate_hz, label=sheet, breaks=breaks, findings=tuple(findings), names=header.names)
 
-    headings = Headings(header.names, header.units, header.kinds, request.reading.time)
+    headings = Headings(header.names, header.units, header.kinds, request.reading)
     return tables_of(HeldRows(headings, lambda place: cells.to_series(place)[every], build, len(every)), request)
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Ints
-from grindsense.readers.cells import Kind, decimal_mark, kind_of, numbers, seconds, unit_in
+from grindsense.readers.cells import Kind, are_flags, as_digits, decimal_mark, kind_of, numbers, seconds, unit_in
 from grindsense.readers.dialect import VALUES, spread
 from grindsense.readers.header import bare_unit, is_units
+from grindsense.readers.headings import Headings
 from grindsense.readers.held_rows import HeldRows
 from grindsense.readers.naming import distinct, split_unit
 from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.tag_or_label import Headings
 from grindsense.readers.tags import tables_of
 from grindsense.readers.tally import Tally, text_findings
 
@@ -23,6 +23,7 @@ def frame_tables(frame: pl.DataFrame, request: Request, whole: pl.LazyFrame | No
     """`frame` may hold only some columns of a `whole`, and then all of its text. The rest is loaded if need be."""
     schema = frame.schema if whole is None else whole.collect_schema()
     labels, loaded = schema.names(), {cells.name: cells for cells in frame}
+    loaded |= {own.name: as_digits(own) for own in frame if own.dtype == pl.String and are_flags(_sample(own))}
     pairs = [split_unit(label) for label in labels]
     names = distinct(name or f"column_{place + 1}" for place, (name, _) in enumerate(pairs))
     units = [unit for _, unit in pairs]
@@ -57,7 +58,7 @@ def frame_tables(frame: pl.DataFrame, request: Request, whole: pl.LazyFrame | No
         breaks = () if rows is None else tuple(np.searchsorted(rows, repeats).tolist())
         return Table(columns, breaks=breaks, findings=(*findings, *text_findings(text)), names=names)
 
-    headings = Headings(names, units, kinds, request.reading.time)
+    headings = Headings(names, units, kinds, request.reading)
     return tables_of(HeldRows(headings, column, build, len(frame if body is None else body)), request)
 
 

@@ -9,16 +9,17 @@ from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import folded
 from grindsense.core.recording import Finding
 from grindsense.core.units import is_unit
-from grindsense.readers.cells import Kind, kind_of, kinds_of, unit_in
+from grindsense.readers.cells import Kind, are_flags, kind_of, kinds_of, unit_in
 from grindsense.readers.dialect import VALUES, weigh_widths
-from grindsense.readers.naming import distinct, split_unit, time_rank
+from grindsense.readers.naming import ROLES, distinct, split_unit, time_rank
 
 
 @dataclass(frozen=True)
 class Header:
     """`rows` are the rows of names and units, none if the table has no header. The body starts at row `body`.
 
-    A column with no name has "". `widths` are the numbers of cells that a whole row may have.
+    A column with no name has "". `widths` are the numbers of cells that a whole row may have. The numbers at
+    the places in `flags` are written `true` and `false`.
     """
 
     names: tuple[str, ...]
@@ -28,6 +29,7 @@ class Header:
     rows: tuple[int, ...]
     body: int
     findings: tuple[Finding, ...] = ()
+    flags: frozenset[int] = frozenset()
 
     @property
     def text_names(self) -> list[str]:
@@ -43,7 +45,7 @@ class Header:
     def named(self, given: Sequence[str] | None, owner: object) -> "Header":
         """With the user's names, or else numbered ones, if the table has none of its own."""
         if any(self.names):
-            if given is None or {folded(split_unit(name)[0]) for name in given} <= set(map(folded, self.names)):
+            if given is None or {folded(split_unit(name)[0]) for name in given} <= {*map(folded, self.names), *ROLES}:
                 return self
             note = Finding("columns", "The file names its own columns, so --columns was not used.")
             return replace(self, findings=(*self.findings, note))
@@ -97,7 +99,10 @@ def find_header(row: Callable[[int], list[str]], count: int, sample: Sequence[li
     usual = {size for size, rows_seen in seen.items() if rows and rows_seen >= 3 and size <= len(names)}
     widths = frozenset({*usual, *range(width, len(names) + 1)})
     body = rows[-1] + 1 if rows else first
-    return Header(unique(names), tuple(units), tuple(kinds), widths, tuple(rows), body)
+    data = [cells for cells in sample if _is_data(cells, kinds[:width])]
+    flags = frozenset(p for p in range(width) if kinds[p] is Kind.TEXT and are_flags(cells[p] for cells in data))
+    kinds = [Kind.NUMBER if place in flags else kind for place, kind in enumerate(kinds)]
+    return Header(unique(names), tuple(units), tuple(kinds), widths, tuple(rows), body, flags=flags)
 
 
 def _column_kinds(rows: list[list[Kind]]) -> list[Kind]:

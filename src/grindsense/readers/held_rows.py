@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Ints
+from grindsense.readers.headings import Headings
 from grindsense.readers.table import Request, Table
-from grindsense.readers.tag_or_label import Headings, tag_in
-from grindsense.readers.tags import LATER_ROWS, SPREAD_ROWS, START_ROWS, Rows
+from grindsense.readers.tag_or_label import tag_in
+from grindsense.readers.tags import LATER_ROWS, SPREAD_ROWS, START_ROWS, STRETCHES, Rows
 from grindsense.readers.turns import Excerpt
 
 
@@ -31,8 +32,8 @@ class HeldRows:
         return self._excerpt(slice(START_ROWS))
 
     def later(self) -> list[Excerpt]:
-        middle = self.count // 2
-        return [self._excerpt(slice(middle, middle + LATER_ROWS)), self._excerpt(slice(-LATER_ROWS, None))]
+        ends = range(self.count, LATER_ROWS, -max(self.count // STRETCHES, LATER_ROWS))[::-1] or [self.count]
+        return [self._excerpt(slice(max(end - LATER_ROWS, 0), end)) for end in ends]
 
     def spread(self) -> Excerpt:
         return self._excerpt(slice(None, None, self.count // SPREAD_ROWS | 1))

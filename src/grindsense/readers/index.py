@@ -140,7 +140,8 @@ def _from_grid(grid: Grid, path: Path) -> Index:
     if top is None:
         raise GrindsenseError(f"{path} has no row of column names. Start it with one, such as: file,label")
     labels = [rows[top][1][0].lstrip("#% "), *rows[top][1][1:]]
-    body = [(line, cells) for line, cells in rows[top + 1 :] if cells != rows[top][1] and not _is_remark(cells)]
+    body = [(line, cells) for line, cells in rows[top + 1 :] if cells != rows[top][1] and not _is_comment(cells)]
+    body = _without_summaries(body, has_files=_file_place(labels) is not None)
     if len(body) > 1 and _holds_units(body[0][1], body[1][1], labels):
         labels = list(map(_headed, labels, body[0][1] + [""] * len(labels)))
         body = body[1:]
@@ -180,10 +181,26 @@ def _holds_units(cells: list[str], below: list[str], labels: list[str]) -> bool:
     return Kind.NUMBER in kinds_of(below) or not cells[0]
 
 
+def _without_summaries(body: list[tuple[int, list[str]]], *, has_files: bool) -> list[tuple[int, list[str]]]:
+    """In a feature table, a full row `Total` is an example if the word comes again or other examples follow."""
+    last = max((line for line, cells in body if not _is_summary(cells)), default=0)
+    counts = Counter(cells[0] for _, cells in body)
+    return [
+        (line, cells)
+        for line, cells in body
+        if not (_is_summary(cells) and (has_files or not all(cells) or (line > last and counts[cells[0]] == 1)))
+    ]
+
+
 def _is_remark(cells: list[str]) -> bool:
-    """A comment, or a row of totals."""
-    if cells[0].lower() in _SUMMARIES and all(kind_of(c) is not Kind.TEXT for c in cells[1:]):
-        return True
+    return _is_summary(cells) or _is_comment(cells)
+
+
+def _is_summary(cells: list[str]) -> bool:
+    return cells[0].lower() in _SUMMARIES and all(kind_of(cell) is not Kind.TEXT for cell in cells[1:])
+
+
+def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith(("# ", "% ", "// ")) or (cells[0].startswith("#") and filled(cells) == 1 < len(cells[0]))
 
 
@@ -217,15 +234,23 @@ def _tidy(cells: pl.Series, name: str) -> pl.Series:
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
     labels = [label and label.strip() for label in cells.cast(pl.String).to_list()]
-    if not _RESERVED.fullmatch(name):
-        # Programs write these for a missing value, which must not become a class.
-        labels = [None if label is None or _NO_LABEL.fullmatch(label) else label for label in labels]
+    if cells.dtype == pl.String and not _RESERVED.fullmatch(name):
+        absent = _written_for_missing(set(filter(None, labels)))
+        labels = [None if label in absent else label for label in labels]
     commonest: dict[str, str] = {}
     spelling = {
         label: commonest.setdefault(folded(label), normalize("NFC", " ".join(label.split())))
         for label, _ in Counter(filter(None, labels)).most_common()
     }
     return pl.Series(name, list(map(spelling.get, labels)), dtype=pl.String)
+
+
+def _written_for_missing(labels: set[str]) -> set[str]:
+    """What programs write for a missing value must not become a class. Among codes such as EU and WA, NA is one."""
+    absent = set(filter(_NO_LABEL.fullmatch, labels))
+    codes = labels - absent
+    are_codes = codes and "OK" not in codes and all(re.fullmatch("[A-Z]{2}", code) for code in codes)
+    return absent - {"NA"} if are_codes else absent
 
 
 def _refuse_misnamed_files(index: Index) -> None:

@@ -64,6 +64,9 @@ def _typed(cells: pl.Series, decimal: str, index: Index) -> tuple[pl.Series, str
     unit = unit_in(given[0]) if " " in given[0] or given[0].endswith("%") else ""
     values = numbers(cells, decimal, unit, lambda row: f"{index.name}, line {index.line(row)}")
     if values.filter(is_given).has_nulls():
+        if unit and cells.filter(values.is_null()).str.contains(r"^\d+ [A-Z]$").any():
+            # `60 K` beside `80 M` is a wheel's grit and grade, and no temperature.
+            return cells, ""
         # Text among numbers stays, so that a message can point at it; the rest become plain numbers.
         pointed = cells.str.replace(",", ".", literal=True)
         is_id = cells.str.contains(_PADDED) & (pointed.cast(pl.Float64, strict=False) == values)

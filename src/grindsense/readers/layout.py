@@ -77,7 +77,8 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
         return None
     if separator == " " and header.rows and len(header.names) != min(header.widths):
         width = len(sample[-1])
-        header = Header(("",) * width, ("",) * width, header.kinds[:width], frozenset({width}), (), header.body)
+        blank, kinds = ("",) * width, header.kinds[:width]
+        header = Header(blank, blank, kinds, frozenset({width}), (), header.body, flags=header.flags)
     preamble = tuple(lines[: header.body])
     decimal = "."
     if separator == "," and not header.rows:

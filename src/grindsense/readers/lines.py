@@ -14,7 +14,7 @@ from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.source import encoding_of
 from grindsense.readers.stamps import wrap_period
 from grindsense.readers.table import Column
-from grindsense.readers.tags import tag_column
+from grindsense.readers.tags import refuse_tags
 from grindsense.readers.text_rows import excerpt_of, headings_of, may_be_tagged
 from grindsense.readers.timebase import rank, spent, time_columns, unit_of
 
@@ -115,17 +115,13 @@ class LineParser:
         body = "".join(f"{line}\n" for line in lines[layout.header.body :]).encode()
         places = [place for place, kind in enumerate(layout.header.kinds) if kind is not Kind.TEXT]
         values = Body(layout, places, self._owner).parse(body)
-        excerpt, headings = excerpt_of([body], layout), headings_of(layout, self._reading.time)
+        excerpt, headings = excerpt_of([body], layout), headings_of(layout, self._reading)
         # Settings such as "gain,4" look like rows at first; rows that start with a word must last longer.
         is_doubtful = layout.header.kinds[0] is Kind.TEXT or may_be_tagged(excerpt, headings)
         enough = _PATIENCE_ROWS if is_doubtful else 2 if layout.header.rows else 4
         if len(values[0]) < enough and not is_last:
             return b""
-        if tag_column([excerpt], headings, self._owner) is not None:
-            raise GrindsenseError(
-                f"{self._owner} sends its sensors in turns, on tagged rows, which are read from a file but not live. "
-                "Send all channels on one row."
-            )
+        refuse_tags(excerpt, headings, self._owner)
         self.has_header = any(layout.header.names)
         layout = layout.named(self._reading.columns or self._fallback_names or None, self._owner)
         header = layout.header

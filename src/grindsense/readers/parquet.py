@@ -4,9 +4,9 @@ import polars as pl
 
 from grindsense.readers import limits
 from grindsense.readers.frames import TEXT, frame_tables
+from grindsense.readers.headings import may_be_id
 from grindsense.readers.naming import split_unit
 from grindsense.readers.table import Request, Table
-from grindsense.readers.tag_or_label import may_be_id
 
 
 def read_parquet(request: Request) -> list[Table]:
@@ -21,6 +21,6 @@ def read_parquet(request: Request) -> list[Table]:
     ]
     samples = scan.select(pl.len()).collect().item() * len(needed)
     limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
-    rows = 4096 if request.preview and not tags else None
+    rows = 4096 if request.preview and not (tags or request.reading.columns) else None
     frame = pl.read_parquet(request.path, columns=needed, n_rows=rows, glob=False) if needed else pl.DataFrame()
     return frame_tables(frame, request, scan)

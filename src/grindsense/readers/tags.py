@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Protocol
 
-from grindsense.core.errors import listing
+from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
 from grindsense.readers.cells import Kind
+from grindsense.readers.headings import Headings
 from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.tag_or_label import Headings, may_follow_each_other, overlap, take_turns
+from grindsense.readers.tag_or_label import Verdict, may_follow_each_other, overlap, verdict_on
 from grindsense.readers.timebase import rank, spent, time_columns
 from grindsense.readers.turns import FEWEST_ROWS, Excerpt
 
 START_ROWS, LATER_ROWS, SPREAD_ROWS = 1000, 250, 4000
+STRETCHES = 16
 
 
 class Rows(Protocol):
@@ -28,7 +31,7 @@ class Rows(Protocol):
         """The first `START_ROWS`."""
 
     def later(self) -> Sequence[Excerpt]:
-        """`LATER_ROWS` from the middle and from the end, once `table` has been through them."""
+        """`LATER_ROWS` from each of about `STRETCHES` places up to the end, once `table` has been through them."""
 
     def spread(self) -> Excerpt:
         """About `SPREAD_ROWS` from all over."""
@@ -43,21 +46,55 @@ def tables_of(rows: Rows, request: Request) -> list[Table]:
     if not headings.suspects:
         return [rows.table(request)]
     start = rows.start()
-    place = tag_column([start], headings, request.path)
-    if place is None:
-        table, later = rows.table(request), rows.later()
-        place = tag_column(later, headings, request.path)
-        if place is None:
-            listed = (own for own in headings.suspects if may_follow_each_other(start, later[-1], headings, own))
-            place = next((own for own in listed if overlap(rows.spread(), headings, own)), None)
-        if place is None:
-            return [table]
-    return _split(rows, place, request)
+    verdict, place = _strongest([start], headings)
+    if verdict is Verdict.TAGS:
+        return _split(rows, place, request)
+    table, later = rows.table(request), rows.later()
+    later = later[-1:] if headings.are_all_labels else later
+    verdict, place = max((verdict, place), _strongest(later, headings), key=itemgetter(0))
+    if verdict is Verdict.TAGS:
+        return _split(rows, place, request)
+    for own in headings.suspects:
+        if may_follow_each_other(start, later[-1], headings, own) and overlap(rows.spread(), headings, own):
+            return _split(rows, own, request)
+    if verdict is Verdict.OPEN:
+        raise _undecided(headings, place, request.path)
+    if verdict is Verdict.UNSHOWN:
+        message = (
+            f"The rows were read as one sensor's, though {_called(headings, place)} changes every few rows. "
+            f"If it tells sensors apart, give {headings.remedy(place, 'sensor')}."
+        )
+        table = replace(table, findings=(*table.findings, Finding("tags", message)))
+    return [table]
 
 
-def tag_column(excerpts: Sequence[Excerpt], headings: Headings, owner: object) -> int | None:
-    places = (place for place in headings.suspects for own in excerpts if take_turns(own, headings, place, owner))
-    return next(places, None)
+def refuse_tags(excerpt: Excerpt, headings: Headings, owner: object) -> None:
+    """For a live stream."""
+    verdict, place = _strongest([excerpt], headings)
+    if verdict >= Verdict.OPEN:
+        raise GrindsenseError(
+            f"{owner} seems to send its sensors in turns, on tagged rows, which are read from a file but not live. "
+            f"Send all channels on one row; if {_called(headings, place)} is a label, "
+            f"give {headings.remedy(place, 'label')}."
+        )
+
+
+def _strongest(excerpts: Sequence[Excerpt], headings: Headings) -> tuple[Verdict, int]:
+    """The first of the columns that are most like tags."""
+    verdicts = ((verdict_on(own, headings, place), place) for place in headings.suspects for own in excerpts)
+    return max(verdicts, key=itemgetter(0), default=(Verdict.LABELS, 0))
+
+
+def _undecided(headings: Headings, place: int, owner: object) -> GrindsenseError:
+    return GrindsenseError(
+        f"{owner}: {_called(headings, place)} changes every few rows, and the values change with it. "
+        f"If it tells sensors apart, give {headings.remedy(place, 'sensor')}; "
+        f"if it is a label, {headings.remedy(place, 'label')}."
+    )
+
+
+def _called(headings: Headings, place: int) -> str:
+    return f'column "{headings.names[place]}"' if headings.names[place] else f"column {place + 1}"
 
 
 def _split(rows: Rows, place: int, request: Request) -> list[Table]:

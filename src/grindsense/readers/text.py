@@ -12,7 +12,7 @@ from grindsense.core.arrays import Ints
 from grindsense.readers import source
 from grindsense.readers.layout import Layout
 from grindsense.readers.table import Request, Table
-from grindsense.readers.tags import LATER_ROWS, SPREAD_ROWS, START_ROWS, Rows, tables_of
+from grindsense.readers.tags import LATER_ROWS, SPREAD_ROWS, START_ROWS, STRETCHES, Rows, tables_of
 from grindsense.readers.text_rows import body_of, excerpt_of, headings_of, tags_in
 from grindsense.readers.text_table import layout_of, text_table
 from grindsense.readers.turns import Excerpt
@@ -38,12 +38,13 @@ class _Lines:
         self, first: bytes, layout: Layout, request: Request, blocks: Blocks, rest: Iterator[bytes] | None = None
     ) -> None:
         self._first, self._layout = first, layout.named(request.reading.columns, request.path)
-        self.headings = headings_of(self._layout, request.reading.time)
+        self.headings = headings_of(self._layout, request.reading)
         # A tag may come late, so the file's start may not show every channel.
-        is_enough = request.preview and all(map(self.headings.of_labels, self.headings.suspects))
+        is_enough = request.preview and self.headings.are_all_labels
         self._request = replace(request, preview=is_enough)
         self._blocks, self._rest = blocks, rest
         self._later: list[list[bytes]] = []
+        self._noted = 0
 
     def table(self, request: Request) -> Table:
         with closing(self._blocks()) as anew:
@@ -54,19 +55,26 @@ class _Lines:
             return text_table(self._first, rest, self._layout, replace(self._request, channels=request.channels))
 
     def _note(self, block: bytes) -> bytes:
-        """Keep the lines in the block's middle and at its end."""
-        middle = block.find(b"\n", len(block) // 2) + 1
-        self._later += [_lines(block, middle, LATER_ROWS), _lines(block, len(block), -LATER_ROWS)]
+        """Keep the block's share of the stretches. The last is its end."""
+        step = max(self._request.path.stat().st_size, len(block)) // STRETCHES + 1
+        stretches: list[list[bytes]] = []
+        end = len(block)
+        while end or not stretches:
+            stretches.append(_lines(block, end, -LATER_ROWS))
+            end = block.rfind(b"\n", 0, max(end - max(step, sum(map(len, stretches[-1])) + LATER_ROWS), 0)) + 1
+        self._later += reversed([own for own in stretches if len(own) == LATER_ROWS] or stretches[:1])
+        self._noted += 1
         return block
 
     def start(self) -> Excerpt:
         return excerpt_of(_lines(self._first, body_of(self._first, self._layout), START_ROWS), self._layout)
 
     def later(self) -> list[Excerpt]:
-        return [excerpt_of(self._later[place], self._layout) for place in (len(self._later) // 2 - 1, -1)]
+        chosen = self._later[:: -max(len(self._later) // STRETCHES, 1)]
+        return [excerpt_of(lines, self._layout) for lines in reversed(chosen)]
 
     def spread(self) -> Excerpt:
-        share = 2 * SPREAD_ROWS // len(self._later) + 1
+        share = SPREAD_ROWS // self._noted + 1
         with closing(self._bodies()) as bodies:
             parts = (block.split(b"\n") for block in bodies)
             lines = [line for part in parts for line in list(filter(None, part))[:: len(part) // share | 1]]

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
+from grindsense.core.recording import Reading
 from grindsense.readers.cells import Kind
 from grindsense.readers.dialect import split
+from grindsense.readers.headings import Headings
 from grindsense.readers.layout import Layout
-from grindsense.readers.tag_or_label import SENSOR, Headings, tag_in
+from grindsense.readers.tag_or_label import SENSOR, tag_in
 from grindsense.readers.turns import Excerpt
 
 
-def headings_of(layout: Layout, time: str | None) -> Headings:
-    return Headings(layout.header.names, layout.header.units, layout.header.kinds, time)
+def headings_of(layout: Layout, reading: Reading) -> Headings:
+    return Headings(layout.header.names, layout.header.units, layout.header.kinds, reading)
 
 
 def body_of(block: bytes, layout: Layout) -> int:
@@ -24,11 +26,14 @@ def body_of(block: bytes, layout: Layout) -> int:
 
 
 def excerpt_of(lines: Iterable[bytes], layout: Layout) -> Excerpt:
-    text = b"\n".join(lines).decode(errors="replace")
-    rows, separator = _row_pattern(layout.separator).findall(text), layout.separator
-    is_plain = '"' not in text and separator != " "
-    cells = [row.split(separator) for row in rows] if is_plain else [split(row, separator) for row in rows]
-    return cache(lambda place: [row[place].strip() if place < len(row) else "" for row in cells])
+    @cache
+    def cells() -> list[list[str]]:
+        text = b"\n".join(lines).decode(errors="replace")
+        rows, separator = _row_pattern(layout.separator).findall(text), layout.separator
+        is_plain = '"' not in text and separator != " "
+        return [row.split(separator) for row in rows] if is_plain else [split(row, separator) for row in rows]
+
+    return cache(lambda place: [row[place].strip() if place < len(row) else "" for row in cells()])
 
 
 def tags_in(block: bytes, layout: Layout, place: int) -> list[str | None]:

@@ -88,7 +88,7 @@ def unit_of(column: Column, reading: Reading) -> tuple[float | None, list[Findin
     remedy = "Give --time-unit (s, ms, us, ns or min) or --rate."
     if (start == np.rint(start)).all():
         return None, [Finding("rate", f'The time column "{column.name}" has no unit, so the rate is unknown. {remedy}')]
-    if _counts_days(abs(start[-1] - first) / len(steps)):
+    if _counts_days(first, abs(start[-1] - first) / len(steps)):
         message = f'The time column "{column.name}" steps like a spreadsheet\'s dates, and was read as days. {remedy}'
         return 86400.0, [Finding("time", message)]
     if 36_000 < first < 73_000 and np.median(steps) < 2e-4:
@@ -99,12 +99,14 @@ def unit_of(column: Column, reading: Reading) -> tuple[float | None, list[Findin
     return 1.0, []
 
 
-def _counts_days(step: float) -> bool:
+def _counts_days(first: float, step: float) -> bool:
     """Whether a step in days gives a round rate of 0.1 Hz or more. In seconds it would give one such as 86,400 Hz."""
     if not 1e-11 < step < 1.2e-4:
         return False
     digits = 10 ** (math.log10(1.0001 / (step * 86400)) % 1)
-    return any(math.isclose(digits, 1.0001 * usual, rel_tol=1e-4) for usual in (1, 2, 2.5, 4, 5))
+    # Converters do run at 216 kHz, so rates such as 2.5 Hz need a date of this century too.
+    rates = (1, 2, 2.5, 4, 5) if 36_000 < first < 73_000 else (1, 5)
+    return any(math.isclose(digits, 1.0001 * usual, rel_tol=1e-4) for usual in rates)
 
 
 def judge(name: str, unit_s: float, rate_hz: float, count: int, reading: Reading) -> tuple[bool, list[Finding]]:

@@ -48,15 +48,16 @@ class Turns:
         turns = [(self.starts[own], float(np.median(lengths[own]))) for own in whose if np.count_nonzero(own) >= 8]
         return [(starts, length) for starts, length in turns if length <= 2]
 
-    @property
+    @cached_property
     def is_steady(self) -> bool:
         """Whether tags come singly at an even pace, as no label or state does. Among many words, one may by chance."""
-        steady = [
-            np.diff(starts, prepend=0, append=len(self.codes)).max() <= 1.5 * np.median(np.diff(starts)) + 1
-            for starts, length in self._brief
-            if length == 1
-        ]
+        steady = [_are_regular(starts, len(self.codes)) for starts, length in self._brief if length == 1]
         return any(steady) and 4 * sum(steady) >= len(self.tags) - 4
+
+    @property
+    def is_brisk(self) -> bool:
+        """Whether the word changes on every other row or so, unlike a mark that is set now and then."""
+        return 5 * len(self.starts) >= 2 * len(self.codes)
 
     @property
     def flickers(self) -> bool:
@@ -75,33 +76,57 @@ class Turns:
         """Whether a third of some tag's rows come no later than a row above them."""
         times = self._rising(times)
         behind = np.r_[False, times[1:] <= np.fmax.accumulate(times)[:-1]]
-        moves = _size(self._own_steps(times)) > 0
-        return moves and bool((3 * np.bincount(self.codes, behind) > np.bincount(self.codes)).any())
+        return self.moves_in(times) and bool((3 * np.bincount(self.codes, behind) > np.bincount(self.codes)).any())
 
     def clash_in(self, times: Floats) -> bool:
         """Whether stamps often repeat or step back where the tag changes, and next to never within a tag."""
         times = self._rising(times)
         steps, own = np.diff(times), self._own_steps(times)
         # Coarse stamps repeat within a tag too, so steps back are also counted alone.
-        faults = [((steps <= 0).sum(), (own <= 0).sum()), ((steps < 0).sum(), (own < 0).sum())]
+        faults = [((steps < 0).sum(), (own < 0).sum())]
+        # They do not where the words are many or come in a cycle, so then a new stamp must start a new round.
+        if (len(self.tags) <= 8 and not self.is_steady) or self._decides(steps <= 0):
+            faults.append(((steps <= 0).sum(), (own <= 0).sum()))
         least = max(FEWEST_ROWS, len(self.starts) / 8)
         return any(across >= least and 50 * within <= across for across, within in faults) and self.overlap_in(times)
 
     def keep_time_in(self, times: Floats) -> bool:
         """Whether the tags' own stamps are mostly even, and far more so than those of all rows together."""
-        own = self._own_steps(times)
+        steps, own = np.diff(times), self._own_steps(times)
+        # Any cycle evens out jitter, so there the tag must decide how long a step is.
+        if self.is_steady and not self._decides(steps > _size(steps)):
+            return False
         even = sum(np.count_nonzero(_is_usual(own[self.codes == code])) for code in range(len(self.tags)))
-        return bool(even > max(np.count_nonzero(_is_usual(np.diff(times))) + 0.2 * len(times), 0.7 * len(times)))
+        return bool(even > max(np.count_nonzero(_is_usual(steps)) + 0.2 * len(times), 0.7 * len(times)))
 
-    def jump_in(self, values: Floats) -> bool:
-        """Whether a turn's first value lies far closer to its own tag's last than to the row above."""
+    def moves_in(self, values: Floats) -> bool:
+        return _size(self._own_steps(values)) > 0
+
+    def contrast_in(self, values: Floats) -> float:
+        """How many times closer a turn's first value lies to its own tag's last than to the row above.
+
+        It is taken for all tags and for each, less four standard errors: that of its log is 1 / sqrt(turns).
+        """
         across, own = np.diff(values)[self.starts[1:] - 1], self._own_steps(values)[self.starts[1:]]
-        return _size(across) > 4 * _size(own) > 0
+        known, whose = ~np.isnan(across + own), self.codes[self.starts[1:]]
+        counts, far, near = (
+            np.r_[sums.sum(), sums]
+            for weights in (np.ones(len(own)), across, own)
+            for sums in [np.bincount(whose[known], np.abs(weights[known]))]
+        )
+        # One of many tags may lie at the edge of a common range, and a few coarse values may repeat.
+        fit = (near > 0) & (counts >= max(8, counts[0] / 16))
+        return float((far[fit] / near[fit] * np.exp(-4 / np.sqrt(counts[fit]))).max(initial=0.0))
 
     def run_on_in(self, values: Floats) -> bool:
-        """Whether the values take no notice of a change of tag: they stay, count on, or move by little."""
-        across = np.diff(values)[self.starts[1:] - 1]
-        return not _size(self._own_steps(values)) or 4 * _size(across) <= _size(values - np.nanmean(values))
+        """Whether the values take no notice of a change of tag: they count on, or move by little."""
+        return 4 * _size(np.diff(values)[self.starts[1:] - 1]) <= _size(values - np.nanmean(values))
+
+    def _decides(self, steps: Bools) -> bool:
+        """Whether a row's tag explains a quarter of the variance of the step to it, beyond chance."""
+        whose = self.codes[1:]
+        expected = (np.bincount(whose, steps) / np.maximum(np.bincount(whose), 1))[whose]
+        return bool(expected.var() > (0.25 + len(self.tags) / len(steps)) * steps.var())
 
     def _own_steps(self, values: Floats) -> Floats:
         return np.where(self._before == np.arange(len(values)), np.nan, values - values[self._before])
@@ -109,6 +134,14 @@ class Turns:
     def _rising(self, times: Floats) -> Floats:
         own = self._own_steps(times)
         return -times if np.count_nonzero(own < 0) > np.count_nonzero(own > 0) else times
+
+
+def _are_regular(starts: Ints, count: int) -> bool:
+    """Rates that are no multiple of each other give waits of two lengths, and jitter a few others."""
+    waits = np.diff(starts)
+    usual = np.median(waits)
+    is_unbroken = max(starts[0], waits.max(), count - starts[-1]) <= 1.5 * usual + 1
+    return bool(is_unbroken and np.mean(np.abs(waits - waits.mean()) < max(1, usual / 8)) >= 0.85)
 
 
 def _size(steps: Floats) -> float:

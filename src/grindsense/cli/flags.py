@@ -39,7 +39,7 @@ class ReadingFlags:
     time_unit: str | None = None
     """The time column's unit: s, ms, us, ns or min."""
     columns: str | None = None
-    """The names of the columns of a file with no header, with commas between."""
+    """Names for a file with no header, with commas between. In any file, sensor marks a column of row tags."""
     sheet: str | None = None
     """The sheet of a workbook, or the group of a file with several."""
 

@@ -35,7 +35,3 @@ def measure(*words, stdin=os.devnull, **environment):
     *printed, figures = ["", *filter(None, done.stdout.splitlines())]
     seconds, peak = map(float, figures.split())
     return Measured(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), printed[-1])
-
-
-def quickest(repeats, *words, **options):
-    return min(measure(*words, **options) for _ in range(repeats))

@@ -51,6 +51,11 @@ def test_the_cleanest_load_is_chosen():
     assert load_channel(np.array([TIME, NOISE, PASS + NOISE, 0.1 * NOISE - PASS, 0 * TIME]), 1000) == 3
 
 
+def test_noise_does_not_decide_between_equally_clean_loads():
+    alike = PASS + np.random.default_rng(1).normal(size=(20, 3, len(TIME)))
+    assert {load_channel(values, 1000) for values in alike} == {0}
+
+
 @pytest.mark.parametrize("threshold", [None, 1.0])
 def test_the_feed_is_found_beside_a_rapid_move(threshold):
     position = np.interp(TIME, [2, 2.2, 8], [100, 90, 70]) + 0.002 * NOISE

@@ -14,6 +14,7 @@ FEWEST = 4
 EDGE_SHARE = 0.2
 """The share of a pass that stands in for an entry or exit that cannot be found."""
 
+_ABOUT_AS_CLEAR = 0.8
 _SMOOTHING = 0.012
 _FLAT = 0.15
 
@@ -59,10 +60,14 @@ def find_phases(load: Floats, rate_hz: float, slope: float | None = None) -> Pha
 
 
 def load_channel(values: Floats, rate_hz: float) -> int:
-    """The row of `values` [channels, n] whose entry and exit stand highest over its steady ripple."""
+    """The row of `values` [channels, n] whose entry and exit stand highest over its steady ripple.
+
+    Of rows that are about as good, such as a motor's three currents, it is the first, so that noise does not decide.
+    """
     if values.shape[1] < 3 * FEWEST:
         return 0
-    return int(np.argmax([_phases(row, rate_hz, None)[1] for row in filled(values)]))
+    clarity = np.array([_phases(row, rate_hz, None)[1] for row in filled(values)])
+    return int(np.argmax(clarity >= _ABOUT_AS_CLEAR * clarity.max()))
 
 
 def _phases(load: Floats, rate_hz: float, slope: float | None) -> tuple[Phases, float]:

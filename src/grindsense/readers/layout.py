@@ -44,6 +44,13 @@ class Layout:
         header = self.header.named(given, owner)
         return self if header is self.header else replace(self, header=header)
 
+    def body_start(self, block: bytes) -> int:
+        """Where the preamble ends in the text's first block."""
+        start = 0
+        for _ in self.preamble:
+            start = block.index(b"\n", start) + 1
+        return start
+
 
 def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
     """The layout of the table in these lines, or None if they hold no rows of numbers."""

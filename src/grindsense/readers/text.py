@@ -13,7 +13,7 @@ from grindsense.readers import source
 from grindsense.readers.layout import Layout
 from grindsense.readers.table import Request, Table
 from grindsense.readers.tags import LATER_ROWS, SPREAD_ROWS, START_ROWS, STRETCHES, Rows, tables_of
-from grindsense.readers.text_rows import body_of, excerpt_of, headings_of, tags_in
+from grindsense.readers.text_rows import excerpt_of, headings_of, tags_in
 from grindsense.readers.text_table import layout_of, text_table
 from grindsense.readers.turns import Excerpt
 
@@ -38,6 +38,8 @@ class _Lines:
         self, first: bytes, layout: Layout, request: Request, blocks: Blocks, rest: Iterator[bytes] | None = None
     ) -> None:
         self._first, self._layout = first, layout.named(request.reading.columns, request.path)
+        # With no header, narrower or wider rows may stand above the first that the layout knows.
+        self._start = layout.body_start(first) if layout.header.rows else 0
         self.headings = headings_of(self._layout, request.reading)
         # A tag may come late, so the file's start may not show every channel.
         is_enough = request.preview and self.headings.are_all_labels
@@ -50,7 +52,7 @@ class _Lines:
         with closing(self._blocks()) as anew:
             rest = self._rest or itertools.islice(anew, 1, None)
             if self.headings.suspects:
-                self._note(self._first[body_of(self._first, self._layout) :])
+                self._note(self._first[self._start :])
                 rest = map(self._note, rest)
             return text_table(self._first, rest, self._layout, replace(self._request, channels=request.channels))
 
@@ -67,7 +69,7 @@ class _Lines:
         return block
 
     def start(self) -> Excerpt:
-        return excerpt_of(_lines(self._first, body_of(self._first, self._layout), START_ROWS), self._layout)
+        return excerpt_of(_lines(self._first, self._start, START_ROWS), self._layout)
 
     def later(self) -> list[Excerpt]:
         chosen = self._later[:: -max(len(self._later) // STRETCHES, 1)]
@@ -97,7 +99,7 @@ class _Lines:
 
         def blocks() -> Generator[bytes, None, None]:
             """The other tags' lines become empty, so that messages still count lines as the file does."""
-            head, skip = self._first[: body_of(self._first, self._layout)], start
+            head, skip = self._first[: self._start], start
             with closing(self._bodies()) as bodies:
                 for block, own in itertools.islice(zip(bodies, coded, strict=False), late, None):
                     lines = np.array(block.split(b"\n")[: len(own)], dtype=object)
@@ -114,7 +116,7 @@ class _Lines:
         return _Lines(first, layout, replace(self._request, reading=given), blocks)
 
     def _bodies(self) -> Generator[bytes, None, None]:
-        yield self._first[body_of(self._first, self._layout) :]
+        yield self._first[self._start :]
         with closing(self._blocks()) as blocks:
             yield from itertools.islice(blocks, 1, None)
 

@@ -17,14 +17,6 @@ def headings_of(layout: Layout, reading: Reading) -> Headings:
     return Headings(layout.header.names, layout.header.units, layout.header.kinds, reading)
 
 
-def body_of(block: bytes, layout: Layout) -> int:
-    """Where the rows start. With no header, narrower or wider ones may stand above the first that the layout knows."""
-    start = 0
-    for _ in layout.preamble if layout.header.rows else ():
-        start = block.index(b"\n", start) + 1
-    return start
-
-
 def excerpt_of(lines: Iterable[bytes], layout: Layout) -> Excerpt:
     @cache
     def cells() -> list[list[str]]:

@@ -35,9 +35,7 @@ def text_table(first: bytes, stream: Iterator[bytes], layout: Layout, request: R
         or (kind is not Kind.TEXT and name and request.needs(name, unit))
     ]
     body = Body(layout, places, path)
-    start = 0
-    for _ in layout.preamble:
-        start = first.index(b"\n", start) + 1
+    start = layout.body_start(first)
     file_bytes = path.stat().st_size if len(first) >= source.BLOCK_BYTES and not request.preview else 0
     arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
     if not body.rows:

@@ -47,5 +47,4 @@ def main():
 
 
 if __name__ == "__main__":
-    os.environ["GRINDSENSE_CACHE"] = "off"
     main()

@@ -83,5 +83,5 @@ def main():
 
 if __name__ == "__main__":
     # Polars reads this as it starts its threads, on first use.
-    os.environ |= {"GRINDSENSE_CACHE": "off", "POLARS_MAX_THREADS": "1"}
+    os.environ["POLARS_MAX_THREADS"] = "1"
     main()

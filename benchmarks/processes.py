@@ -24,12 +24,10 @@ class Measured(NamedTuple):
     last_line: str
 
 
-def measure(*words, stdin=os.devnull, **environment):
-    """The feature cache is off unless `environment` says otherwise, so that no run profits from the one before."""
+def measure(*words, stdin=os.devnull):
     command = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, words)]
-    settings = os.environ | {"GRINDSENSE_CACHE": "off"} | {name: str(value) for name, value in environment.items()}
     with Path(stdin).open("rb") as source:
-        done = subprocess.run(command, stdin=source, capture_output=True, text=True, env=settings)
+        done = subprocess.run(command, stdin=source, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
     *printed, figures = ["", *filter(None, done.stdout.splitlines())]

@@ -5,7 +5,6 @@ Each is the quickest of several runs, in turns with an interpreter that only imp
 
 import argparse
 import compileall
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -57,7 +56,6 @@ def main():
 
 
 if __name__ == "__main__":
-    os.environ["GRINDSENSE_CACHE"] = "off"
     # pip does this for a package that it installs, but not for an editable one.
     compileall.compile_dir(Path(grindsense.__file__).parent, quiet=1)
     main()

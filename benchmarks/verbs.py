@@ -4,7 +4,7 @@
     python benchmarks/verbs.py wear predict     the rows that have all of these words in their task, size or verb
 
 The command's time is the whole process's. The API's is the call's alone, in a fresh process that has imported the
-function. `train` validates and writes its report. `retrain` is `train` with another seed and a filled feature cache.
+function. `train` validates and writes its report.
 `features` and `watch` take up to 50 of the files, joined into one. `export` takes a model trained with a budget.
 Run --quick first, so that compiling is not timed.
 """
@@ -39,9 +39,8 @@ WORKLOADS = [
     Workload("state", "sound", 12, 4, 1, 44_100, 0.093, ".wav"),
     Workload("activity", "2000-files", 2000, 4, 3, 47, 3.3),
 ]
-VERBS = ("train", "retrain", "predict", "features", "inspect", "adapt", "watch", "export")
-_ONLY_AT_USUAL_SIZE = ("retrain", "export")
-_FUNCTIONS = {"retrain": "train", "features": "feature_table", "export": "export_c", "predict": "load", "watch": "load"}
+VERBS = ("train", "predict", "features", "inspect", "adapt", "watch", "export")
+_FUNCTIONS = {"features": "feature_table", "export": "export_c", "predict": "load", "watch": "load"}
 
 
 def flags(keys):
@@ -51,17 +50,14 @@ def flags(keys):
 def calls(workload, folder):
     """By verb: the command's words, and the API function's arguments and keywords."""
     index, model, long = folder / "index.csv", folder / "run", folder / f"long{workload.suffix}"
-    window, seeded = {"window": workload.window_s or 0.137}, workload.keys | {"seed": 1}
+    window = {"window": workload.window_s or 0.137}
     both = {
         "train": ([workload.task, index], workload.keys | {"output": model}),
-        "retrain": ([workload.task, index], seeded | {"output": folder / "again"}),
         "inspect": ([index], {}),
         "adapt": ([model, folder / "few.csv"], {"output": folder / "adapted"}),
         "export": ([folder / "small"], {"output": folder / "c"}),
     }
-    found = {
-        verb: ([verb.removeprefix("re"), *given, *flags(keys)], given, keys) for verb, (given, keys) in both.items()
-    }
+    found = {verb: ([verb, *given, *flags(keys)], given, keys) for verb, (given, keys) in both.items()}
     return found | {
         "predict": (["predict", model, "--index", index, "-o", folder / "out.parquet"], [model], {"index": index}),
         "features": (["features", long, *flags(window), "-o", folder / "out.parquet"], [long], window),
@@ -90,13 +86,12 @@ def call(verb, arguments, keys):
 def timed(workload, folder, verb):
     words, arguments, keys = calls(workload, folder)[verb]
     fit = [*GRINDSENSE, "train", workload.task, folder / "index.csv", *flags(workload.keys), "--no-validate"]
-    settings = {"GRINDSENSE_CACHE": folder / "cache"} if verb == "retrain" else {}
     if verb == "export":
         measure(*fit, "--budget", "64kB", "-o", folder / "small")
-    elif verb == "retrain" or (verb in ("predict", "adapt", "watch") and not (folder / "run").exists()):
-        measure(*fit, "-o", folder / "run", **settings)
-    command = measure(*GRINDSENSE, *words, stdin=folder / "stream.csv", **settings)
-    api = measure(sys.executable, __file__, "--call", json.dumps([verb, arguments, keys], default=str), **settings)
+    elif verb in ("predict", "adapt", "watch") and not (folder / "run").exists():
+        measure(*fit, "-o", folder / "run")
+    command = measure(*GRINDSENSE, *words, stdin=folder / "stream.csv")
+    api = measure(sys.executable, __file__, "--call", json.dumps([verb, arguments, keys], default=str))
     return f"{command.seconds:.3g} s | {command.peak_mb:.0f} MB | {float(api.last_line):.3g} s | {api.peak_mb:.0f} MB"
 
 
@@ -113,9 +108,7 @@ def main():
         for workload in WORKLOADS
         for verb in VERBS
         if set(arguments.words) <= {workload.task, workload.size, verb}
-        and (
-            workload.size == "small" if arguments.quick else workload.size == "usual" or verb not in _ONLY_AT_USUAL_SIZE
-        )
+        and (workload.size == "small" if arguments.quick else workload.size == "usual" or verb != "export")
     ]
     if not rows:
         parser.error("no row has all of these words")

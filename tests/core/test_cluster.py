@@ -49,7 +49,6 @@ class Processes:
     def start(self, role, *words):
         settings = {
             "PYTHONPATH": os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")])),
-            "GRINDSENSE_CACHE": "off",
             "DASK_TEMPORARY_DIRECTORY": str(self.folder),
             "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1",
             # Where a job runs is then decided by grindsense alone, and not by which worker happens to be idle.

@@ -10,7 +10,7 @@ from grindsense.report.findings import findings, left_out
 from grindsense.study.notes import Note
 from grindsense.study.result import Result
 
-_LIBRARIES = ("numpy", "scipy", "numba", "polars", "pydantic", "sklearn", "pywt", "torch")
+_LIBRARIES = ("numpy", "scipy", "numba", "polars", "pydantic", "sklearn", "torch")
 _UNITS = {"window": "s", "hop": "s", "rate": "Hz"}
 
 

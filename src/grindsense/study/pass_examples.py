@@ -17,7 +17,6 @@ from grindsense.study.collect import Trial
 from grindsense.study.examples import Described, Facts
 from grindsense.study.notes import Note
 from grindsense.study.pass_front import pass_features
-from grindsense.study.reuse import cached_pass
 
 
 def describe_passes(study: Study, preset: Preset, front: Passes, trials: Sequence[Trial], y: Floats) -> Described:
@@ -44,12 +43,12 @@ def _describe(
     pieces, found = [], passes_of(front, trial.recordings, trial.stretches, trial.name, split=study.split)
     for stretch, passes in zip(trial.stretches, found, strict=True):
         for number, files in enumerate(passes, 1):
-            row, fault, clear = cached_pass(front, files, features)
+            row, cleaned = front.describe(files, features)
             subject = trial.name if len(passes) == 1 else f"pass {number} of {trial.name}"
             notes = []
-            if fault:
-                notes = [Note("left out", "bad-data", subject, f"{fault}.")]
-            elif not clear:
+            if isinstance(cleaned, str):
+                notes = [Note("left out", "bad-data", subject, f"{cleaned}.")]
+            elif not all(one.phases.clear for one in cleaned):
                 notes = [
                     Note("finding", "phases", subject, "It has no clear entry or exit, so a fixed share stands in.")
                 ]

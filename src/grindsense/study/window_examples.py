@@ -14,14 +14,13 @@ from grindsense.cut.idle import working_spans
 from grindsense.monitor.rows import Rows
 from grindsense.monitor.sensors import Guard
 from grindsense.monitor.takes import samples_of
-from grindsense.monitor.windows import Windows
+from grindsense.monitor.windows import WindowCutter, Windows
 from grindsense.recipe.derived import triads
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.study.collect import Trial
 from grindsense.study.examples import Described, Facts
 from grindsense.study.notes import Note
-from grindsense.study.reuse import CachedCutter
 from grindsense.study.window_front import window_features
 
 _MOST_VALUES = 1_000_000_000
@@ -86,7 +85,7 @@ def _describe(
     study: Study, preset: Preset, front: Windows, features: list[str], copies: int, y: Floats, trial: Trial
 ) -> list[tuple[int, str, Samples, Rows, Facts]]:
     whole = samples_of(trial.recordings, front.sensors)
-    cutter = CachedCutter(front, features, whole.rate_hz, raw=preset.reads_windows)
+    cutter = WindowCutter(front, features, whole.rate_hz, raw=preset.reads_windows)
     window_s, hop = front.size / front.signal.rate_hz, front.hop * whole.rate_hz / front.signal.rate_hz
     pieces = []
     for stretch in trial.stretches:

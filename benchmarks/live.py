@@ -22,8 +22,8 @@ from timing import header, row
 
 import grindsense
 from grindsense.core.parallel import become_worker
-from grindsense.live.feed import Source
-from grindsense.live.samples import SampleJudge
+from grindsense.live.estimating.samples import SampleJudge
+from grindsense.live.sources.feed import Source
 from grindsense.live.watcher import Options, Watcher, json_rows
 from grindsense.monitor.monitor import Monitor
 from grindsense.simulate import grinder

@@ -19,7 +19,7 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense.cli.main import main
-from grindsense.live.sources import source_named
+from grindsense.live.sources.named import source_named
 from grindsense.live.watcher import Options, Watcher
 
 PATIENCE_S = 180
@@ -110,7 +110,7 @@ def until():
 def clock(monkeypatch):
     """The board's clock, which stands until its `now_s` is set. So only the test decides when a source is silent."""
     made = SimpleNamespace(now_s=1.0, monotonic=lambda: made.now_s, time=time.time)
-    monkeypatch.setattr("grindsense.live.board.time", made)
+    monkeypatch.setattr("grindsense.live.outputs.board.time", made)
     return made
 
 
@@ -209,7 +209,7 @@ def broker(tmp_path, monkeypatch, port):
     pytest.importorskip("paho.mqtt")
     for name, seconds in {"_FIRST_WAIT_S": 0.3, "_LONGEST_WAIT_S": 0.3, "_KEEP_ALIVE_S": PATIENCE_S}.items():
         monkeypatch.setattr(f"grindsense.live.broker.{name}", seconds)
-    monkeypatch.setattr("grindsense.live.publisher._LAST_WAIT_S", PATIENCE_S)
+    monkeypatch.setattr("grindsense.live.outputs.publisher._LAST_WAIT_S", PATIENCE_S)
     program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
     if program is None:
         pytest.skip("mosquitto is absent")

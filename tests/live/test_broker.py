@@ -10,9 +10,9 @@ import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
 from grindsense.live.broker import Address
-from grindsense.live.feed import Feed, Trouble
-from grindsense.live.publisher import Publisher
-from grindsense.live.sources import source_named
+from grindsense.live.outputs.publisher import Publisher
+from grindsense.live.sources.feed import Feed, Trouble
+from grindsense.live.sources.named import source_named
 
 mqtt = pytest.importorskip("paho.mqtt.client")
 publish = pytest.importorskip("paho.mqtt.publish")

@@ -4,9 +4,9 @@ from urllib.parse import urlsplit
 import pytest
 
 import grindsense
-from grindsense.live.dashboard import serving
-from grindsense.live.readout import readout
-from grindsense.live.simulator import simulator
+from grindsense.live.outputs.dashboard import serving
+from grindsense.live.outputs.readout import readout
+from grindsense.live.sources.simulator import simulator
 from grindsense.live.watcher import Options, Watcher
 from grindsense.simulate import belt
 

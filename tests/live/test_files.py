@@ -8,11 +8,11 @@ import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.live import backlog
 from grindsense.live.backlog import Backlog
-from grindsense.live.feed import Break, Feed, Source
-from grindsense.live.folder import Folder
-from grindsense.live.growing import follow
 from grindsense.live.history import HistoryFile, default_path
-from grindsense.live.readout import readout
+from grindsense.live.outputs.readout import readout
+from grindsense.live.sources.feed import Break, Feed, Source
+from grindsense.live.sources.folder import Folder
+from grindsense.live.sources.growing import follow
 
 FRESH = {"dressed": "true"}
 
@@ -217,7 +217,7 @@ def test_a_window_model_takes_a_folder_and_goes_on_after_a_bad_file(rig, watchin
 
 def test_a_file_waits_until_it_has_stopped_changing_and_has_its_partner(tmp_path, monkeypatch):
     now = [0.0]
-    monkeypatch.setattr("grindsense.live.folder.time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr("grindsense.live.sources.folder.time", type("Clock", (), {"monotonic": lambda: now[0]}))
     (own := tmp_path / "drives").mkdir()
     (tmp_path / "force").mkdir()
     folder = Folder(own, 2, ["file_force"], lambda path: False)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import grindsense
-from grindsense.live.index_row import add_row
+from grindsense.live.recording.index_row import add_row
 from grindsense.readers.index import read_index
 
 
@@ -47,7 +47,7 @@ def test_after_a_kill_the_recording_is_readable_and_listed(rig, until, tmp_path)
 
 
 def test_recorders_that_share_an_index_lose_no_row(tmp_path, monkeypatch):
-    monkeypatch.setattr("grindsense.live.index_row._LOCK_WAIT_S", 600)
+    monkeypatch.setattr("grindsense.live.recording.index_row._LOCK_WAIT_S", 600)
     names = [f"{number}.csv" for number in range(8)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: add_row(tmp_path / "index.csv", tmp_path / name, {}), names))

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from grindsense.align.grid import gap_free
 from grindsense.core.recording import Reading
-from grindsense.live.feed import Block, Break
 from grindsense.live.intake import Intake
+from grindsense.live.sources.feed import Block, Break
 from grindsense.live.timing import Timing
 
 

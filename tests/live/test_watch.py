@@ -11,8 +11,8 @@ import pytest
 import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
-from grindsense.live.feed import Source
-from grindsense.live.sources import source_named
+from grindsense.live.sources.feed import Source
+from grindsense.live.sources.named import source_named
 from grindsense.live.watcher import Options, Watcher, json_rows
 
 

@@ -92,7 +92,7 @@ def watch(
     """
     from grindsense.core.names import key_for
     from grindsense.live.history import default_path
-    from grindsense.live.sources import source_named
+    from grindsense.live.sources.named import source_named
     from grindsense.live.watcher import Options, Watcher
     from grindsense.monitor.monitor import Monitor
 
@@ -111,7 +111,7 @@ def watch(
 
 def watch_simulator(monitor: "Monitor", seed: int) -> None:
     """Show a demo's model on a simulated tool, with the dashboard, until interrupted."""
-    from grindsense.live.simulator import simulator
+    from grindsense.live.sources.simulator import simulator
     from grindsense.live.watcher import Options, Watcher
 
     source = simulator(monitor.model.study.task, seed)
@@ -138,9 +138,9 @@ def record(
         index: A CSV index, which is made if need be. Default: index.csv beside the recording.
         seconds: Stop after this much data.
     """
-    from grindsense.live.index_row import add_row, with_row
-    from grindsense.live.recorder import Recorder
-    from grindsense.live.sources import source_named
+    from grindsense.live.recording.index_row import add_row, with_row
+    from grindsense.live.recording.recorder import Recorder
+    from grindsense.live.sources.named import source_named
     from grindsense.live.watcher import SILENCE_S
     from grindsense.recipe.study import reading_from
 
@@ -175,17 +175,17 @@ def _run(watcher: "Watcher", showing: ShowingFlags) -> None:
         stack.enter_context(_stopping(watcher.stop))
         if showing.publish:
             from grindsense.live.broker import Address
-            from grindsense.live.publisher import Publisher
+            from grindsense.live.outputs.publisher import Publisher
 
             watcher.publisher = Publisher(Address.of(showing.publish), watcher.raised, drops=watcher.source.drops)
             stack.callback(watcher.publisher.close)
         if showing.dashboard:
-            from grindsense.live.dashboard import serving
+            from grindsense.live.outputs.dashboard import serving
 
             address = stack.enter_context(serving(watcher.board, watcher.dress.set, showing.host, showing.port))
             print(f"Dashboard: {address}  (Ctrl-C stops)", file=sys.stderr)
         if sys.stdout.isatty():
-            from grindsense.live import readout
+            from grindsense.live.outputs import readout
 
             stack.enter_context(readout.showing(watcher.board))
         watcher.run()

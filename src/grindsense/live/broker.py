@@ -12,7 +12,7 @@ from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from grindsense.core.errors import GrindsenseError, optional
-from grindsense.live.feed import TICK_S, Break, Feed, log
+from grindsense.live.sources.feed import TICK_S, Break, Feed, log
 from grindsense.readers.cells import Kind, kind_of
 
 SCHEMES = ("mqtt://", "mqtts://")

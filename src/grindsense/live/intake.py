@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from grindsense.core.arrays import Floats
 from grindsense.core.recording import Reading
-from grindsense.live.feed import Block, Break, log
+from grindsense.live.sources.feed import Block, Break, log
 from grindsense.readers.lines import LineParser
 
 

@@ -8,7 +8,7 @@ from grindsense.align.grid import gap_free
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import GAP_STEPS, SAME_RATE
-from grindsense.live.feed import Block, log
+from grindsense.live.sources.feed import Block, log
 from grindsense.readers.clock import clock_of
 
 _CHECK_S = 10.0

@@ -13,14 +13,14 @@ import polars as pl
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.live.alarms import HOLD_S, Alarm, Row, alarms_for
-from grindsense.live.board import Board
-from grindsense.live.feed import Break, Feed, Item, Source, Whole, log
+from grindsense.live.estimating.files import WholeJudge
+from grindsense.live.estimating.rows import RowJudge
+from grindsense.live.estimating.samples import SampleJudge
 from grindsense.live.history import HistoryFile
-from grindsense.live.publisher import Publisher
-from grindsense.live.samples import SampleJudge
+from grindsense.live.outputs.board import Board
+from grindsense.live.outputs.publisher import Publisher
+from grindsense.live.sources.feed import Break, Feed, Item, Source, Whole, log
 from grindsense.live.standing import Standing
-from grindsense.live.table_rows import RowJudge
-from grindsense.live.wholes import WholeJudge
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.stream import SampleStream
 from grindsense.monitor.stream_passes import PassStream

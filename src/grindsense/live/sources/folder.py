@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grindsense.core.names import by_number
-from grindsense.live.feed import Feed, Whole, log
+from grindsense.live.sources.feed import Feed, Whole, log
 from grindsense.readers.read import FORMATS
 from grindsense.readers.source import PACKED_SUFFIXES
 

@@ -11,8 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from grindsense.core.errors import GrindsenseError, optional
-from grindsense.live.board import Board
-from grindsense.live.feed import log
+from grindsense.live.outputs.board import Board
+from grindsense.live.sources.feed import log
 
 HOST, PORT = "127.0.0.1", 8765
 _FILES = {"": "text/html", "page.css": "text/css", "page.js": "text/javascript", "charts.js": "text/javascript"}
@@ -39,7 +39,7 @@ def _application(board: Board, dress: Callable[[], None], host: str) -> Any:
     from starlette.responses import Response
     from starlette.routing import Route
 
-    page = {name: (files("grindsense.live") / "page" / (name or "page.html")).read_bytes() for name in _FILES}
+    page = {name: (files("grindsense.live.outputs") / "page" / (name or "page.html")).read_bytes() for name in _FILES}
 
     async def answer(request: Request) -> Response:
         name = request.path_params["name"]

@@ -5,7 +5,7 @@ import os
 import sys
 
 from grindsense.core.errors import GrindsenseError, optional
-from grindsense.live.feed import Break, Feed
+from grindsense.live.sources.feed import Break, Feed
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 5.0
 _READ_S = 0.02

@@ -12,8 +12,8 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import no_such
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
-from grindsense.live.feed import Block, Break
 from grindsense.live.intake import Intake
+from grindsense.live.sources.feed import Block, Break
 from grindsense.live.timing import Timing
 from grindsense.monitor.stream import SampleStream
 

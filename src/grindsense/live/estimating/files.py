@@ -8,8 +8,8 @@ import polars as pl
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
-from grindsense.live.feed import Whole, log
-from grindsense.live.tool_rows import with_tools
+from grindsense.live.estimating.tool_rows import with_tools
+from grindsense.live.sources.feed import Whole, log
 from grindsense.monitor.pieces import HeldTake, Job, bad_frame, pass_rows, pieces_of
 from grindsense.monitor.stream import Stream
 from grindsense.monitor.stream_passes import PassStream

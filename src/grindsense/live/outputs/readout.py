@@ -9,8 +9,8 @@ from typing import Any
 from rich.live import Live
 from rich.text import Text
 
-from grindsense.live.board import Board
-from grindsense.live.feed import log
+from grindsense.live.outputs.board import Board
+from grindsense.live.sources.feed import log
 
 _STYLES = {"ok": "green", "idle": "dim", "unfamiliar": "yellow", "bad-data": "red"}
 

@@ -8,8 +8,8 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError, no_such
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
-from grindsense.live.feed import Block, Break, log
-from grindsense.live.tool_rows import with_tools
+from grindsense.live.estimating.tool_rows import with_tools
+from grindsense.live.sources.feed import Block, Break, log
 from grindsense.monitor.stream_rows import RowStream
 from grindsense.readers import limits
 from grindsense.readers.cells import Kind, kind_of

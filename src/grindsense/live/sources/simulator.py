@@ -7,8 +7,8 @@ from itertools import count, cycle
 import numpy as np
 
 from grindsense.core.recording import Channel, Recording
-from grindsense.live.feed import Block, Feed, Source, Whole
-from grindsense.live.files import replay
+from grindsense.live.sources.feed import Block, Feed, Source, Whole
+from grindsense.live.sources.files import replay
 from grindsense.simulate import belt, grinder, rotary, surface
 from grindsense.simulate.files import Log
 

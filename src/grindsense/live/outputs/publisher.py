@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from grindsense.live.alarms import Row
 from grindsense.live.backlog import Backlog
 from grindsense.live.broker import Address, Connection
-from grindsense.live.feed import TICK_S, Trouble, log
+from grindsense.live.sources.feed import TICK_S, Trouble, log
 
 _MOST_UNCONFIRMED = 100
 _LAST_WAIT_S = 3.0

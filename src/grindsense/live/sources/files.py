@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from grindsense.live.feed import Block, Break, Feed
+from grindsense.live.sources.feed import Block, Break, Feed
 
 READ_BYTES = 1 << 18
 POLL_S = 0.05

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.live.feed import Break, Feed, log
-from grindsense.live.files import POLL_S, READ_BYTES, Recoder
+from grindsense.live.sources.feed import Break, Feed, log
+from grindsense.live.sources.files import POLL_S, READ_BYTES, Recoder
 
 _TAIL_BYTES = 256
 

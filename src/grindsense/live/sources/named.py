@@ -12,11 +12,11 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
 from grindsense.live.broker import Address, subscribe
-from grindsense.live.feed import Block, Break, Source, Whole
-from grindsense.live.files import named_pipe, pipe, replay
-from grindsense.live.folder import Folder
-from grindsense.live.growing import follow
-from grindsense.live.port import read_port
+from grindsense.live.sources.feed import Block, Break, Source, Whole
+from grindsense.live.sources.files import named_pipe, pipe, replay
+from grindsense.live.sources.folder import Folder
+from grindsense.live.sources.growing import follow
+from grindsense.live.sources.port import read_port
 from grindsense.monitor.model import Model
 from grindsense.monitor.table import Table
 from grindsense.monitor.takes import Take, read_take, samples_of

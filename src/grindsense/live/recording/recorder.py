@@ -14,9 +14,9 @@ import polars as pl
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
-from grindsense.live.feed import Block, Break, Feed, Source, Whole, log
-from grindsense.live.index_row import csv_line
 from grindsense.live.intake import Intake
+from grindsense.live.recording.index_row import csv_line
+from grindsense.live.sources.feed import Block, Break, Feed, Source, Whole, log
 from grindsense.live.timing import Timing
 
 _SYNC_S = 1.0

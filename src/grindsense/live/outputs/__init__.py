@@ -1,0 +1,1 @@
+"""Where estimates and alarms go: the dashboard, the terminal and a broker."""

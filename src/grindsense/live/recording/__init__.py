@@ -1,0 +1,1 @@
+"""Writing a source to a recording, and its row to an index."""

@@ -1,0 +1,1 @@
+"""Where live data comes from: files, folders, ports, brokers and simulators."""

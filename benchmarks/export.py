@@ -22,7 +22,7 @@ from grindsense.export import toolchain
 from grindsense.export.folder import files_of
 from grindsense.monitor.footprint import kilobytes
 from grindsense.monitor.windows import Windows
-from grindsense.study.result import Result
+from grindsense.training.result import Result
 
 REAL = {
     "torque": (

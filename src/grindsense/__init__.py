@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from grindsense.monitor.monitor import Monitor, load
     from grindsense.monitor.timeline import time_spent, timeline
     from grindsense.simulate.robot import plan as robot_plan
-    from grindsense.study.result import Result
+    from grindsense.training.result import Result
 
 # Each name is imported when it is first used, so that `grindsense --help` loads no numerical library.
 _HOMES = {
@@ -28,7 +28,7 @@ _HOMES = {
     "Monitor": "monitor.monitor",
     "RandomKernelClassifier": "models.random_kernel_classifier",
     "Recording": "core.recording",
-    "Result": "study.result",
+    "Result": "training.result",
     "WindowFeatures": "features.estimator",
     "adapt": "api.training",
     "cluster": "core.cluster",

@@ -11,7 +11,7 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
 from grindsense.recipe.study import Study, checked
 from grindsense.recipe.study_file import study_text
-from grindsense.study.result import Result
+from grindsense.training.result import Result
 
 _MARK = "# A simulated study. Its scores are no evidence of accuracy on real tools.\n"
 _STUDIES: dict[str, tuple[str, dict[str, Any]]] = {

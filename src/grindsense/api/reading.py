@@ -101,7 +101,7 @@ def feature_table(
 
     `bank` is "force" (the force paper's), "auto" (leaner), "activity" (the hand-tool paper's) or "cheap".
     """
-    from grindsense.study.feature_table import BANKS, describe_recording
+    from grindsense.training.data.feature_table import BANKS, describe_recording
 
     bank = expand([bank], BANKS, owner="grindsense", kind="bank")[0]
     study = checked(Study, {"task": "force", "target": "-", "window": window, "hop": hop, "inputs": inputs})

@@ -15,9 +15,9 @@ from grindsense.recipe.study import Study, Task, checked, reading_from
 from grindsense.recipe.study_file import read_study
 from grindsense.report.notebook import summary_html
 from grindsense.report.training import write_report
-from grindsense.study.adapt import adapt_model
-from grindsense.study.result import Result
-from grindsense.study.train import run_study
+from grindsense.training.adapt import adapt_model
+from grindsense.training.result import Result
+from grindsense.training.train import run_study
 
 Place = str | PathLike[str]
 

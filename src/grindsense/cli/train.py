@@ -13,7 +13,7 @@ from grindsense.cli.flags import NO_READING, OptionalOutput, Output, ReadingFlag
 from grindsense.core.errors import listing
 
 if TYPE_CHECKING:
-    from grindsense.study.result import Result
+    from grindsense.training.result import Result
 
 _MOST_NOTES = 8
 

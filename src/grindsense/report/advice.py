@@ -1,7 +1,7 @@
 """What to do about a run's scores, where the verdict does not say."""
 
 from grindsense.report.target import Target, targets_of
-from grindsense.study.result import Result
+from grindsense.training.result import Result
 
 _UNLIKE_GROUPS, _NEGLIGIBLE = 2, 0.1
 _RECORD_MORE = "Record more of them"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from grindsense.study.verdict import amount
+from grindsense.training.evaluate.verdict import amount
 
 Trace = dict[str, Any]
 MOST_TILES, MOST_ROWS = 16, 1000

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from grindsense.core.errors import listing
 from grindsense.report.blocks import Cell, Table, counted
-from grindsense.study.notes import Note
+from grindsense.training.data.notes import Note
 
 _NAMED = 8
 

@@ -4,7 +4,7 @@ from grindsense.core.errors import listing
 from grindsense.report.advice import advice
 from grindsense.report.blocks import Figure, Lead, Table, counted, decimal, number, percent
 from grindsense.report.target import Target, targets_of
-from grindsense.study.result import Result
+from grindsense.training.result import Result
 
 _SUBJECTS = {"force": "Force model", "wear": "Wear model", "state": "Tool state model", "activity": "Activity model"}
 _MOST_FIGURE_ROWS = 3

@@ -13,7 +13,7 @@ from grindsense.report.blocks import Chart, Figure, Lead, Plot, Section, Table, 
 from grindsense.report.findings import findings
 from grindsense.report.page import write_page
 from grindsense.report.plots import envelope, signal, stacked
-from grindsense.study.notes import Note
+from grindsense.training.data.notes import Note
 
 # The page's points are shared out among all channels, so that its size does not grow with the recordings.
 _PAGE_POINTS, _MOST_POINTS = 1_000_000, 200_000

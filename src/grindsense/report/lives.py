@@ -37,7 +37,7 @@ from grindsense.report.plots import (
     spread_out,
 )
 from grindsense.report.target import Target
-from grindsense.study.calibrate import true_passes_left
+from grindsense.training.fit.calibrate import true_passes_left
 
 _MOST_LIVES, _MOST_POINTS, _MOST_LARGE_DOTS = 10 * MOST_TILES, 300, 40
 _MARKS = dict(zip(VERDICTS[1:], ((ORANGE, "triangle-up"), (RED, "diamond")), strict=True))

@@ -8,7 +8,7 @@ from grindsense.monitor.footprint import kilobytes
 from grindsense.report.blocks import NO_VALUE, Block, Cell, Plot, Table, chart, number, percent
 from grindsense.report.plots import BLUE, GREY, axes, line
 from grindsense.report.target import Target, targets_of
-from grindsense.study.result import Result
+from grindsense.training.result import Result
 
 _MOST_FOLDS = 12
 

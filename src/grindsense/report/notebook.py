@@ -2,7 +2,7 @@
 
 from grindsense.report.headline import lead, score_table
 from grindsense.report.page import render
-from grindsense.study.result import Result
+from grindsense.training.result import Result
 
 
 def summary_html(result: Result) -> str:

@@ -7,8 +7,8 @@ import sys
 from grindsense.core.version import __version__
 from grindsense.report.blocks import Block, Table, counted, decimal, number, with_unit
 from grindsense.report.findings import findings, left_out
-from grindsense.study.notes import Note
-from grindsense.study.result import Result
+from grindsense.training.data.notes import Note
+from grindsense.training.result import Result
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "pydantic", "sklearn", "torch")
 _UNITS = {"window": "s", "hop": "s", "rate": "Hz"}

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from grindsense.report.blocks import number, percent, with_unit
-from grindsense.study.examples import Examples
-from grindsense.study.result import Result
+from grindsense.training.data.examples import Examples
+from grindsense.training.result import Result
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from grindsense.report.sensors import comparison, importance
 from grindsense.report.signals import class_signals, distributions
 from grindsense.report.target import Target, targets_of
 from grindsense.report.transfer import adaptation, curves
-from grindsense.study.result import Result
+from grindsense.training.result import Result
 
 
 def write_report(result: Result, path: Path) -> None:

@@ -1,0 +1,74 @@
+"""One target to learn, as the algorithms see it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.learners.views import needs_of
+from grindsense.monitor.context import Context
+from grindsense.monitor.rows import Rows
+from grindsense.recipe.preset import Learner
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`rows` holds every view's columns, and `y` is NaN where a row is not to be learned from.
+
+    Models are compared and calibrated on the `judged` rows. `own` leaves out copies and bad data. Pre-training rows
+    and remembered ones have the group -1. `channels` are those of the raw windows that may be used. Fits share the
+    `cache`.
+    """
+
+    target: str
+    unit: str
+    rows: Rows
+    y: Floats
+    judged: Bools
+    own: Bools
+    idle: Bools
+    group: Ints
+    classes: tuple[str, ...]
+    views: dict[str, list[str]]
+    channels: tuple[int, ...]
+    context: Context
+    smooth: int
+    loss: str
+    seed: int
+    epochs: int | None = None
+    budget: int | None = None
+    when: str | None = None
+    cache: dict[object, Any] = field(default_factory=dict)
+
+    def unjudged(self, rows: Bools) -> Self:
+        return replace(self, judged=self.judged & ~rows)
+
+    def can_run(self, learner: Learner) -> bool:
+        return bool(self.channels if learner.view == "windows" else self.views[learner.view])
+
+    def needs(self, learner: Learner) -> int:
+        return needs_of(self.views.get(learner.view, ()), self.context)
+
+    def training_rows(self, learner: Learner, available: Bools) -> Ints:
+        allowed = available | (self.group < 0) if learner.borrows or learner.remembers else available
+        return np.flatnonzero(allowed & np.isfinite(self.y) & (self.rows.known >= self.needs(learner)))
+
+    def x(self, rows: Ints, view: str) -> Floats:
+        columns = np.array([self.rows.position[name] for name in self.views[view]], int)
+        x: Floats = self.rows.x[np.ix_(rows, columns)]
+        return x
+
+    def outputs(self, rows: Ints) -> Floats:
+        """[rows, 1] of numbers, or a one for each row's class."""
+        return np.eye(len(self.classes))[self.y[rows].astype(int)] if self.classes else self.y[rows, None]
+
+    def weights(self, rows: Ints) -> Floats | None:
+        """Rare classes count more, by the root of their rarity. Pre-training rows count at most as much as the rest."""
+        weights = np.ones(len(rows))
+        if self.classes:
+            labels = self.y[rows].astype(int)
+            weights /= np.sqrt(np.bincount(labels)[labels])
+        if 0 < (borrowed := self.group[rows] < 0).sum() < len(rows):
+            weights[borrowed] *= min(1, weights[~borrowed].sum() / weights[borrowed].sum())
+        return None if np.ptp(weights) == 0 else weights / weights.mean()

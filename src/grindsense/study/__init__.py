@@ -1,1 +1,0 @@
-"""Training: examples, folds, blending, calibration and scores."""

@@ -1,0 +1,118 @@
+"""Tuning a model to one operator or machine, from the model file and a few new recordings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.core.errors import GrindsenseError, listing
+from grindsense.core.index import Index
+from grindsense.core.names import find_column
+from grindsense.learners.problem import Problem
+from grindsense.monitor.footprint import check_budget
+from grindsense.monitor.model import Familiar, Files, Memory, Model
+from grindsense.monitor.monitor import Monitor
+from grindsense.monitor.rows import Rows
+from grindsense.monitor.table import Table
+from grindsense.recipe.preset import Preset
+from grindsense.recipe.study import Study
+from grindsense.tasks.presets import preset_of
+from grindsense.training.adapt_head import adapt_head
+from grindsense.training.data.dataset import gather, read_material
+from grindsense.training.data.examples import Examples
+from grindsense.training.evaluate.metrics import json_safe, overview
+from grindsense.training.excerpt import ready_for_export
+from grindsense.training.fit.choice import Choice
+from grindsense.training.fit.folds import halves
+from grindsense.training.fit.models import Fit, familiar_range
+from grindsense.training.fit.problems import problems_of
+from grindsense.training.memory import memory_of, merged
+from grindsense.training.result import Result
+
+_COPIES = 8
+
+
+def adapt_model(model: Model, index: Index, files: Files) -> Result:
+    if model.memory is None:
+        raise GrindsenseError("this model keeps no sample of its training rows, so it cannot be adapted. Train anew.")
+    study = model.study.but(
+        **(files.readings["file"].model_dump() if "file" in files.readings else {}),
+        index=index.name,
+        inputs=[sensor.called or sensor.name for sensor in model.front.sensors if sensor.file == "file"],
+        group=model.study.group and find_column(model.study.group, index.table.columns),
+    )
+    preset = replace(preset_of(study), copies=_COPIES, turn_deg=0)
+    examples = _new_examples(model, study, preset, index)
+    problems = problems_of(examples, preset)
+    heads = []
+    evidence: dict[str, object] = {}
+    for problem, head in zip(problems, model.all_heads, strict=True):
+        early, late = (np.pad(half, (0, len(model.memory.y))) for half in halves(problem, examples.facts.origin))
+        adapted, found = adapt_head(_with_memory(problem, model.memory, model), head, early, late)
+        heads.append(adapted)
+        if found:
+            evidence.setdefault(problem.target, found)
+    router = heads.pop(0) if model.router else None
+    sample = memory_of(examples, problems, with_windows=model.memory.windows is not None)
+    adapted_model = model.but(
+        heads=heads,
+        router=router,
+        familiar=_widened(model.familiar, examples, problems[0].rows),
+        memory=merged(model.memory, sample),
+    )
+    check_budget(adapted_model, "Train with --budget on all the recordings.")
+    adapted_model = ready_for_export(adapted_model, examples)
+    choices = tuple(Choice(head, (), {}) for head in adapted_model.all_heads)
+    notes = [note for note in examples.notes if note.kind != "groups"]
+    metrics = overview(examples, Fit(adapted_model, examples.own, choices), notes)
+    for target in metrics["targets"].keys() & evidence.keys():
+        metrics["targets"][target]["adaptation"] = evidence[target]
+    return Result(study, Monitor(adapted_model), json_safe(metrics), examples, None)
+
+
+def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> Examples:
+    known_per = model.router.classes if model.router else ()
+    if isinstance(model.front, Table) != index.is_table:
+        kind = "a feature table" if isinstance(model.front, Table) else 'an index with a "file" column'
+        raise GrindsenseError(f"{index.name} is not {kind}, which the model was trained on.")
+    material = read_material(study, index, known_classes=model.heads[0].classes)
+    examples = gather(material, preset, front=model.front, context=model.context, known_per=known_per)
+    # An older model's target may have its unit in its name.
+    examples = replace(examples, described=replace(examples.described, targets=tuple(model.targets)))
+    if unknown := examples.per_classes[len(known_per) :]:
+        raise GrindsenseError(
+            f'{index.name}: the model knows no {study.per} "{unknown[0]}", only {listing(known_per)}.'
+        )
+    if not any(examples.scored(number).any() for number in range(len(examples.targets))):
+        raise GrindsenseError(f"{index.name} gives no labelled example. Fill in {listing(examples.targets)}.")
+    return examples
+
+
+def _with_memory(problem: Problem, memory: Memory, model: Model) -> Problem:
+    """The remembered rows follow the new ones, in the group -1."""
+    count, windows = len(memory.y), problem.rows.windows
+    if windows is not None:
+        windows = np.zeros((count, *windows.shape[1:]), np.float32) if memory.windows is None else memory.windows
+    old = Rows.of(memory.columns, memory.x + memory.centre, np.zeros(count), np.zeros(count))
+    old = replace(old, names=problem.rows.names, x=old.columns(problem.rows.names), known=memory.known, windows=windows)
+    y: Floats
+    if model.router and problem.classes:
+        y = memory.per.astype(float)
+    else:
+        y = memory.y[:, model.targets.index(problem.target)]
+        y = np.where(memory.per == model.router.classes.index(str(problem.when)), y, np.nan) if model.router else y
+    no: Bools = np.zeros(count, bool)
+    return replace(
+        problem,
+        rows=Rows.joined([problem.rows, old]),
+        y=np.r_[problem.y, y],
+        judged=np.r_[problem.judged, no],
+        own=np.r_[problem.own, no],
+        idle=np.r_[problem.idle, no],
+        group=np.r_[problem.group, np.full(count, -1)],
+    )
+
+
+def _widened(familiar: Familiar, examples: Examples, viewed: Rows) -> Familiar:
+    new = familiar_range(examples, viewed, np.flatnonzero(~examples.rows.bad), list(familiar.columns))
+    return familiar.but(low=np.fmin(familiar.low, new.low), high=np.fmax(familiar.high, new.high))

@@ -1,0 +1,166 @@
+"""Adapting one head, as far as held-out halves of the new recordings bear it out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.core.parallel import each
+from grindsense.learners.lookup import fit_member
+from grindsense.learners.problem import Problem
+from grindsense.monitor.head import Head, Member
+from grindsense.monitor.rows import NOTHING
+from grindsense.recipe.preset import Learner
+from grindsense.runtime.net import Net
+from grindsense.training.fit.blend import LOSSES
+from grindsense.training.fit.budget import replacement
+from grindsense.training.fit.calibrate import covering
+from grindsense.training.fit.choice import error_of
+
+_POOLED = (
+    Learner("trees:extra_trees", options={"features": 0.1}, label="adapted extra trees", remembers=True),
+    Learner("smooth:svm", label="adapted svm", remembers=True),
+)
+_OWN = Learner("convolutions:random_kernels", "windows", label="adapted random kernels")
+_CORRECTIONS = (Learner("sensorless:offset"), Learner("trees:extra_trees", options={"leaf": 3}, label="correction"))
+_SHARES = (0.75, 0.5, 0.25)
+_FORGETTING = 0.05
+_FEWEST_TO_CALIBRATE = 30
+
+Fitter = Callable[[Bools], Member]
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """Ways to make new members, and `mixes` to try, the boldest first: the old blend's weight, then each member's.
+
+    With `sharpens`, the members' class scores are first spread as widely as the old blend's. A mix must also keep
+    the remembered rows in `kept` right.
+    """
+
+    fitters: Sequence[Fitter]
+    mixes: Sequence[Floats]
+    kept: Bools
+    sharpens: bool = False
+
+
+class _Loss(NamedTuple):
+    """The error as it is reported, and a smooth loss that breaks its ties."""
+
+    error: float
+    smooth: float
+
+
+def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple[Head, dict[str, Any] | None]:
+    """The new head, and the errors before and after on the halves. The problem's old rows have the group -1."""
+    new = (problem.group >= 0) & np.isfinite(problem.y)
+    early, late = early & new, late & new
+    # The model's memory takes in a new class even if the head stays as it is.
+    head = head.but(classes=problem.classes)
+    if not (early.any() and late.any()):
+        return head, None
+    number = next((at for at, own in enumerate(head.blends) if (problem.rows.known[new] >= own.needs).all()), -1)
+    old = np.full((len(new), len(head.classes) or 1), np.nan)
+    old[new] = head.scores(head.blends[number], problem.rows[new])
+    plan = _plan(problem, head, new, old)
+    old[plan.kept] = head.scores(head.blends[number], problem.rows[plan.kept])
+
+    judged = early | late
+    best = _best_mix(problem, plan, old, _held_out_scores(problem, plan, old, early, late), judged)
+    before = _loss(problem, old, judged).error
+    if best is None:
+        return head, {"before": before, "after": before, "changed": False}
+    mix, scores = best
+    added = [(fitter(new), weight) for fitter, weight in zip(plan.fitters, mix[1:], strict=True) if weight]
+    if plan.sharpens:
+        added = [(own, weight * _as_sharp(old[new], own.predict(problem.rows[new]))) for own, weight in added]
+    head = _recalibrated(_extended(head, number, mix[0], added), number, scores[judged, 0], problem.y[judged])
+    return head, {"before": before, "after": _loss(problem, scores, judged).error, "changed": True}
+
+
+def _held_out_scores(problem: Problem, plan: _Plan, old: Floats, early: Bools, late: Bools) -> Floats:
+    """[fitters, rows, outputs]: each half is scored by a member that was fitted on the other."""
+    tried = np.zeros((len(plan.fitters), *old.shape))
+    splits = [(early, late | plan.kept), (late, early | plan.kept)]
+    jobs = [(at, training, test) for at in range(len(plan.fitters)) for training, test in splits]
+    members = each(lambda job: plan.fitters[job[0]](job[1]), jobs, "Adapting")
+    for (at, _, test), member in zip(jobs, members, strict=True):
+        tried[at, test] = member.predict(problem.rows[test])
+    if plan.sharpens:
+        for scores in tried:
+            scores *= _as_sharp(old[early | late], scores[early | late])
+    return tried
+
+
+def _best_mix(problem: Problem, plan: _Plan, old: Floats, tried: Floats, judged: Bools) -> tuple[Floats, Floats] | None:
+    """A mix and its scores, if any is no worse than the old blend and does not forget."""
+
+    def forgets(scores: Floats) -> bool:
+        return _loss(problem, scores, plan.kept).error > _loss(problem, old, plan.kept).error + _FORGETTING
+
+    mixed = ((mix, mix[0] * old + np.tensordot(mix[1:], tried, 1)) for mix in plan.mixes)
+    sound = [
+        (mix, scores)
+        for mix, scores in mixed
+        if _loss(problem, scores, judged) <= _loss(problem, old, judged) and not (plan.kept.any() and forgets(scores))
+    ]
+    # A few windows of each class cannot rank the mixes, only rule some out. A few numbers can.
+    if problem.classes:
+        return next(iter(sound), None)
+    return min(sound, key=lambda outcome: _loss(problem, outcome[1], judged), default=None)
+
+
+def _loss(problem: Problem, scores: Floats, rows: Bools) -> _Loss:
+    smooth = LOSSES["brier" if problem.classes else problem.loss](scores[rows], problem.y[rows])
+    return _Loss(error_of(replace(problem, smooth=1), scores, rows), float(smooth.mean()))
+
+
+def _plan(problem: Problem, head: Head, new: Bools, old: Floats) -> _Plan:
+    nothing = np.zeros(len(new), bool)
+    if problem.budget is not None:
+        narrowed, learner = replacement(problem, head)
+        return _Plan([partial(fit_member, narrowed, learner)], [np.array([0.0, 1.0])], nothing, bool(head.classes))
+    if not head.classes:
+        residual = replace(problem, y=problem.y - old[:, 0])
+        mixes = [np.r_[1, share * step] for step in np.eye(len(_CORRECTIONS)) for share in (1, 0.5)]
+        return _Plan([partial(fit_member, residual, learner) for learner in _CORRECTIONS], mixes, nothing)
+    remembered, present = problem.group < 0, np.unique(problem.y[new])
+    if isinstance(head.members[-1].model, Net):
+        from grindsense.learners.networks import fine_tuned
+
+        mixes = [np.array([1 - share, share]) for share in (1, *_SHARES)]
+        lacking = remembered & ~np.isin(problem.y, present)
+        return _Plan([partial(fine_tuned, problem, head.members[-1])], mixes, lacking)
+    # The pooled learners fit the remembered rows by heart, so those rows cannot show them forgetting. They count less
+    # instead, the more classes the new recordings lack.
+    seen = len(present) / len(problem.classes)
+    learners = [*_POOLED, *[_OWN] * (seen == 1 and problem.can_run(_OWN))]
+    shares = np.array(_SHARES) * (seen if np.isin(present, problem.y[remembered]).all() else 1)
+    mixes = [np.r_[1 - share, np.full(len(learners), share / len(learners))] for share in shares]
+    return _Plan([partial(fit_member, problem, learner) for learner in learners], mixes, nothing, sharpens=True)
+
+
+def _as_sharp(old: Floats, scores: Floats) -> float:
+    return float(old.std(axis=1).mean() / max(scores.std(axis=1).mean(), 1e-9))
+
+
+def _extended(head: Head, number: int, kept: float, added: list[tuple[Member, float]]) -> Head:
+    members, weights = [member for member, _ in added], [weight for _, weight in added]
+    if not kept:
+        return head.but(members=members, blends=(head.blends[number].but(weights=weights, needs=NOTHING),))
+    blends = [own.but(weights=(*own.weights, *[0.0] * len(added))) for own in head.blends]
+    blends[number] = blends[number].but(weights=(*(kept * own for own in head.blends[number].weights), *weights))
+    return head.but(members=(*head.members, *members), blends=blends)
+
+
+def _recalibrated(head: Head, number: int, estimates: Floats, truth: Floats) -> Head:
+    """A band widens where the new recordings show that it must. They are too alike to narrow it on."""
+    blend, blends = head.blends[number], list(head.blends)
+    if blend.band is None or blend.by_spread or len(truth) < _FEWEST_TO_CALIBRATE or not blend.band.half_widths.all():
+        return head
+    factor = max(covering(np.abs(estimates - truth) / blend.band.half_width(estimates), len(truth)), 1)
+    blends[number] = blend.but(band=blend.band.but(half_widths=blend.band.half_widths * factor))
+    return head.but(blends=blends)

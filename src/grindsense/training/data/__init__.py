@@ -1,0 +1,1 @@
+"""Loading a study's files, and building examples from them."""

@@ -1,0 +1,1 @@
+"""Scores on held-out groups, the sensor and data studies, and the verdict."""

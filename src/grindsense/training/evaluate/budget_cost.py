@@ -1,0 +1,55 @@
+"""What a budget costs: the model's size, and its error beside that of a model without a budget."""
+
+from typing import Any
+
+import numpy as np
+
+from grindsense.core.arrays import Ints
+from grindsense.core.index import Index
+from grindsense.monitor.footprint import flash_bytes, ram_bytes
+from grindsense.monitor.model import Model
+from grindsense.recipe.budget import is_compact
+from grindsense.tasks.presets import preset_of
+from grindsense.training.data.dataset import gather, read_material
+from grindsense.training.data.examples import Examples
+from grindsense.training.evaluate.fold_checks import folds_apart
+from grindsense.training.evaluate.held_out import held_out_estimates
+from grindsense.training.evaluate.metrics import errors_of
+from grindsense.training.fit.folds import outer_trainings
+from grindsense.training.fit.models import fit_models
+from grindsense.training.fit.problems import problems_of
+
+
+def budget_metrics(
+    model: Model, metrics: dict[str, Any], examples: Examples, fold: Ints, index: Index, borrowed: Index | None
+) -> dict[str, Any]:
+    """The errors are empty without validation. A paper's model that fits is the same as without a budget."""
+    errors = {target: scores["error"] for target, scores in metrics["targets"].items() if "error" in scores}
+    unconstrained = errors
+    if errors and is_compact(examples.study):
+        unconstrained = _unconstrained(examples, fold, index, borrowed, metrics["error_is"])
+    return {
+        "limit_bytes": model.study.budget,
+        "flash_bytes": flash_bytes(model),
+        "ram_bytes": ram_bytes(model),
+        "error": errors,
+        "unconstrained_error": unconstrained,
+    }
+
+
+def _unconstrained(compact: Examples, fold: Ints, index: Index, borrowed: Index | None, key: str) -> dict[str, float]:
+    study = compact.study.but(budget=None)
+    preset = preset_of(study)
+    material = read_material(study, index, borrowed)
+    examples = gather(material, preset)
+    fold_of = {compact.groups[group]: own for group, own in zip(compact.group, fold, strict=True) if group >= 0}
+    fold = np.array([*(fold_of.get(name, 0) for name in examples.groups), -1])[examples.group]
+    trainings = outer_trainings(fold)
+    apart, _ = folds_apart(material, examples, preset, trainings, fold)
+    fits = fit_models(examples, preset, problems_of(examples, preset), trainings, fold)
+    scored = held_out_estimates(examples, fits, apart).filter("scored").drop_nulls("estimate")
+    errors = {}
+    for target in examples.targets:
+        estimates, truth = (own.to_numpy() for own in scored.filter(target=target).select("estimate", "truth"))
+        errors[target] = errors_of(examples, estimates, truth)[key]
+    return errors

@@ -1,0 +1,126 @@
+"""The sensor study: which sensors or axes are worth buying."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.core.parallel import each
+from grindsense.learners.problem import Problem
+from grindsense.recipe.preset import Preset
+from grindsense.training.data.examples import Examples
+from grindsense.training.evaluate.experiment import (
+    Outcome,
+    Run,
+    carry_out,
+    errors_by_group,
+    log_loss,
+    outcome_of,
+    pooled,
+)
+from grindsense.training.evaluate.sensor_sets import sensors_of_channels, sensors_of_columns
+from grindsense.training.fit.choice import error_of
+from grindsense.training.fit.models import Fit, search
+
+_LEADERS = 5
+
+
+def compare_sensors(
+    examples: Examples,
+    preset: Preset,
+    problems: dict[int, Problem],
+    fits: Sequence[Fit],
+    fold: Ints,
+    sets: dict[str, tuple[str, ...]],
+    refused: Bools,
+) -> dict[str, Any]:
+    """Each set is scored on the same folds, but for the `refused` rows, once for each seed.
+
+    `problems` are one target's, by their number.
+    A paper's search runs anew for each set. `auto` refits what each fold chose, since its search costs far more.
+    A set is within noise of the best if its excess error is at most one standard error: that of the paired
+    differences over groups, or the spread over seeds if that is larger.
+    """
+    rows: list[dict[str, Any]] = []
+    by_group = []
+    for name, sensors in sets.items():
+        repeats = []
+        for repeat in range(preset.repeats):
+            parts = []
+            for number, problem in problems.items():
+                own = replace(_restricted(examples, problem, set(sensors)), seed=problem.seed + repeat)
+                outcomes, leaders = _outcomes(own, number, preset, fits, fold, name)
+                parts.append((own.unjudged(refused), outcomes))
+            repeats.append(_summary(*_as_one(parts)))
+        by_group.append(np.mean([list(own.pop("groups").values()) for own in repeats], axis=0))
+        figures = {key: [own[key] for own in repeats] for key in repeats[0]}
+        rows.append({"name": name, "sensors": sensors, "leaders": leaders} | figures)
+    return _ranked(rows, by_group)
+
+
+def _ranked(rows: list[dict[str, Any]], by_group: list[Floats]) -> dict[str, Any]:
+    means = np.array([np.mean(row["error"]) for row in rows])
+    best = int(means.argmin())
+    for row, mean, own in zip(rows, means, by_group, strict=True):
+        over_groups = np.std(own - by_group[best], ddof=len(own) > 1) / np.sqrt(len(own))
+        row["within_noise"] = bool(mean - means[best] <= max(over_groups, np.std(rows[best]["error"])))
+    smallest = min(
+        (row for row in rows if row["within_noise"]), key=lambda row: (len(row["sensors"]), np.mean(row["error"]))
+    )
+    return {"sets": rows, "best": rows[best]["name"], "smallest": smallest["name"]}
+
+
+def _restricted(examples: Examples, problem: Problem, sensors: set[str]) -> Problem:
+    sources = dict(zip(problem.rows.names, sensors_of_columns(examples.front, problem.rows.names), strict=True))
+    views = {view: [name for name in columns if sources[name] <= sensors] for view, columns in problem.views.items()}
+    behind = sensors_of_channels(examples.front)
+    return replace(
+        problem, views=views, channels=tuple(at for at in problem.channels if behind[at] <= sensors), cache={}
+    )
+
+
+def _outcomes(
+    problem: Problem, number: int, preset: Preset, fits: Sequence[Fit], fold: Ints, name: str
+) -> tuple[list[Outcome], dict[str, float]]:
+    """Each fold's outcome and, from a search, the models that did best inside the folds."""
+    if preset.search == "portfolio":
+        runs = [Run(problem, fit.choices[number], fit.available, ~fit.available) for fit in fits]
+        return each(carry_out, runs, f"Comparing {name}"), {}
+    started = time.perf_counter()
+    choices = search(problem, preset, [fit.available for fit in fits], fold)
+    train_s = (time.perf_counter() - started) / len(fits)
+    shared = set.intersection(*(set(choice.leaderboard) for choice in choices))
+    errors = {model: float(np.mean([choice.leaderboard[model] for choice in choices])) for model in shared}
+    outcomes = [
+        outcome_of(problem, choice.head, ~fit.available, train_s) for choice, fit in zip(choices, fits, strict=True)
+    ]
+    return outcomes, dict(sorted(errors.items(), key=lambda pair: pair[1])[:_LEADERS])
+
+
+def _as_one(parts: list[tuple[Problem, list[Outcome]]]) -> tuple[Problem, list[Outcome]]:
+    """Under `per`, the heads' rows are scored together, each by the head of its true class."""
+    if len(parts) == 1:
+        return parts[0]
+    problems = [problem for problem, _ in parts]
+    y, judged = np.fmax.reduce([own.y for own in problems]), np.any([own.judged for own in problems], axis=0)
+    outcomes = [
+        replace(outcome, test=outcome.test & problem.judged, scores=outcome.scores[problem.judged[outcome.test]])
+        for problem, found in parts
+        for outcome in found
+    ]
+    return replace(problems[0], y=y, judged=judged), outcomes
+
+
+def _summary(problem: Problem, outcomes: list[Outcome]) -> dict[str, Any]:
+    """One repeat's figures."""
+    scores, judged = pooled(problem, outcomes)
+    return {
+        "error": error_of(problem, scores, judged),
+        **({"loss": log_loss(problem, scores, judged)} if problem.classes else {}),
+        "train_s": float(np.mean([one.train_s for one in outcomes])),
+        "test_s": float(np.mean([one.test_s for one in outcomes])),
+        "groups": errors_by_group(problem, scores, judged),
+    }

@@ -1,0 +1,93 @@
+"""Each fold's model on the groups that it never saw, and the two figures that stand beside its score."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.core.parallel import each
+from grindsense.learners.problem import Problem
+from grindsense.monitor.estimator import Estimator
+from grindsense.training.data.examples import Examples
+from grindsense.training.evaluate.experiment import Run, carry_out, pooled
+from grindsense.training.fit.calibrate import smoothed
+from grindsense.training.fit.choice import Choice
+from grindsense.training.fit.models import Fit
+
+_RANDOM_PARTS = 5
+
+Apart: TypeAlias = Examples | pl.DataFrame
+"""A fold's own examples, if only its held-out rows differ from the shared ones. Else its finished estimates."""
+
+
+def held_out_estimates(examples: Examples, fits: Sequence[Fit], apart: Mapping[int, Apart]) -> pl.DataFrame:
+    """`predict`'s columns and `truth`, along each recording or life.
+
+    The other columns serve the scores: `row` of the examples, `group`, `scored`, and each class's probability or a
+    number's no-sensor `baseline`.
+    """
+    shared = [fit for number, fit in enumerate(fits) if number not in apart]
+    frames = each(partial(fold_estimates, examples), shared, "Validating")
+    frames += [fold_estimates(own, fits[number]) if isinstance(own, Examples) else own for number, own in apart.items()]
+    return pl.concat(sorted(frames, key=lambda frame: -frame.width), how="diagonal").sort("row", maintain_order=True)
+
+
+def refused_rows(examples: Examples, held_out: pl.DataFrame) -> Bools:
+    """The rows that were bad data to their fold's model."""
+    refused = np.zeros(len(examples.rows), bool)
+    refused[held_out.filter(status="bad-data")["row"].to_numpy()] = True
+    return refused
+
+
+def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
+    held = np.flatnonzero(examples.own & ~fit.available)
+    model = fit.model
+    # A fold that saw no tool of a known age cannot tell the life that is left.
+    if not all(head.curve for head in model.heads):
+        model = model.but(study=model.study.but(limit=None))
+    frame = Estimator(model, probabilities=True).push(examples.rows[held])
+    targets = range(len(examples.targets))
+    row = np.repeat(held, len(targets))
+    truth = pl.Series("truth", examples.facts.y[held].ravel(), nan_to_null=True)
+    if examples.classes:
+        known = [pl.Series("truth", examples.classes).gather(truth.cast(int))]
+    else:
+        baseline = np.column_stack([_baseline(examples, fit, target)[held] for target in targets]).ravel()
+        known = [truth, pl.Series("baseline", baseline, nan_to_null=True)]
+    return frame.with_columns(
+        *known,
+        file=pl.Series(examples.facts.file[row].tolist(), dtype=pl.String),
+        row=row,
+        group=pl.Series(examples.groups).gather(examples.group[row]),
+        scored=np.column_stack([examples.scored(target)[held] for target in targets]).ravel(),
+    ).select("file", pl.exclude("file"))
+
+
+def _baseline(examples: Examples, fit: Fit, target: int) -> Floats:
+    """The median force, or the wear from the tool's age and settings alone."""
+    y = examples.facts.y[fit.available & examples.scored(target), target]
+    if examples.study.task == "force":
+        return np.full(len(examples.rows), np.median(y))
+    head = fit.model.heads[target]
+    if head.curve is None:
+        return np.full(len(examples.rows), y.mean())
+    clock = fit.model.but(
+        heads=(head.but(members=(head.curve,), blends=(head.blends[-1].but(weights=(1.0,), tracking=None),)),)
+    )
+    estimates = Estimator(clock).push(examples.rows)["estimate"].fill_null(float(y.mean()))
+    return estimates.to_numpy()
+
+
+def random_split_estimates(problem: Problem, choice: Choice, parts: int) -> Floats:
+    """The usual, flattering way: rows are dealt out at random, so a test row's neighbours are trained on.
+
+    It gives numbers or class numbers for `parts` fifths of the rows, from the learners that were chosen on them all.
+    """
+    part = np.random.default_rng(problem.seed).permutation(len(problem.y)) % _RANDOM_PARTS
+    tests = [problem.judged & (part == number) for number in range(parts)]
+    runs = [Run(problem, choice, problem.own & ~test, test) for test in tests if test.any()]
+    scores, judged = pooled(problem, each(carry_out, runs, "Splitting at random"))
+    return np.where(judged, smoothed(problem, scores).argmax(axis=1) if problem.classes else scores[:, 0], np.nan)

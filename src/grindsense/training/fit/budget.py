@@ -1,0 +1,166 @@
+"""Sharing out a flash budget: first the runtime and what is fixed, then each head, then each member of its blend."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from grindsense.core.arrays import Bools
+from grindsense.core.errors import GrindsenseError
+from grindsense.features.history import split_view
+from grindsense.learners.lookup import fit_member
+from grindsense.learners.problem import Problem
+from grindsense.learners.views import levels_of, needs_of
+from grindsense.monitor import footprint
+from grindsense.monitor.footprint import kilobytes, least_bytes, spent_bytes
+from grindsense.monitor.head import Head
+from grindsense.monitor.layout import PART_OF_STAT, front_obstacle, front_parts, part_of
+from grindsense.monitor.passes import Passes
+from grindsense.monitor.table import Table
+from grindsense.monitor.windows import Windows
+from grindsense.recipe.preset import Learner, Preset
+from grindsense.recipe.study import Study
+from grindsense.training.data.examples import Examples
+from grindsense.training.fit.choice import Choice
+
+IDLE_TREES, IDLE_LEAVES = 8, 16
+
+_WORTHWHILE_BYTES = 2000
+"""A learner is added only if each can have this much."""
+
+_FRAGILE = ("mean_crossing_rate", "peak1_hz", "peak2_hz", "peak3_hz")
+"""On a quantised signal these turn on ties, which single precision settles otherwise."""
+
+_MOST_SPECTRAL_TERMS_PER_S = 1e6
+_SAMPLED_ROWS = 200
+_MOST_BLENDS, _MOST_KNOTS = 3, 5
+
+
+def check_method(study: Study, preset: Preset) -> None:
+    """Before any work. The force paper's Gaussian process may fit a large budget, so it is judged once it is fitted."""
+    if study.budget is not None and preset.search in ("single", "leaderboard"):
+        part = "is a neural network" if preset.search == "single" else "needs a pass's phases"
+        raise GrindsenseError(f"the paper's {study.task} model {part}, which C lacks. Leave out --method or --budget.")
+
+
+def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tuple[Preset, list[Problem]]:
+    """The learners and columns that the budget affords, and each problem with its own bytes.
+
+    Where the whole runtime would leave too little, one forest on each channel's level has to do.
+    """
+    assert examples.study.budget is not None
+    budget, first, front = examples.study.budget, problems[0], examples.front
+    if fault := front_obstacle(front):
+        raise GrindsenseError(f"--budget cannot be met: {fault}")
+    column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
+    if isinstance(front, Table):
+        column += footprint.CHANNEL + footprint.BOUND + max(footprint.name_bytes([name]) for name in front.channels)
+    curves = [own for own in preset.learners if own.algorithm == "sensorless:curve" and first.can_run(own)]
+    learners = [own for own in preset.learners if own.algorithm != "sensorless:curve" and first.can_run(own)]
+    twins = 1 + bool((first.group < 0).any())
+    curve_bytes = (footprint.MEMBER + (column + 10) * len(first.views["clock"])) * len(curves)
+    least = least_bytes(max(len(problem.classes) for problem in problems) or 1, column)
+
+    def room(parts: set[str], count: int) -> int:
+        fixed = _fixed_bytes(examples, problems, parts, (count + len(curves)) * twins)
+        return (budget - fixed) // len(problems) - (1 + twins) * curve_bytes
+
+    parts = _window_parts(front) | {"linear", "knees", *["kernel"] * any("kernel" in own.algorithm for own in learners)}
+    count = min(room(parts, len(learners)) // (twins * max(_WORTHWHILE_BYTES, least + curve_bytes)), len(learners))
+    if count < 1:
+        parts, count = set(), 1
+    if (lacking := twins * least - room(parts, count)) > 0:
+        raise GrindsenseError(
+            f"a budget of {kilobytes(budget)} is too small for the runtime and a model. "
+            f"The smallest that works for this study is {kilobytes(budget + len(problems) * lacking)}."
+        )
+    # Learners are tried at half the room, as blends mostly have two or three.
+    share = room(parts, count)
+    options = {"bytes": share // min(count * twins, 2), "column_bytes": column}
+    views = first.views
+    if isinstance(front, Windows):
+        views = {view: [name for name in names if _is_afforded(name, parts)] for view, names in views.items()}
+    chosen = (*curves, *(replace(own, options=options) for own in learners[:count]))
+    return replace(preset, learners=chosen), [replace(own, views=views, budget=share) for own in problems]
+
+
+def router_learners(preset: Preset) -> tuple[Learner, ...]:
+    options = next(own.options for own in preset.learners if own.options)
+    return (Learner("small_trees:small_forest", options=options),)
+
+
+def replacement(problem: Problem, head: Head) -> tuple[Problem, Learner]:
+    """For `adapt`: one forest in the room, and on the columns, of a head's members."""
+    column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
+    read = {name for member in head.members for name in member.columns if not needs_of([name], problem.context)}
+    room = sum(spent_bytes(member, 0) for member in head.members)
+    learner = Learner("small_trees:small_forest", options={"bytes": room, "column_bytes": column}, remembers=True)
+    return replace(problem, views={"plain": sorted(read) or problem.views["plain"][:1]}), learner
+
+
+def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
+    """The chosen learners, fitted again to share the head's bytes by how much each moves the blend.
+
+    Each first gets enough to be worthwhile. Ridge, which may not need its share, and then the weaker come first, and
+    pass on what they leave unused.
+    """
+    assert problem.budget is not None
+    learners, members, left = list(choice.learners), list(choice.head.members), problem.budget
+    rows = np.flatnonzero(available & np.isfinite(problem.y))
+    sample = problem.rows[rows[:: len(rows) // _SAMPLED_ROWS + 1]]
+    weights = np.max([blend.weights for blend in choice.head.blends], axis=0)
+    says = {
+        at: weights[at] * (np.nan_to_num(members[at].predict(sample)).std(axis=0).mean() if problem.classes else 1)
+        for at, learner in enumerate(learners)
+        if learner.options
+    }
+    for at in sorted(says, key=lambda at: ("ridge" not in learners[at].algorithm, says[at])):
+        options = learners[at].options
+        least = min(
+            max(_WORTHWHILE_BYTES, least_bytes(len(problem.classes), options["column_bytes"])), left // len(says)
+        )
+        share = says[at] / (sum(says.values()) or 1)
+        learners[at] = replace(
+            learners[at], options=options | {"bytes": least + int(share * (left - least * len(says)))}
+        )
+        if learners[at].options != options:
+            members[at] = fit_member(problem, learners[at], available)
+        left -= spent_bytes(members[at], options["column_bytes"])
+        del says[at]
+    return replace(choice, head=choice.head.but(members=members), learners=tuple(learners))
+
+
+def _window_parts(front: Windows | Passes | Table) -> set[str]:
+    """The spectrum's cost grows with the square of the window, so long windows do without it."""
+    if not isinstance(front, Windows):
+        return set()
+    terms_per_s = front.size**2 / 4 * len(front.channels) * front.signal.rate_hz / front.hop
+    return set(PART_OF_STAT.values()) - ({"spectrum"} if terms_per_s > _MOST_SPECTRAL_TERMS_PER_S else set())
+
+
+def _is_afforded(column: str, parts: set[str]) -> bool:
+    feature = split_view(column)[0]
+    return feature.startswith("setting:") or (part_of(feature) in {"level", *parts} and not feature.endswith(_FRAGILE))
+
+
+def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str], members: int) -> int:
+    """All but the members of the blends."""
+    front, context, first = examples.front, examples.context, problems[0]
+    uses = {
+        "history": any(split_view(name)[1] for names in first.views.values() for name in names),
+        "classes": first.classes,
+        "numbers": not examples.classes,
+        "lives": context.clock,
+        "curve": context.clock,
+    }
+    parts = parts | front_parts(front) | {"trees"} | {part for part, used in uses.items() if used}
+    total = footprint.code_bytes(parts, is_single=True) + footprint.front_bytes(front, context, parts, is_single=True)
+    levels = 0 if isinstance(front, Table) else len(levels_of(front, examples.rows.names))
+    total += (levels + len(context.columns)) * (footprint.FEATURE + footprint.COLUMN + footprint.BOUND)
+    total += len(first.views["start"]) * (footprint.COLUMN + footprint.BOUND + footprint.KEPT)
+    if np.any(examples.facts.idle):
+        total += footprint.MEMBER + 8 + 12 * levels + IDLE_TREES * (4 + 5 * IDLE_LEAVES)
+    blends = _MOST_BLENDS if context.clock else 1
+    return total + sum(
+        footprint.head_bytes([own.target, *own.classes], members, blends, _MOST_KNOTS) for own in problems
+    )

@@ -1,0 +1,102 @@
+"""From learners' held-out estimates to a calibrated blend: weights, tracking, band or sharpness."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.learners.problem import Problem
+from grindsense.monitor.context import sequences
+from grindsense.monitor.estimator import Smoother
+from grindsense.monitor.head import Band, Blend, Member
+from grindsense.monitor.life import is_rising, passes_left
+from grindsense.runtime.tracking import Tracking
+from grindsense.training.fit.blend import LOSSES, blend_weights, sharpness
+
+COVERAGE = 0.9
+_GAINS = (0.7, 0.4, 0.2, 0.1, 0.05, 0.02)
+_NEAR_PERFECT = 0.005
+_MOST_KNOTS, _ROWS_PER_KNOT = 5, 60
+_DEFAULT_PACE_MARGIN, _MOST_PACE_MARGIN = 1.5, 4.0
+
+
+def smoothed(problem: Problem, scores: Floats) -> Floats:
+    """Class scores as the estimator would average them. Rows with no score are passed over."""
+    skip = np.isnan(scores[:, 0]) | problem.idle
+    return Smoother(len(problem.classes), problem.smooth).push(scores, problem.rows.fresh, skip)
+
+
+def class_blend(problem: Problem, held_out: Sequence[Floats], trust: Floats, judged: Bools) -> Blend:
+    labels = problem.y[judged].astype(int)
+    scores = np.stack([smoothed(problem, own)[judged] for own in held_out])
+    factors = np.array([sharpness(own, labels) for own in scores])
+    losses = np.array([LOSSES["brier"](own, labels).mean() for own in scores * factors[:, None, None]])
+    weights = factors * blend_weights(losses + _NEAR_PERFECT, trust)
+    return Blend(weights=tuple(weights * sharpness(np.tensordot(weights, scores, 1), labels)))
+
+
+def number_blend(
+    problem: Problem, held_out: Sequence[Floats], trust: Floats, judged: Bools, curve: Floats | None
+) -> tuple[Blend, Floats]:
+    """The blend and its held-out estimates. With the held-out wear `curve`, tracking is tried."""
+    y, group, loss = problem.y[judged], problem.group[judged], LOSSES[problem.loss]
+    losses = np.array([loss(own[judged], y).mean() for own in held_out])
+    weights = blend_weights(losses**2 if problem.loss == "absolute" else losses, trust)
+    estimates = np.sum([weight * own[:, 0] for weight, own in zip(weights, held_out, strict=True) if weight], axis=0)
+    tracking = None
+    if curve is not None:
+        raw, least = estimates, loss(estimates[judged, None], y).mean()
+        most = 3 * float(np.sqrt(np.mean((raw[judged] - y) ** 2)))
+        for gain, falling in product(_GAINS, (1, 0.5)):
+            tried = Tracking(up=gain, down=gain * falling, most=most)
+            followed = tried.follow(raw, curve, problem.rows.fresh, np.isnan(raw), np.full(1, np.nan))
+            if (error := loss(followed[judged, None], y).mean()) < least:
+                tracking, estimates, least = tried, followed, error
+    band = band_of(estimates[judged], np.abs(estimates[judged] - y), len(np.unique(group)))
+    return Blend(weights=tuple(weights), band=band, tracking=tracking), estimates
+
+
+def band_of(estimates: Floats, misses: Floats, groups: int) -> Band:
+    """The band follows the mean miss at each level of the estimate, and is scaled to hold 90% of the misses."""
+    count = min(max(len(misses) // _ROWS_PER_KNOT, 1), _MOST_KNOTS)
+    levels = np.array_split(np.argsort(estimates, kind="stable"), count)
+    knots = np.array([estimates[rows].mean() for rows in levels])
+    shape = np.array([0.75 * misses[rows].mean() + 0.25 * misses.mean() for rows in levels])
+    if not misses.any():
+        return Band(knots=knots, half_widths=shape)
+    return Band(knots=knots, half_widths=shape * covering(misses / np.interp(estimates, knots, shape), groups))
+
+
+def covering(misses: Floats, groups: int) -> float:
+    """The bound on 90% of a new group's misses. Few groups show less than the whole variety, so it errs high."""
+    level = COVERAGE + (1 - COVERAGE) / (groups + 1)
+    return float(np.quantile(misses, level, method="higher"))
+
+
+def true_passes_left(wear: Floats, fresh: Bools, limit: float, *, rising: bool = True) -> Floats:
+    """The passes until the measured wear, interpolated, reaches the limit. NaN along a life that never gets there."""
+    left = np.full(len(wear), np.nan)
+    for start, stop in sequences(fresh):
+        over = (wear[start:stop] - limit) * (1 if rising else -1)
+        measured = np.flatnonzero(np.isfinite(over))
+        if len(beyond := np.flatnonzero(over[measured] >= 0)) and beyond[0] > 0:
+            around = measured[beyond[0] - 1 : beyond[0] + 1]
+            left[start:stop] = np.interp(0, over[around], around) - np.arange(stop - start)
+    return left
+
+
+def pace_margin(problem: Problem, curve: Member, blend: Blend, estimates: Floats, judged: Bools) -> float:
+    """How much wider than the wear's own band the life's interval must be to hold 90% of held-out lives' passes."""
+    assert blend.band is not None
+    wear, needed = np.where(judged, problem.y, np.nan), []
+    rising = is_rising(curve)
+    for limit in np.quantile(wear[judged], [0.5, 0.7, 0.85] if rising else [0.15, 0.3, 0.5]):
+        truth = true_passes_left(wear, problem.rows.fresh, limit, rising=rising)
+        _, low, high, _ = passes_left(curve, problem.rows, estimates, blend.band.half_width(estimates), limit, 1.0)
+        known = (truth >= 1) & np.isfinite(low + high)
+        needed.append(np.maximum(low[known] / truth[known], truth[known] / np.maximum(high[known], 1e-9)))
+    margins = np.concatenate(needed)
+    return (
+        float(np.clip(np.quantile(margins, COVERAGE), 1, _MOST_PACE_MARGIN)) if len(margins) else _DEFAULT_PACE_MARGIN
+    )

@@ -1,0 +1,117 @@
+"""The outcome of a search on one set of training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Floats
+from grindsense.core.errors import GrindsenseError
+from grindsense.learners.lookup import fit_member
+from grindsense.learners.problem import Problem
+from grindsense.monitor.head import Blend, Head, Member
+from grindsense.monitor.rows import LIFE
+from grindsense.recipe.preset import Learner
+from grindsense.training.fit.calibrate import class_blend, number_blend, pace_margin, smoothed
+
+Splits = Sequence[tuple[Bools, Bools]]
+CURVE = Learner("sensorless:curve", "clock", label="wear curve")
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The `learners` that made the head's members, and the held-out error of each that was tried."""
+
+    head: Head
+    learners: tuple[Learner, ...]
+    leaderboard: dict[str, float]
+
+    def refitted(self, problem: Problem, available: Bools) -> Head:
+        """The leading blend, with its members fitted anew on other rows or columns."""
+        blend = self.head.blends[0]
+        kept = [(own, weight) for own, weight in zip(self.learners, blend.weights, strict=True) if weight]
+        members = tuple(fit_member(problem, learner, available) for learner, _ in kept)
+        return self.head.but(members=members, blends=(blend.but(weights=[weight for _, weight in kept]),))
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A choice but for its members. `estimates` are the leading blend's, held out."""
+
+    learners: tuple[Learner, ...]
+    blends: tuple[Blend, ...]
+    leaderboard: dict[str, float]
+    estimates: Floats | None = None
+
+    def carried_out(self, problem: Problem, available: Bools, members: Sequence[Member]) -> Choice:
+        head = Head(
+            target=problem.target,
+            unit=problem.unit,
+            when=problem.when,
+            classes=problem.classes,
+            smooth=problem.smooth,
+            members=tuple(members),
+            blends=self.blends,
+        )
+        if has_curve(problem, available) and self.estimates is not None:
+            curve = fit_member(problem, CURVE, available)
+            judged = problem.judged & np.isfinite(self.estimates)
+            head = head.but(
+                curve=curve, pace_margin=pace_margin(problem, curve, self.blends[0], self.estimates, judged)
+            )
+        return Choice(head, self.learners, self.leaderboard)
+
+
+def has_curve(problem: Problem, available: Bools) -> bool:
+    return problem.can_run(CURVE) and len(problem.training_rows(CURVE, available)) > 1
+
+
+def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequence[Floats]) -> Plan:
+    """Weigh the learners by their held-out scores [rows, outputs], which are NaN where there is none.
+
+    For wear there is a blend for each state of knowledge about the tool, so that a pass whose tool has an unknown past
+    is judged by learners that never relied on one.
+    """
+    blends: list[Blend] = []
+    leading, leaderboard = None, {}
+    needs = [problem.needs(learner) for learner in learners]
+    for level in sorted(set(needs), reverse=True):
+        possible = problem.judged & (problem.rows.known >= level)
+        counts = [np.isfinite(own[possible, 0]).sum() for own in held_out]
+        fit = [at for at, count in enumerate(counts) if needs[at] <= level and count >= max(max(counts) / 2, 1)]
+        judged = possible & np.isfinite(sum(held_out[at][:, 0] for at in fit))
+        if not fit or not judged.any():
+            continue
+        scores, trust = [held_out[at] for at in fit], np.array([learners[at].trust for at in fit])
+        if problem.classes:
+            blend, estimates = class_blend(problem, scores, trust, judged), None
+        else:
+            curves = [held_out[at][:, 0] for at in fit if learners[at].view == "clock" and level == LIFE]
+            blend, estimates = number_blend(problem, scores, trust, judged, curves[0] if curves else None)
+        if not blends:
+            leading = estimates
+            leaderboard = {learners[at].name: error_of(problem, held_out[at], judged) for at in fit}
+        weights = np.zeros(len(learners))
+        weights[fit] = blend.weights
+        blends.append(blend.but(needs=level, weights=tuple(weights)))
+    if not blends:
+        raise GrindsenseError(f'there are too few labelled examples of "{problem.target}" to learn from. Add some.')
+    used = np.flatnonzero(np.any([blend.weights for blend in blends], axis=0)).tolist()
+    narrowed = tuple(blend.but(weights=[blend.weights[at] for at in used]) for blend in blends)
+    return Plan(tuple(learners[at] for at in used), narrowed, leaderboard, leading)
+
+
+def error_of(problem: Problem, scores: Floats, judged: Bools) -> float:
+    """The share of wrong labels, the MAE for force, and the RMSE for wear."""
+    return mean_error(problem, misses_of(problem, scores, judged))
+
+
+def misses_of(problem: Problem, scores: Floats, judged: Bools) -> Floats:
+    """How far off each judged row is. A wrong label is off by one."""
+    y = problem.y[judged]
+    misses = smoothed(problem, scores)[judged].argmax(axis=1) != y if problem.classes else scores[judged, 0] - y
+    return np.asarray(np.abs(misses), float)
+
+
+def mean_error(problem: Problem, misses: Floats) -> float:
+    return float(misses.mean() if problem.classes or problem.loss == "absolute" else np.sqrt(np.mean(misses**2)))

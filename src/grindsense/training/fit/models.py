@@ -1,0 +1,126 @@
+"""Whole models, each learned from one set of training rows and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Ints
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.parallel import each
+from grindsense.features.history import split_view
+from grindsense.learners.problem import Problem
+from grindsense.learners.small_trees import packed_member
+from grindsense.learners.trees import tree_member
+from grindsense.learners.views import levels_of
+from grindsense.models.trees.forests import fit_extra_trees
+from grindsense.monitor.head import Member
+from grindsense.monitor.model import Familiar, Model
+from grindsense.monitor.rows import Rows
+from grindsense.monitor.table import Table
+from grindsense.recipe.budget import is_compact
+from grindsense.recipe.preset import Preset
+from grindsense.tasks.presets import ROUTER_LEARNERS
+from grindsense.training.data.examples import Examples
+from grindsense.training.fit.budget import IDLE_LEAVES, IDLE_TREES, filled, router_learners
+from grindsense.training.fit.choice import Choice
+from grindsense.training.fit.portfolio import search_portfolio
+
+_FAMILIAR_MARGIN = 0.5
+_QUIETEST, _LOUDEST_START = 0.1, 3
+_FEWEST_EXAMPLES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model, the rows that it was learned from, and the choice for each problem."""
+
+    model: Model
+    available: Bools
+    choices: tuple[Choice, ...]
+
+
+def fit_models(
+    examples: Examples, preset: Preset, problems: Sequence[Problem], trainings: Sequence[Bools], fold: Ints
+) -> list[Fit]:
+    searched, compact = [], is_compact(examples.study)
+    routers = router_learners(preset) if compact else ROUTER_LEARNERS
+    for problem in problems:
+        if min(np.isfinite(problem.y[available]).sum() for available in trainings) < _FEWEST_EXAMPLES:
+            where = f' where {examples.study.per} is "{problem.when}"' if problem.when else ""
+            raise GrindsenseError(f'there are too few labelled examples of "{problem.target}"{where}. Add some.')
+        own = replace(preset, search="portfolio", learners=routers) if is_router(examples, problem) else preset
+        searched.append(search(problem, own, trainings, fold))
+        if compact:
+            jobs = [(problem, *job) for job in zip(searched[-1], trainings, strict=True)]
+            searched[-1] = each(lambda job: filled(*job), jobs, "Filling the budget")
+    return [
+        Fit(_model(examples, problems, choices, available), available, choices)
+        for available, choices in zip(trainings, zip(*searched, strict=True), strict=True)
+    ]
+
+
+def search(problem: Problem, preset: Preset, trainings: Sequence[Bools], fold: Ints) -> list[Choice]:
+    if preset.search == "portfolio":
+        return search_portfolio(problem, preset, trainings, fold)
+    # The papers' searches import scikit-learn, which takes a second.
+    from grindsense.training.fit.published_search import SEARCHES
+
+    return SEARCHES[preset.search](problem, preset, trainings, fold)
+
+
+def is_router(examples: Examples, problem: Problem) -> bool:
+    return examples.study.per is not None and bool(problem.classes)
+
+
+def _model(examples: Examples, problems: Sequence[Problem], choices: Sequence[Choice], available: Bools) -> Model:
+    heads = [choice.head for choice in choices]
+    router = heads.pop(0) if is_router(examples, problems[0]) else None
+    sound = np.flatnonzero(available & ~examples.rows.bad)
+    features = [name for name in examples.rows.names if name not in examples.context.columns]
+    levels = levels_of(examples.front, features)
+    model = Model(
+        study=examples.study.but(index=None, pretrain=None),
+        files=examples.files,
+        front=examples.front,
+        context=examples.context,
+        heads=tuple(heads),
+        router=router,
+        idle=_idle_gate(examples, sound, levels),
+        familiar=familiar_range(examples, problems[0].rows, sound, []),
+    )
+    if isinstance(examples.front, Table):
+        levels = model.features
+    is_tared = any(split_view(name)[1] == "tare" for name in model.columns)
+    watched = levels + examples.context.setting_columns + problems[0].views["start"] * is_tared
+    return model.but(familiar=familiar_range(examples, problems[0].rows, sound, watched))
+
+
+def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | None:
+    """Training finds idle time by looking ahead, or from the reference. These few trees know it from one window."""
+    idle = examples.facts.idle[rows]
+    if min(idle.sum(), (~idle).sum()) < max(5, 0.01 * len(rows)):
+        return None
+    x, seed = examples.rows.columns(columns)[rows], examples.study.seed
+    y = idle[:, None].astype(float)
+    trees, _ = fit_extra_trees(x, y, trees=IDLE_TREES, features=1.0, leaf=2, most_leaves=IDLE_LEAVES, seed=seed)
+    return (
+        packed_member("idle", columns, trees, x) if is_compact(examples.study) else tree_member("idle", columns, trees)
+    )
+
+
+def familiar_range(examples: Examples, viewed: Rows, rows: Ints, columns: list[str]) -> Familiar:
+    """The training range, widened by half. A channel may also not be far quieter than it ever was.
+
+    A model that measures from a recording's start needs that start to be about as calm as in training.
+    """
+    x = viewed.columns(columns)[rows]
+    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+    rounding = 1e-5 if is_compact(examples.study) else 1e-9
+    margin = _FAMILIAR_MARGIN * (high - low) + rounding * np.abs(high)
+    is_table = isinstance(examples.front, Table)
+    is_spread = np.array([not is_table and name.endswith((":sd", ".sd")) for name in columns], bool)
+    low = np.where(is_spread, np.maximum(_QUIETEST * low, low - margin), low - margin)
+    is_start = np.array([split_view(name)[1] == "first" for name in columns], bool)
+    low, high = np.where(is_start, -1.0, low), np.where(is_start, _LOUDEST_START * high, high + margin)
+    return Familiar(columns=tuple(columns), low=low, high=high, tolerated=len(columns) // 20 * is_table)

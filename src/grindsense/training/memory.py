@@ -1,0 +1,47 @@
+"""The bounded sample of training rows that a model keeps for `adapt`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from grindsense.learners.problem import Problem
+from grindsense.monitor.model import Memory
+from grindsense.training.data.examples import Examples
+
+_VALUES, _FEWEST_ROWS, _MOST_ROWS = 600_000, 200, 2000
+
+
+def memory_of(examples: Examples, problems: Sequence[Problem], *, with_windows: bool) -> Memory:
+    """Each class gets an even share. Raw windows are kept only for a model that reads nothing else."""
+    rows, facts = problems[0].rows, examples.facts
+    windows = rows.windows if with_windows else None
+    width = len(rows.names) + (0 if windows is None else windows[0].size)
+    usable = np.flatnonzero(np.any([np.isfinite(problem.y) for problem in problems], axis=0))
+    shuffled = np.random.default_rng(examples.study.seed).permutation(usable)
+    kinds = examples.kinds[shuffled]
+    by_kind = np.argsort(kinds, kind="stable")
+    rank = np.arange(len(kinds)) - np.searchsorted(kinds[by_kind], kinds[by_kind])
+    count = min(max(_VALUES // width, _FEWEST_ROWS), _MOST_ROWS)
+    kept = np.sort(shuffled[by_kind[np.argsort(rank, kind="stable")[:count]]])
+    x = rows.x[kept]
+    centre = np.nan_to_num(np.sort(x, axis=0)[len(x) // 4])
+    return Memory(
+        columns=rows.names,
+        centre=centre,
+        x=(x - centre).clip(-1e38, 1e38).astype(np.float32),
+        y=facts.y[kept],
+        known=rows.known[kept],
+        per=examples.per[kept],
+        windows=None if windows is None else windows[kept],
+    )
+
+
+def merged(old: Memory, new: Memory) -> Memory:
+    """Up to a quarter of the sample is given over to the new rows."""
+    most = max(len(old.y), _FEWEST_ROWS)
+    added = np.unique(np.linspace(0, len(new.y) - 1, min(len(new.y), most // 4)).astype(int))
+    kept = np.unique(np.linspace(0, len(old.y) - 1, min(len(old.y), most - len(added))).astype(int))
+    order = [new.columns.index(name) for name in old.columns]
+    new = new.but(x=(new.x[:, order] + (new.centre[order] - old.centre)).astype(np.float32))
+    arrays = [name for name in ("x", "y", "known", "per", "windows") if getattr(old, name) is not None]
+    return old.but(**{name: np.concatenate([getattr(old, name)[kept], getattr(new, name)[added]]) for name in arrays})

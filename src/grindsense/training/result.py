@@ -1,0 +1,61 @@
+"""What a training run found."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from grindsense.core.atomic import write_text
+from grindsense.core.tables import write_table
+from grindsense.monitor.monitor import Monitor
+from grindsense.recipe.study import Study
+from grindsense.recipe.study_file import study_text
+from grindsense.training.data.examples import Examples
+from grindsense.training.evaluate.verdict import verdict
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """`metrics` is metrics.json. `held_out` is `study.held_out.held_out_estimates`, or None without a score.
+
+    `show` makes the HTML that a notebook displays.
+    """
+
+    study: Study
+    monitor: Monitor
+    metrics: dict[str, Any]
+    examples: Examples = field(repr=False)
+    held_out: pl.DataFrame | None = field(repr=False)
+    show: Callable[["Result"], str] | None = None
+
+    @property
+    def predictions(self) -> pl.DataFrame:
+        """The held-out estimates in index order, with `predict`'s columns and `truth`."""
+        if self.held_out is None:
+            return pl.DataFrame(schema=["file", "start_s", "end_s", "target", "estimate", "status", "truth"])
+        place = self.examples.sequence[self.held_out["row"].to_numpy()]
+        private = ["row", "group", "scored", "baseline", *(f"p_{name}" for name in self.examples.classes)]
+        return self.held_out.sort(pl.Series(place), maintain_order=True).select(
+            name for name in self.held_out.columns if name not in private
+        )
+
+    @property
+    def verdict(self) -> list[str]:
+        """The outcome in plain sentences."""
+        return verdict(self.metrics)
+
+    def save(self, folder: Path) -> None:
+        """Everything but the report."""
+        self.monitor.save(folder / "model.grind")
+        write_text(folder / "study.toml", study_text(self.study, folder))
+        write_text(folder / "metrics.json", json.dumps(self.metrics, indent=1, ensure_ascii=False) + "\n")
+        write_table(self.predictions, folder / "predictions.csv")
+
+    def _repr_html_(self) -> str | None:
+        return self.show(self) if self.show else None
+
+    def __repr__(self) -> str:
+        return "\n".join(self.verdict)

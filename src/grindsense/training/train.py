@@ -1,0 +1,161 @@
+"""A whole training run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from grindsense.core.arrays import Bools, Ints
+from grindsense.core.errors import GrindsenseError, listing, optional
+from grindsense.core.index import Index
+from grindsense.learners.problem import Problem
+from grindsense.monitor.footprint import check_budget
+from grindsense.monitor.model import Model
+from grindsense.monitor.monitor import Monitor
+from grindsense.monitor.windows import Windows
+from grindsense.readers.index import read_index
+from grindsense.recipe.budget import is_compact
+from grindsense.recipe.preset import Preset
+from grindsense.recipe.study import Study
+from grindsense.tasks.presets import preset_of
+from grindsense.training.data.dataset import gather, read_material
+from grindsense.training.data.examples import Examples
+from grindsense.training.data.notes import Note
+from grindsense.training.evaluate.budget_cost import budget_metrics
+from grindsense.training.evaluate.cautions import cautions
+from grindsense.training.evaluate.compare import compare_sensors
+from grindsense.training.evaluate.curves import curves
+from grindsense.training.evaluate.fold_checks import folds_apart
+from grindsense.training.evaluate.held_out import held_out_estimates, refused_rows
+from grindsense.training.evaluate.metrics import add_scores, json_safe, overview
+from grindsense.training.evaluate.sensor_sets import sensor_sets
+from grindsense.training.excerpt import ready_for_export
+from grindsense.training.fit.budget import allot, check_method
+from grindsense.training.fit.folds import fold_of_rows, learnable_share, outer_trainings
+from grindsense.training.fit.models import fit_models
+from grindsense.training.fit.problems import problems_for, problems_of
+from grindsense.training.memory import memory_of
+from grindsense.training.result import Result
+
+_ONLY_FOR = {
+    "force": ("per",),
+    "wear": ("limit", "split", "position", "min_speed", "phase_by", "phase_slope"),
+    "force, state and activity": ("window", "hop"),
+    "state and activity": ("classes", "smooth", "epochs"),
+}
+
+
+def run_study(study: Study, index: Index | None = None, borrowed: Index | None = None) -> Result:
+    """`index` and `borrowed` stand in for the files that the study names."""
+    preset = preset_of(study)
+    check_method(study, preset)
+    _check_keys(study, preset)
+    index = index or _index(study.index, study)
+    borrowed = borrowed or (_index(study.pretrain, study) if study.pretrain else None)
+    material = read_material(study, index, borrowed)
+    examples = gather(material, preset)
+    _check_examples(examples)
+    problems = problems_of(examples, preset)
+    sets = _sets_to_compare(examples, preset)
+    fold = fold_of_rows(examples.group, examples.kinds, preset.folds)
+    trainings = outer_trainings(fold) if study.validated else []
+    notes = [*examples.notes, *cautions(examples, index)]
+    if trainings and (obstacle := _obstacle(problems, trainings, fold)):
+        notes.append(Note("caution", "groups", "", obstacle))
+        trainings = []
+    apart, found = folds_apart(material, examples, preset, trainings, fold)
+    notes += found
+    # The recordings as they were read take as much memory again as the examples keep.
+    del material
+    if is_compact(study):
+        preset, problems = allot(examples, preset, problems)
+
+    *fits, final = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
+    model = _finished(final.model, examples, preset, problems)
+    metrics = overview(examples, final, notes)
+    held_out = None
+    if fits:
+        held_out = held_out_estimates(examples, fits, apart)
+        add_scores(metrics, examples, preset, problems, [*fits, final], held_out)
+        refused = refused_rows(examples, held_out)
+        for target, scores in metrics["targets"].items():
+            own = problems_for(target, problems)
+            if sets:
+                scores["comparison"] = compare_sensors(examples, preset, own, fits, fold, sets, refused)
+            if study.curves:
+                scores["curves"] = curves(examples, own[min(own)].unjudged(refused), min(own), fits)
+    if study.budget is not None:
+        metrics["budget"] = budget_metrics(model, metrics, examples, fold, index, borrowed)
+    return Result(_resolved(examples), Monitor(model), json_safe(metrics), examples, held_out)
+
+
+def _sets_to_compare(examples: Examples, preset: Preset) -> dict[str, tuple[str, ...]]:
+    """A leaderboard compares the input files unasked."""
+    asked = examples.study.compare
+    if not asked and preset.search == "leaderboard" and len({sensor.file for sensor in examples.front.sensors}) > 1:
+        asked = ("files",)
+    return sensor_sets(examples.front, asked) if asked else {}
+
+
+def _finished(model: Model, examples: Examples, preset: Preset, problems: Sequence[Problem]) -> Model:
+    """The model as it is saved, with what `adapt` and `export` need."""
+    if examples.study.limit is not None and not all(head.curve for head in model.heads):
+        raise GrindsenseError(
+            "--limit needs the age of each tool. Give --group, and --order unless rows are in order. "
+            'A "dressed" column has to mark each first pass.'
+        )
+    only_windows = preset.search == "single" and all(member.channels for member in model.heads[0].members)
+    model = model.but(memory=memory_of(examples, problems, with_windows=only_windows))
+    check_budget(model, "Leave out --method paper, or raise the budget.")
+    return ready_for_export(model, examples)
+
+
+def _index(path: str | None, study: Study) -> Index:
+    if path is None:
+        raise GrindsenseError('the study names no index. Add index = "index.csv".')
+    index = read_index(Path(path))
+    return read_index(Path(path), study.sheet) if study.sheet and index.is_table else index
+
+
+def _check_keys(study: Study, preset: Preset) -> None:
+    for tasks, keys in _ONLY_FOR.items():
+        for key in keys:
+            if study.task not in tasks and getattr(study, key) not in (None, False, ()):
+                raise GrindsenseError(f"--{key.replace('_', '-')} is for {tasks}, not {study.task}. Leave it out.")
+    if (study.compare or study.curves) and not study.validated:
+        raise GrindsenseError("--compare and --curves are scores on held-out groups. Leave out --no-validate.")
+    if study.curves and study.per:
+        raise GrindsenseError("--curves studies one model, and --per makes several. Leave one of them out.")
+    if preset.search == "single":
+        optional("torch", extra="deep", purpose=f"--method paper for {study.task}")
+
+
+def _check_examples(examples: Examples) -> None:
+    for number, target in enumerate(examples.targets):
+        values = np.unique(examples.facts.y[examples.scored(number), number])
+        if len(values) < 2:
+            lost = [note for note in examples.notes if note.kind in ("short", "bad-data", "alignment")]
+            left_out = "".join(f" {note}" for note in lost[:2])
+            found = listing(examples.classes[int(at)] if examples.classes else at for at in values) or "empty cells"
+            raise GrindsenseError(f'the usable examples have only {found} for "{target}". Label some others.{left_out}')
+
+
+def _obstacle(problems: Sequence[Problem], trainings: Sequence[Bools], fold: Ints) -> str | None:
+    """Why groups cannot be held out, if they cannot."""
+    for problem in problems:
+        splits = [(training, (fold >= 0) & ~training) for training in trainings]
+        if min(np.isfinite(problem.y[training]).sum() for training in trainings) < 4:
+            where = f' for "{problem.when}"' if problem.when else ""
+            return f"Holding out a group leaves too little to learn from{where}, so there is no score. Add groups."
+        if learnable_share(problem, splits) < 0.5:
+            return "Holding out a group takes its class away too, so there is no score. Record each class again."
+    return None
+
+
+def _resolved(examples: Examples) -> Study:
+    """The study with what the defaults came to."""
+    study, front = examples.study, examples.front
+    found: dict[str, object] = {"inputs": [sensor.name for sensor in front.sensors], "folds": preset_of(study).folds}
+    if isinstance(front, Windows):
+        found |= {"window": front.size / front.signal.rate_hz, "hop": front.hop / front.signal.rate_hz}
+    return study.but(**found)

@@ -15,9 +15,9 @@ import tsfresh
 from features_numpy import whole_array
 from timing import best_of, header, row
 
-from grindsense.core.parallel import cores
 from grindsense.features.catalogue import auto_bank, feature_name, force_bank
 from grindsense.features.extractor import Extractor
+from grindsense.parallel.threads import cores
 
 TSFRESH = {
     "sum": "sum_values",

@@ -21,8 +21,8 @@ from timing import best_of
 from workloads import Workload
 
 import grindsense
-from grindsense.core.blas_threads import one_blas_thread
-from grindsense.core.cluster import cluster
+from grindsense.parallel.blas_threads import one_blas_thread
+from grindsense.parallel.cluster import cluster
 
 TOOLS, SHIFT_S, FILE_S, DEADLINE_S = 1000, 8 * 3600, 600, 3600
 TRAINING = [

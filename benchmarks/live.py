@@ -21,11 +21,11 @@ from threadpoolctl import threadpool_limits
 from timing import header, row
 
 import grindsense
-from grindsense.core.parallel import become_worker
 from grindsense.live.estimating.samples import SampleJudge
 from grindsense.live.sources.feed import Source
 from grindsense.live.watcher import Options, Watcher, json_rows
 from grindsense.monitor.monitor import Monitor
+from grindsense.parallel.threads import become_worker
 from grindsense.simulate import grinder
 
 RATE_HZ, WINDOW = grinder.RATE_HZ, 100

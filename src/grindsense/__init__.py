@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from grindsense.api.exporting import export_c
     from grindsense.api.reading import feature_table, inspect, read, read_all
     from grindsense.api.training import adapt, train
-    from grindsense.core.cluster import cluster
     from grindsense.core.errors import GrindsenseError
     from grindsense.core.recording import Recording
     from grindsense.features.estimator import WindowFeatures
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from grindsense.models.random_kernel_classifier import RandomKernelClassifier
     from grindsense.monitor.monitor import Monitor, load
     from grindsense.monitor.timeline import time_spent, timeline
+    from grindsense.parallel.cluster import cluster
     from grindsense.simulate.robot import plan as robot_plan
     from grindsense.training.result import Result
 
@@ -31,7 +31,7 @@ _HOMES = {
     "Result": "training.result",
     "WindowFeatures": "features.estimator",
     "adapt": "api.training",
-    "cluster": "core.cluster",
+    "cluster": "parallel.cluster",
     "demo": "api.demo",
     "export_c": "api.exporting",
     "feature_table": "api.reading",

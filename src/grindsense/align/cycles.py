@@ -52,7 +52,7 @@ def settled(matches: list[Match], first: Traces, second: Traces) -> Match | None
 def _changes(traces: Traces, row: int, step_s: float) -> Floats:
     """The change from one bin to the next, starting at each step. Unlike the detail, it is small in idle time."""
     edges_s = traces.start_s + np.arange(int(traces.length_s / step_s) + 1) * step_s
-    counts, sums = (np.interp(edges_s, traces.times, own) for own in (traces.counts, traces.sums[row]))
+    counts, sums = (np.interp(edges_s, traces.times, running) for running in (traces.counts, traces.sums[row]))
     counts, sums = counts[_STEPS:] - counts[:-_STEPS], sums[_STEPS:] - sums[:-_STEPS]
     levels = np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)
     return np.asarray(levels[_STEPS:] - levels[:-_STEPS])

@@ -9,8 +9,8 @@ import polars as pl
 
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import expand
-from grindsense.core.parallel import each
 from grindsense.core.recording import Finding, Reading, Recording
+from grindsense.parallel.threads import each
 from grindsense.readers import read as files
 from grindsense.readers.index import is_index, read_index
 from grindsense.readers.memory import all_from_table, from_table

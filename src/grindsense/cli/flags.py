@@ -69,7 +69,7 @@ def assignments(words: tuple[str, ...], flag: str = "--set") -> dict[str, str]:
 def on_cluster(address: str | None) -> AbstractContextManager[None]:
     if address is None:
         return nullcontext()
-    from grindsense.core.cluster import cluster
+    from grindsense.parallel.cluster import cluster
 
     return cluster(address)
 

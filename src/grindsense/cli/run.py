@@ -58,9 +58,6 @@ def predict(
         probabilities: Classes: add each class's probability.
         cluster: The address of a Dask scheduler, whose workers then share the files.
     """
-    from grindsense.core.jit import prepare_runtime
-
-    prepare_runtime()
     recordings, chosen = matching(files), assignments(values)
     if stray := [path for path in recordings if values and "=" in path.name and not path.exists()]:
         raise GrindsenseError(f'"{stray[0]}" is no file. If it is a setting, put --set before it too.')

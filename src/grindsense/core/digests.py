@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
-import numba
 import numpy as np
 from xxhash import xxh3_128
 
@@ -13,10 +13,7 @@ from grindsense.core.frozen import Frozen
 
 
 def digest(parts: Iterable[object]) -> str:
-    """128 bits of arrays, `Frozen` objects, and plain values whose `repr` holds all of them.
-
-    SHA-256 would read samples hardly faster than their features are computed.
-    """
+    """128 bits of arrays, `Frozen` objects, and plain values whose `repr` holds all of them."""
     state = xxh3_128()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -40,4 +37,4 @@ def package_digest() -> str:
 
 def code_digest() -> str:
     """What computed numbers depend on, beside their inputs."""
-    return digest([package_digest(), np.__version__, numba.__version__])
+    return digest([package_digest(), np.__version__, metadata.version("numba")])

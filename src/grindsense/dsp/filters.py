@@ -3,8 +3,8 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.core.jit import compiled
 from grindsense.dsp.smooth import filled
+from grindsense.parallel.compiling import compiled
 
 
 def low_pass(values: Floats, rate_hz: float, cutoff_hz: float, order: int) -> Floats:

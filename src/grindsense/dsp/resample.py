@@ -13,7 +13,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.jit import vectorised
+from grindsense.parallel.compiling import vectorised
 
 SAME_CLOCK = 0.005
 """Rates within this share of each other need no resampling."""

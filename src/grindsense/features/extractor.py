@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.parallel import thread_map
 from grindsense.features.catalogue import IN_NUMPY, check_window
 from grindsense.features.kernels import correlate, describe
-from grindsense.features.lanes import LANES
 from grindsense.features.moments import LARGEST
 from grindsense.features.plan import SPECTRUM, make_plan
+from grindsense.parallel.simd import LANES
+from grindsense.parallel.threads import thread_map
 from grindsense.runtime.tiles import row_tiles
 
 TILE_SAMPLES = 1 << 18

@@ -3,8 +3,8 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.jit import compiled, inlined
-from grindsense.features.lanes import Lanes, get, lanes, put
+from grindsense.parallel.compiling import compiled, inlined
+from grindsense.parallel.simd import Lanes, get, lanes, put
 
 
 @compiled

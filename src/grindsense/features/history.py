@@ -18,7 +18,7 @@ from functools import lru_cache
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.core.jit import compiled
+from grindsense.parallel.compiling import compiled
 
 VIEWS = ("", "change", "mean", "min", "max", "over_mean", "over_min", "over_max", "tare", "first", "so_far")
 FROM_START = ("tare", "first", "so_far")

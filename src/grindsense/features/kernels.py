@@ -5,9 +5,7 @@ from math import sqrt
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.jit import compiled, vectorised
 from grindsense.features import fourier, moments, order, spectra, wavelets
-from grindsense.features.lanes import LANES, put
 from grindsense.features.moments import LARGEST
 from grindsense.features.plan import (
     BANDS,
@@ -24,6 +22,8 @@ from grindsense.features.plan import (
     Plan,
 )
 from grindsense.features.wavelets import MARGIN
+from grindsense.parallel.compiling import compiled, vectorised
+from grindsense.parallel.simd import LANES, put
 
 
 @compiled

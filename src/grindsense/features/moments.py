@@ -3,9 +3,9 @@
 from math import sqrt
 
 from grindsense.core.arrays import Floats
-from grindsense.core.jit import compiled
-from grindsense.features.lanes import Lanes, get, greater, lanes, lesser, put, ratio, where
 from grindsense.features.plan import Slot
+from grindsense.parallel.compiling import compiled
+from grindsense.parallel.simd import Lanes, get, greater, lanes, lesser, put, ratio, where
 
 LARGEST = 1e60
 """Samples are clipped to this, so that fourth powers stay finite."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.jit import compiled
-from grindsense.features.lanes import LANES, get, lanes, put
 from grindsense.features.plan import Slot
+from grindsense.parallel.compiling import compiled
+from grindsense.parallel.simd import LANES, get, lanes, put
 
 _BUCKETS, _FEW = 1024, 12
 

@@ -7,9 +7,10 @@ Rows 0 and n // 2 + 1 are zero.
 from math import log
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.jit import compiled
-from grindsense.features.lanes import get, greater, lanes, lesser, put, ratio, shannon, where
 from grindsense.features.plan import FIRST_BAND, Slot
+from grindsense.features.shannon import shannon
+from grindsense.parallel.compiling import compiled
+from grindsense.parallel.simd import get, greater, lanes, lesser, put, ratio, where
 
 PEAK_FLOOR = 1e-20
 """A local maximum under this share of the variance is rounding noise."""

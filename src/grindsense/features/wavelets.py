@@ -3,10 +3,11 @@
 from math import sqrt
 
 from grindsense.core.arrays import Floats
-from grindsense.core.jit import compiled
 from grindsense.features.catalogue import MOST_LEVELS, WAVELET_TAPS
-from grindsense.features.lanes import Lanes, get, lanes, put, shannon
 from grindsense.features.plan import FIRST_WAVELET, Slot
+from grindsense.features.shannon import shannon
+from grindsense.parallel.compiling import compiled
+from grindsense.parallel.simd import Lanes, get, lanes, put
 
 _DB1, _DB2, _DB4 = (
     (0.7071067811865476, 0.7071067811865476),

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 from scipy.linalg import cython_blas, cython_lapack
 
 from grindsense.core.arrays import Floats
-from grindsense.core.blas_threads import one_blas_thread
 from grindsense.core.errors import GrindsenseError
+from grindsense.parallel.blas_threads import one_blas_thread
 
 _LETTER = {"float32": "s", "float64": "d"}
 _FIRST_EXTRA = {"float32": 1e-6, "float64": 1e-12}

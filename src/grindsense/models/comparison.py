@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.parallel import each
 from grindsense.models.gp.fit import condition_gp
 from grindsense.models.gp.tune import tune_gp
 from grindsense.models.svr import fit_svr
 from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_forest, fit_tree
+from grindsense.parallel.threads import each
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.scaling import Scaling
@@ -88,7 +88,7 @@ def compare(
     """
     sizes = {"all": x.shape[1]} | {str(size): size for size in SIZES if size < x.shape[1]}
     prepared = each(partial(_prepared, prepare, x, y), [train for train, _ in folds], "Ranking features")
-    jobs = [(size, *fold, *own) for size in sizes for fold, own in zip(folds, prepared, strict=True)]
+    jobs = [(size, *fold, *ready) for size in sizes for fold, ready in zip(folds, prepared, strict=True)]
     work = [(train, test, scaling, order[: sizes[size]]) for size, train, test, scaling, order in jobs]
     estimates = {f"{name}-{size}": np.full(len(y), np.nan) for size in sizes for name in REGRESSORS}
     for (size, _, test, *_), found in zip(

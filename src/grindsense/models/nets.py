@@ -13,8 +13,8 @@ import numpy as np
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.core.frozen import Frozen
-from grindsense.core.progress import progress
 from grindsense.models.space import column_scales
+from grindsense.parallel.progress import progress
 from grindsense.runtime.net import Average, Conv, Dense, Dropout, Layer, MaxPool, Net
 
 Tensor: TypeAlias = Any

@@ -6,8 +6,8 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.jit import compiled
 from grindsense.models.ridge import fit_ridge
+from grindsense.parallel.compiling import compiled
 from grindsense.runtime.convolutions import LEVEL, SHAPE, SLOPE, TAPS, THRESHOLDS, Convolutions, mix_channels
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.tiles import row_tiles

@@ -5,8 +5,8 @@ from contextlib import nullcontext
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.blas_threads import one_blas_thread
 from grindsense.models.cholesky import Cholesky, eigen
+from grindsense.parallel.blas_threads import one_blas_thread
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.rows import fold_numbers, sample_rows
 
@@ -104,8 +104,8 @@ def _held_out_errors(u: Floats, gains: Floats, residuals: Floats, folds: Ints | 
     if folds is None:
         free = np.maximum(1 - gains @ np.square(u).T, 1e-15)
         return np.asarray((np.square(residuals).sum(axis=2) / free**2).sum(axis=1))
-    owns = (folds == fold for fold in range(folds.max() + 1))
-    return np.asarray(np.sum([_fold_errors(u[own], gains, residuals[:, own]) for own in owns], axis=0))
+    held_out = (folds == fold for fold in range(folds.max() + 1))
+    return np.asarray(np.sum([_fold_errors(u[rows], gains, residuals[:, rows]) for rows in held_out], axis=0))
 
 
 @one_blas_thread()

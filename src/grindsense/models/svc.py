@@ -3,8 +3,8 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.jit import vectorised
 from grindsense.models.space import Kernel, column_scales, typical_length
+from grindsense.parallel.compiling import vectorised
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.rows import sample_rows
 

@@ -14,13 +14,13 @@ from grindsense.core.arrays import Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import find_column
-from grindsense.core.parallel import each_in_turn
 from grindsense.monitor.context import Context, dressed_rows, into_lives, required
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.pieces import Job, Pieces, bad_frame, pass_rows, pieces_of
 from grindsense.monitor.rows import Rows
 from grindsense.monitor.table import Table
 from grindsense.monitor.takes import Take
+from grindsense.parallel.threads import each_in_turn
 
 F = TypeVar("F")
 OnError: TypeAlias = Callable[[GrindsenseError], None] | None

@@ -10,7 +10,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.parallel import thread_stream
+from grindsense.parallel.threads import thread_stream
 from grindsense.readers import limits, source
 from grindsense.readers.body import Block, Body
 from grindsense.readers.cells import Kind

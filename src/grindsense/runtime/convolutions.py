@@ -29,11 +29,11 @@ import numpy as np
 from pydantic import PositiveInt, model_validator
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.core.blas_threads import one_blas_thread
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.frozen import Array, Frozen
-from grindsense.core.jit import compiled, inlined
-from grindsense.core.parallel import thread_map
+from grindsense.parallel.blas_threads import one_blas_thread
+from grindsense.parallel.compiling import compiled, inlined
+from grindsense.parallel.threads import thread_map
 from grindsense.runtime.tiles import row_tiles
 
 SHAPE, SLOPE, LEVEL = range(3)

@@ -4,7 +4,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.frozen import Frozen
-from grindsense.core.jit import compiled
+from grindsense.parallel.compiling import compiled
 
 
 class Tracking(Frozen):

@@ -8,8 +8,8 @@ from pydantic import model_validator
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.frozen import Array, Frozen
-from grindsense.core.jit import compiled
-from grindsense.core.parallel import thread_map
+from grindsense.parallel.compiling import compiled
+from grindsense.parallel.threads import thread_map
 
 TILE_ROWS = 512
 JOB_ROWS = 16 * TILE_ROWS

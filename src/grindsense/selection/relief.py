@@ -3,7 +3,7 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.core.jit import vectorised
+from grindsense.parallel.compiling import vectorised
 from grindsense.selection.sample import standard_sample
 
 MOST_ROWS = 4000

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.core.parallel import each
+from grindsense.parallel.threads import each
 from grindsense.simulate.arguments import at_least, generator, one_of
 from grindsense.simulate.files import Log, write_index
 from grindsense.simulate.signals import angle, band, digitise, lag, ramp, spread, wander
@@ -35,17 +35,17 @@ def trial(state: str = "new", belt: int = 1, *, seconds: float = 6, seed: int = 
     """The belt runs free, is pressed on with 20 N, and runs free again."""
     one_of("state", state, STATES)
     at_least("seconds", seconds, 2)
-    rng, own = generator(seed, "belt", belt, state), generator(seed, "belt", belt)
+    rng, belt_rng = generator(seed, "belt", belt, state), generator(seed, "belt", belt)
     time = np.arange(round(seconds * RATE_HZ)) / RATE_HZ
     idle = min(1.0, seconds / 6)
     contact = (idle * rng.uniform(0.8, 1.2), seconds - idle * rng.uniform(0.8, 1.2))
     touch = ramp(time, contact[0], 0.08) - ramp(time, contact[1] - 0.06, 0.06)
 
-    dullness = STATES[state] * spread(own, 0.04) + rng.normal(0, 0.015)
+    dullness = STATES[state] * spread(belt_rng, 0.04) + rng.normal(0, 0.015)
     # Some patches of the belt and of the work cut better than others.
     dull = dullness + 0.04 * wander(rng, time, 3)
     normal = SET_POINT_N * spread(rng, 0.02) * (1 + 0.04 * wander(rng, time, 5)) * touch
-    tangential = (0.62 - 0.22 * dull) * spread(own, 0.04) * normal
+    tangential = (0.62 - 0.22 * dull) * spread(belt_rng, 0.04) * normal
     force = np.array([tangential, (rng.normal(0, 0.03) + 0.02 * wander(rng, time, 2)) * normal, normal])
     speed = FREE_SPEED_HZ * spread(rng, 0.012) * (1 - 0.006 * lag(tangential, 0.1, RATE_HZ))
     wheel = angle(2 * np.pi * speed, RATE_HZ)
@@ -57,9 +57,9 @@ def trial(state: str = "new", belt: int = 1, *, seconds: float = 6, seed: int = 
         since_splice = wheel % (2 * np.pi * TURNS_PER_LAP) / (2 * np.pi * speed)
         splice = knocks * (1 - 0.5 * dull) * np.exp(-since_splice / 0.003) * np.sin(2 * np.pi * 450 * since_splice)
         common = 0.3 * band(rng, len(time), 20, 950, RATE_HZ)
-        gain = spread(own, 0.03) * normal / SET_POINT_N
-        unbalance = 0.5 * spread(own, 0.2) * np.sin(wheel + rng.uniform(0, 2 * np.pi))
-        return np.asarray(gain * (cutting + rubbing + spread(own, 0.2) * splice + common) + unbalance)
+        gain = spread(belt_rng, 0.03) * normal / SET_POINT_N
+        unbalance = 0.5 * spread(belt_rng, 0.2) * np.sin(wheel + rng.uniform(0, 2 * np.pi))
+        return np.asarray(gain * (cutting + rubbing + spread(belt_rng, 0.2) * splice + common) + unbalance)
 
     # X and Z lie in the plane of cutting. Y, across the belt, tells little.
     acceleration = 9 * np.array([shaking(1.0, 0.7, 1.5), shaking(0.12, 0.12, 0.3), shaking(0.6, 0.9, 2.5)])

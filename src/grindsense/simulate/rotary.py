@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.parallel import each
+from grindsense.parallel.threads import each
 from grindsense.simulate.arguments import at_least, generator, one_of
 from grindsense.simulate.files import Log, write_index
 from grindsense.simulate.robot import ACTIVITIES, POSE, activity_named, plan

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.core.parallel import each
+from grindsense.parallel.threads import each
 from grindsense.simulate.arguments import at_least, generator
 from grindsense.simulate.files import Log, write_index
 from grindsense.simulate.signals import angle, band, digitise, lag, ramp, spread, wander

@@ -32,10 +32,10 @@ def held_out_gp(
     means, sds = np.empty(len(x)), np.empty(len(x))
     for rows in members:
         root = Cholesky(precision[np.ix_(rows, rows)], 0.0).inverse_lower()
-        own = root @ solved[rows]
-        others = moments - own.T @ own
+        left_out = root @ solved[rows]
+        others = moments - left_out.T @ left_out
         beta = solve_trend(others[:-1, :-1], others[:-1, -1:])[:, 0]
-        means[rows] = y[rows] - root.T @ (own[:, -1] - own[:, :-1] @ beta)
+        means[rows] = y[rows] - root.T @ (left_out[:, -1] - left_out[:, :-1] @ beta)
         sds[rows] = np.sqrt(tuned.signal_variance * squared_norms(root.T))
     return means, sds
 

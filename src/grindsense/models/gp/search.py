@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.blas_threads import one_blas_thread
 from grindsense.models.gp.held_out import held_out_gp
 from grindsense.models.gp.tune import tune_gp
+from grindsense.parallel.blas_threads import one_blas_thread
 from grindsense.runtime.rows import fold_numbers, sample_rows
 from grindsense.runtime.shapes import BASES, SHAPES, Basis, Shape
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from grindsense.core.arrays import Floats
-from grindsense.core.blas_threads import one_blas_thread
 from grindsense.models.gp.likelihood import Likelihood
 from grindsense.models.space import Kernel, column_scales, fit_trend, typical_length
+from grindsense.parallel.blas_threads import one_blas_thread
 from grindsense.runtime.rows import sample_rows
 from grindsense.runtime.shapes import Basis, Shape
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.jit import compiled
 from grindsense.models.trees.growing import grow
-from grindsense.models.trees.lanes import LANES
 from grindsense.models.trees.table import Table
+from grindsense.parallel.compiling import compiled
+from grindsense.parallel.simd import LANES_32
 from grindsense.runtime.trees import Trees
 
 UNLIMITED = 2**31 - 1
@@ -68,11 +68,11 @@ class Grower:
         count = len(table.columns)
         tried = min(count, max(1, round(limits.features * count)))
         order = np.resize(rng.permutation(count), count + tried).astype(np.uint32)
-        shape = (-(-len(order) // LANES), len(table.values), LANES)
-        space = np.empty(math.prod(shape) + LANES, np.float32)
-        aligned = -space.ctypes.data // space.itemsize % LANES  # Each row of a block is then one cache line.
-        blocks = space[aligned : aligned - LANES].reshape(shape)
-        _arrange(table.values, np.resize(order, shape[0] * LANES), blocks)
+        shape = (-(-len(order) // LANES_32), len(table.values), LANES_32)
+        space = np.empty(math.prod(shape) + LANES_32, np.float32)
+        aligned = -space.ctypes.data // space.itemsize % LANES_32  # Each row of a block is then one cache line.
+        blocks = space[aligned : aligned - LANES_32].reshape(shape)
+        _arrange(table.values, np.resize(order, shape[0] * LANES_32), blocks)
         return cls(table, limits, tried, order, blocks)
 
     def grow(self, y: Floats, weights: Floats, rows: Ints, rng: np.random.Generator) -> Tree:
@@ -116,8 +116,8 @@ def join(table: Table, trees: Sequence[Tree], bias: Floats, scale: float) -> tup
 
 @compiled
 def _arrange(values: Floats, order: Ints, blocks: Floats) -> None:
-    for start in range(0, len(values), LANES):
+    for start in range(0, len(values), LANES_32):
         for block in range(len(blocks)):
-            for row in range(start, min(start + LANES, len(values))):
-                for lane in range(LANES):
-                    blocks[block, np.uint32(row), lane] = values[np.uint32(row), order[block * LANES + lane]]
+            for row in range(start, min(start + LANES_32, len(values))):
+                for lane in range(LANES_32):
+                    blocks[block, np.uint32(row), lane] = values[np.uint32(row), order[block * LANES_32 + lane]]

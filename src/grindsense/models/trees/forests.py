@@ -10,9 +10,9 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.parallel import thread_map
 from grindsense.models.trees.ensemble import Grower, Limits, Tree, join, some_rows
 from grindsense.models.trees.table import EXACT_BINS, examples, tabulate
+from grindsense.parallel.threads import thread_map
 from grindsense.runtime.trees import Trees
 
 MOST_ROWS = 20_000

@@ -3,9 +3,9 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.jit import compiled
-from grindsense.models.trees.lanes import LANES
 from grindsense.models.trees.splits import LOWEST, binned_split, direct_split
+from grindsense.parallel.compiling import compiled
+from grindsense.parallel.simd import LANES_32
 
 MIDWAY = 0.5007
 MARGIN = 0.0707
@@ -41,7 +41,7 @@ def grow(
     columns, thresholds = np.empty(room, np.int32), np.empty(room, np.float32)
     children, gains, means = np.empty((room, 2), np.int32), np.empty(room), np.empty((room, outputs))
     terms, totals = np.empty((1 + outputs, len(rows)), np.float32), np.empty(1 + outputs)
-    found, best = np.empty((3, LANES), np.float32), len(codes) > 0
+    found, best = np.empty((3, LANES_32), np.float32), len(codes) > 0
     sums, filled = np.zeros((bins, 1 + outputs)), np.zeros((bins + 63) // 64, np.uint64)
     spare = np.empty(len(rows), np.uint32)
     # A waiting node is its start and stop in `rows`, its level, and 2 x parent + side.
@@ -74,7 +74,7 @@ def grow(
                         blocks, codes, order, node, terms, totals[:used], least, first, stretch, sums, filled
                     )
                 else:
-                    cuts = int(luck[(draw + 1) % len(luck)] * (len(luck) - tried - 2 * LANES))
+                    cuts = int(luck[(draw + 1) % len(luck)] * (len(luck) - tried - 2 * LANES_32))
                     gain, place, threshold = direct_split(
                         blocks, node, terms, totals[:used], least, first, stretch, best, luck, cuts, found
                     )
@@ -134,7 +134,7 @@ def _partition(
 ) -> tuple[int, np.float32]:
     """Move the rows above the threshold to the end. Return how many stay, and a threshold clear of both sides."""
     left = right = 0
-    block, lane = np.uint32(place // LANES), np.uint32(place % LANES)
+    block, lane = np.uint32(place // LANES_32), np.uint32(place % LANES_32)
     for i in range(len(rows)):
         row = rows[i]
         over = blocks[block, row, lane] > threshold

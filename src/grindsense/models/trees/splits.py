@@ -4,15 +4,15 @@ Both read `terms` [terms, rows of the node]: the weights w, then w (y - y₀) fo
 y₀ belongs to the node's first row, so that sums keep their precision in float32.
 `totals` holds their sums. A side with weight a and sums s, in a node with weight W and sums S, lowers the squared
 error by gain = Σ (s - a S / W)² W / (a (W - a)). Each side needs a weight above `least`.
-`blocks` [blocks, rows, LANES] holds the values, with the columns shuffled into a ring.
+`blocks` [blocks, rows, LANES_32] holds the values, with the columns shuffled into a ring.
 """
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.jit import compiled
-from grindsense.models.trees.lanes import LANES, counting, every, if_above, load, store
+from grindsense.parallel.compiling import compiled
+from grindsense.parallel.simd import LANES_32, counting_32, get, get_flat, greater, lanes_32, lesser, put, where
 
 LOWEST = np.float32(-3e38)
 """Below every value in a table: a threshold that parts NaN from the rest."""
@@ -37,52 +37,50 @@ def direct_split(
     A column is cut at every row's value if `exhaustive`, and otherwise once, by the uniform numbers from luck[draw].
     SIMD runs across the columns of a block, so a node of two rows is as efficient as a large one. `found` is scratch.
     """
-    zero, none, weight = every(0), every(-1), every(totals[0])
+    zero, none = lanes_32(0), lanes_32(-1)
     best, best_place, best_cut = none, zero, zero
-    for block in range(first // LANES, (first + tried - 1) // LANES + 1):
-        origin = block * blocks.shape[1] * LANES
-        place = counting() + every(block * LANES)
+    for block in range(first // LANES_32, (first + tried - 1) // LANES_32 + 1):
+        origin = block * blocks.shape[1]
+        place = counting_32() + block * LANES_32
         for candidate in range(len(rows) if exhaustive else 1):
             if exhaustive:
-                value = load(blocks, origin + LANES * rows[candidate])
-                cut = if_above(value, every(LOWEST), value, every(LOWEST))
+                cut = greater(get(blocks, origin + rows[candidate]), LOWEST)
             else:
-                low, high = every(np.inf), every(-np.inf)
+                low, high = lanes_32(np.inf), lanes_32(-np.inf)
                 for i in range(len(rows)):
-                    value = load(blocks, origin + LANES * rows[i])
-                    low, high = if_above(low, value, value, low), if_above(value, high, value, high)
-                cut = low + load(luck, draw + (block - first // LANES) * LANES) * (high - low)
-                cut = if_above(high, cut, cut, low)
+                    value = get(blocks, origin + rows[i])
+                    low, high = lesser(value, low), greater(value, high)
+                cut = low + get_flat(luck, draw + (block - first // LANES_32) * LANES_32) * (high - low)
+                cut = where(high > cut, cut, low)
             right = total = zero
             for i in range(len(rows)):
-                value = load(blocks, origin + LANES * rows[i])
-                right = right + if_above(value, cut, every(terms[0, i]), zero)
-                total = total + if_above(value, cut, every(terms[1, i]), zero)
-            excess = total - right * every(totals[1] / totals[0])
+                above = get(blocks, origin + rows[i]) > cut
+                right += where(above, terms[0, i], zero)
+                total += where(above, terms[1, i], zero)
+            excess = total - right * (totals[1] / totals[0])
             squares = excess * excess
             for term in range(2, len(totals)):
                 total = zero
                 for i in range(len(rows)):
-                    value = load(blocks, origin + LANES * rows[i])
-                    total = total + if_above(value, cut, every(terms[term, i]), zero)
-                excess = total - right * every(totals[term] / totals[0])
-                squares = squares + excess * excess
-            left = weight - right
-            gain = if_above(if_above(left, right, right, left), every(least), squares / (left * right), none)
-            gain = if_above(every(first + tried), place, if_above(every(first), place, none, gain), none)
-            best_place, best_cut = if_above(gain, best, place, best_place), if_above(gain, best, cut, best_cut)
-            best = if_above(gain, best, gain, best)
-    store(found, 0, best)
-    store(found, LANES, best_place)
-    store(found, 2 * LANES, best_cut)
+                    total += where(get(blocks, origin + rows[i]) > cut, terms[term, i], zero)
+                excess = total - right * (totals[term] / totals[0])
+                squares += excess * excess
+            left = totals[0] - right
+            gain = where(lesser(right, left) > least, squares / (left * right), none)
+            gain = where(place < first + tried, where(place < first, none, gain), none)
+            best_place, best_cut = where(gain > best, place, best_place), where(gain > best, cut, best_cut)
+            best = greater(gain, best)
+    put(found, 0, best)
+    put(found, 1, best_place)
+    put(found, 2, best_cut)
     # Small nodes tie often. The earliest place wins, since that is random and the lane is not.
     top, earliest = np.float32(-1), np.float32(np.inf)
-    for lane in range(LANES):
+    for lane in range(LANES_32):
         top = found[0, lane] if found[0, lane] > top else top
-    for lane in range(LANES):
+    for lane in range(LANES_32):
         tied = found[1, lane] if found[0, lane] == top else np.float32(np.inf)
         earliest = tied if tied < earliest else earliest
-    return top * totals[0], int(earliest), found[2, int(earliest) % LANES]
+    return top * totals[0], int(earliest), found[2, int(earliest) % LANES_32]
 
 
 @compiled
@@ -146,7 +144,8 @@ def binned_split(
                 if (squares > best * left * right) & (left > least) & (right > least):
                     best, chosen, chosen_code = squares / (left * right), candidate, found
     threshold = LOWEST
+    block, lane = chosen // LANES_32, chosen % LANES_32
     for row in rows:
-        value = blocks[chosen // LANES, row, chosen % LANES] if codes[order[chosen], row] <= chosen_code else LOWEST
+        value = blocks[block, row, lane] if codes[order[chosen], row] <= chosen_code else LOWEST
         threshold = value if value > threshold else threshold
     return best * weight, chosen, threshold

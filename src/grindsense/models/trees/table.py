@@ -6,7 +6,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.jit import compiled
+from grindsense.parallel.compiling import compiled
 from grindsense.runtime.tiles import row_tiles
 
 LARGEST = 1e38

@@ -7,10 +7,10 @@ import numpy as np
 
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
-from grindsense.core.parallel import each
 from grindsense.monitor.passes import Passes
 from grindsense.monitor.rows import Rows
 from grindsense.monitor.takes import passes_of
+from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.training.data.examples import Described, Facts

@@ -11,11 +11,11 @@ import numpy as np
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find
-from grindsense.core.parallel import each
 from grindsense.core.recording import Reading, Recording
 from grindsense.monitor.model import Files
 from grindsense.monitor.restarts import across_restarts
 from grindsense.monitor.takes import Stretch, Take, paired, takes_of, with_clock
+from grindsense.parallel.threads import each
 from grindsense.readers.health import examine
 from grindsense.readers.read import channel_names, read_all
 from grindsense.recipe.derived import parse_derived

@@ -9,12 +9,12 @@ import numpy as np
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.parallel import each
 from grindsense.cut.idle import working_spans
 from grindsense.monitor.rows import Rows
 from grindsense.monitor.sensors import Guard
 from grindsense.monitor.takes import samples_of
 from grindsense.monitor.windows import WindowCutter, Windows
+from grindsense.parallel.threads import each
 from grindsense.recipe.derived import triads
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.core.parallel import each
 from grindsense.learners.problem import Problem
+from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import (

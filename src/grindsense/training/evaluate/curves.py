@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.arrays import Bools
-from grindsense.core.parallel import each
 from grindsense.learners.problem import Problem
 from grindsense.monitor.head import Blend
+from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Learner
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import Outcome, Run, carry_out, errors_by_group, pooled

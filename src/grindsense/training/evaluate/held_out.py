@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
-from grindsense.core.parallel import each
 from grindsense.learners.problem import Problem
 from grindsense.monitor.estimator import Estimator
+from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import Run, carry_out, pooled
 from grindsense.training.fit.calibrate import smoothed

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from grindsense.core.parallel import each
 from grindsense.learners.problem import Problem
 from grindsense.monitor.head import softmax
 from grindsense.monitor.table import Table
+from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.sensor_sets import sensors_of_channels, sensors_of_columns
 from grindsense.training.fit.blend import LOSSES

@@ -7,7 +7,6 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.parallel import each
 from grindsense.features.history import split_view
 from grindsense.learners.problem import Problem
 from grindsense.learners.small_trees import packed_member
@@ -18,6 +17,7 @@ from grindsense.monitor.head import Member
 from grindsense.monitor.model import Familiar, Model
 from grindsense.monitor.rows import Rows
 from grindsense.monitor.table import Table
+from grindsense.parallel.threads import each
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
 from grindsense.tasks.presets import ROUTER_LEARNERS

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.core.parallel import each
 from grindsense.learners.lookup import fit_member
 from grindsense.learners.problem import Problem
 from grindsense.learners.regressors import BEST_FEATURES, cleaned, ranked_by_f_test
@@ -18,6 +17,7 @@ from grindsense.models.gp.search import choose_gp
 from grindsense.models.gp.tune import tune_gp
 from grindsense.models.kernel_ridge import fit_kernel_ridge
 from grindsense.monitor.head import Band, Blend, Member
+from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.selection.choose import choose_ranking
 from grindsense.selection.scale import standardise

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from grindsense.core.parallel import JOBS_AHEAD, cores, each, each_in_turn
+from grindsense.parallel.threads import JOBS_AHEAD, cores, each, each_in_turn
 
 
 def test_results_keep_their_order_and_only_the_outer_level_spreads():
@@ -30,7 +30,7 @@ def test_a_library_that_a_job_loads_has_one_thread_there_and_all_of_them_afterwa
     script = f"""
 import os, sys, numpy
 from threadpoolctl import threadpool_info
-from grindsense.core.parallel import each
+from grindsense.parallel.threads import each
 
 def threads(_):
     import {module}

@@ -10,8 +10,8 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from grindsense.core.blas_threads import one_blas_thread
-from grindsense.core.progress import progress
+from grindsense.parallel.blas_threads import one_blas_thread
+from grindsense.parallel.progress import progress
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -10,8 +10,8 @@ from typing import Any
 
 from grindsense.core.digests import package_digest
 from grindsense.core.errors import GrindsenseError, optional
-from grindsense.core.parallel import JOBS_AHEAD, remote_map
-from grindsense.core.parcels import SAME_CODE, Common, Shipment, run_parcel
+from grindsense.parallel.parcels import SAME_CODE, Common, Shipment, run_parcel
+from grindsense.parallel.threads import JOBS_AHEAD, remote_map
 
 _POLL_S = 1.0
 
@@ -60,12 +60,12 @@ class _Workers:
         with self._connected():
             self._count()
             found = {
-                f"the worker at {name}": own for name, own in self._client.run(installed, on_error="ignore").items()
+                f"the worker at {name}": build for name, build in self._client.run(installed, on_error="ignore").items()
             }
             found[f"the scheduler at {self._address}"] = self._client.run_on_scheduler(installed)
-        for owner, (what, code) in found.items():
+        for machine, (what, code) in found.items():
             if code != package_digest():
-                raise GrindsenseError(f"{owner} has {what}. {SAME_CODE}")
+                raise GrindsenseError(f"{machine} has {what}. {SAME_CODE}")
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Generator[Any, None, None]:
         """Dask runs a lost job again. The shared part is a job too, since scattered data would die with its workers."""

@@ -1,7 +1,7 @@
 import scipy.linalg  # noqa: F401  (loads the second BLAS)
 from threadpoolctl import threadpool_info
 
-from grindsense.core.blas_threads import one_blas_thread
+from grindsense.parallel.blas_threads import one_blas_thread
 
 
 def counts():

@@ -14,10 +14,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grindsense.core.blas_threads import one_blas_thread
 from grindsense.core.digests import package_digest
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.parallel import become_worker
+from grindsense.parallel.blas_threads import one_blas_thread
+from grindsense.parallel.threads import become_worker
 
 SAME_CODE = "Install the same grindsense everywhere, and restart the cluster."
 

@@ -16,11 +16,11 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense.cli.main import main
-from grindsense.core.cluster import cluster
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.parallel import each
-from grindsense.core.parcels import Shipment
 from grindsense.monitor.store import fingerprint
+from grindsense.parallel.cluster import cluster
+from grindsense.parallel.parcels import Shipment
+from grindsense.parallel.threads import each
 from grindsense.simulate import belt, grinder, surface
 
 distributed = pytest.importorskip("distributed")
@@ -213,10 +213,10 @@ def test_a_file_that_workers_cannot_see_stops_the_run(dask, belts, tmp_path, mon
 
 
 def test_other_code_is_refused_at_the_start_and_by_each_job(dask, monkeypatch):
-    monkeypatch.setattr("grindsense.core.parcels.package_digest", lambda: "other")
+    monkeypatch.setattr("grindsense.parallel.parcels.package_digest", lambda: "other")
     with cluster(dask.address), pytest.raises(GrindsenseError, match="has another grindsense"):
         each(abs, [1, 2], "")
-    monkeypatch.setattr("grindsense.core.cluster.package_digest", lambda: "other")
+    monkeypatch.setattr("grindsense.parallel.cluster.package_digest", lambda: "other")
     with pytest.raises(GrindsenseError, match=r"worker at tcp.* has another grindsense"), cluster(dask.address):
         pass
 

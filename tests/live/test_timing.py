@@ -7,15 +7,18 @@ from grindsense.core.recording import Reading
 from grindsense.live.intake import Intake
 from grindsense.live.sources.feed import Block, Break
 from grindsense.live.timing import Timing
+from grindsense.readers.clock.losses import Evener
 
 
 def test_shared_stamps_are_spread_and_only_a_long_wait_is_a_gap():
     stamps = np.arange(1000) // 20 / 5 + 7.0 * (np.arange(1000) >= 600)
     blocks = [Block(["a"], [""], part[None], part, None) for part in np.split(stamps, [200, 333, 610])]
     timing = Timing(blocks[0], "port")
-    times = np.concatenate([timing.times(block) for block in blocks])
+    evener = Evener(timing.rate_hz)
+    parts = [*(evener.push(block.values, timing.times(block)) for block in blocks), evener.finish()]
+    times = np.concatenate([part[1] for part in parts])
     assert (timing.rate_hz, gap_free(times, 100).tolist()) == (100, [[0, 600], [600, 1000]])
-    np.testing.assert_allclose(times[600], 13)
+    np.testing.assert_allclose(times[600], 13, atol=0.2)
 
 
 def test_without_stamps_a_break_or_a_repeated_header_is_a_gap_and_torn_halves_are_not_joined():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
+from grindsense.readers.health import examine
 from grindsense.readers.memory import from_table
 from grindsense.readers.read import read, read_all
 
@@ -64,12 +65,17 @@ def test_one_lost_row_is_not_taken_for_rounding():
     np.testing.assert_allclose(timed(times)[0].stamps, times)
 
 
-def test_the_rate_is_the_mean_step_between_gaps():
-    steps = np.tile([0.006, 0.006, 0.018], 300)
-    steps[[100, 400]] = 60, 0.2
-    channel, _ = timed(np.cumsum(steps))
-    assert channel.rate_hz == pytest.approx(100, rel=0.005)
-    np.testing.assert_allclose(np.diff(channel.stamps), steps[1:])
+def test_lost_rows_and_gaps_do_not_lower_the_rate_and_are_reported():
+    times = np.delete(ROWS + 500 * (ROWS > 400), np.s_[3::5]) / 1000
+    recording = from_table({"time": times, "a": np.sin(times)}, Reading())
+    assert recording["a"].rate_hz == 1000
+    np.testing.assert_allclose(recording["a"].stamps, times)
+    lost, gap = examine(recording)
+    assert ("uneven: 200 row(s) were lost, 20.0%" in lost.message, gap.kind) == (True, "gap")
+
+
+def test_a_counter_of_milliseconds_at_800_hz_is_only_rounded():
+    assert timed(np.floor(ROWS * 1.25), "millis")[0].rate_hz == 800
 
 
 @pytest.mark.parametrize("times", [ROWS // 10 / 10 + ROWS % 10 * 1e-5, (ROWS + 37) // 100])

@@ -7,7 +7,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Spans
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.recording import GAP_STEPS, Channel
+from grindsense.core.recording import GAP_STEPS, LOSS_STEPS, Channel
 from grindsense.dsp.smooth import filled
 
 MAX_VALUES = 250_000_000
@@ -16,7 +16,7 @@ MAX_VALUES = 250_000_000
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """`values` [channels, n] at `times` [n], in seconds. The times may have gaps."""
+    """`values` [channels, n] at `times` [n], in seconds. The times are even, but for lost rows and gaps."""
 
     values: Floats = field(repr=False)
     times: Floats = field(repr=False)
@@ -65,17 +65,20 @@ def on_one_clock(channels: Sequence[Channel], *, owner: str) -> Samples:
 def values_at(channel: Channel, times: Floats, rate_hz: float) -> Floats:
     """The channel at rising `times`, without what `rate_hz` cannot carry.
 
-    NaN outside its span, in its gaps, and where its nearest sample is missing.
+    NaN outside its span, in its gaps, and where its nearest sample is missing or lost.
     """
     # Imported here, since it loads numba and most recordings have one clock.
     from grindsense.dsp.resample import sample_at
 
     ratio = clock_rate(channel, "the recording") / rate_hz
-    own = channel.times
+    stamps = channel.times
     out = np.full(len(times), np.nan)
     for start, stop, first, last in _runs_over(channel, times, "the recording"):
-        run = channel.values[start:stop]
-        positions = np.interp(times[first:last], own[start:stop], np.arange(stop - start))
+        steps = np.diff(stamps[start:stop]) * clock_rate(channel, "the recording")
+        places = np.r_[0, np.cumsum(np.where(steps >= LOSS_STEPS, np.rint(steps), 1))].astype(np.int64)
+        run = np.full(places[-1] + 1, np.nan)
+        run[places] = channel.values[start:stop]
+        positions = np.interp(times[first:last], stamps[start:stop], places)
         known = np.isfinite(run[np.rint(positions).astype(np.int64)])
         out[first:last] = np.where(known, sample_at(filled(run)[None], positions, ratio)[0], np.nan)
     return out
@@ -97,11 +100,11 @@ def _same_clock(one: Channel, other: Channel) -> bool:
 
 def _runs_over(channel: Channel, times: Floats, owner: str) -> Spans:
     """For each gap-free run that holds some of `times`: its `start, stop`, then theirs."""
-    own, rate_hz = channel.times, clock_rate(channel, owner)
-    runs = gap_free(own, rate_hz)
+    stamps, rate_hz = channel.times, clock_rate(channel, owner)
+    runs = gap_free(stamps, rate_hz)
     rounding_s = 1e-6 / rate_hz
-    first = np.searchsorted(times, own[runs[:, 0]] - rounding_s)
-    last = np.searchsorted(times, own[runs[:, 1] - 1] + rounding_s)
+    first = np.searchsorted(times, stamps[runs[:, 0]] - rounding_s)
+    last = np.searchsorted(times, stamps[runs[:, 1] - 1] + rounding_s)
     return np.column_stack([runs, first, last])[last > first]
 
 

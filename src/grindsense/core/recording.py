@@ -11,8 +11,11 @@ from grindsense.core.errors import no_such
 from grindsense.core.frozen import Frozen
 from grindsense.core.names import find
 
+LOSS_STEPS = 1.5
+"""Where a step lasts this many periods or more, `round(step * rate) - 1` samples were lost. Elsewhere none were."""
+
 GAP_STEPS = 5
-"""A step of more than this many mean steps is a gap."""
+"""A step of more than this many periods is a gap."""
 
 SAME_RATE = 0.1
 """Rates within this share of each other are one rate."""
@@ -41,9 +44,9 @@ class Finding:
 class Channel:
     """Samples as float64, with NaN where one is missing.
 
-    `rate_hz` is the mean rate between gaps, or None when the file holds no clock. `stamps` are the times of the
-    samples in seconds from the recording's first sample, never decreasing. Without them, samples are evenly spaced
-    from 0 s. Channels on one clock share one `stamps` array.
+    `rate_hz` is the logger's rate, which lost rows do not lower, or None when the file holds no clock. `stamps` are
+    the times of the samples in seconds from the recording's first sample: even, but for lost rows and gaps (see
+    `LOSS_STEPS`). Without them, samples are evenly spaced from 0 s. Channels on one clock share one `stamps` array.
     """
 
     name: str
@@ -85,7 +88,8 @@ class Recording:
 
     def __repr__(self) -> str:
         lines = [f"<Recording: {self.name}>"]
-        for own in self.channels:
-            clock = f" at {own.rate_hz:.4g} Hz" if own.rate_hz else ", no clock"
-            lines.append(f"  {own.name}{f' [{own.unit}]' * bool(own.unit)}: {len(own.values):,} samples{clock}")
+        for channel in self.channels:
+            clock = f" at {channel.rate_hz:.4g} Hz" if channel.rate_hz else ", no clock"
+            unit = f" [{channel.unit}]" if channel.unit else ""
+            lines.append(f"  {channel.name}{unit}: {len(channel.values):,} samples{clock}")
         return "\n".join([*lines, *(f"  {found.message}" for found in self.findings)])

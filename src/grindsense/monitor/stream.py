@@ -15,6 +15,7 @@ from grindsense.monitor.estimator import Estimator
 from grindsense.monitor.model import Model
 from grindsense.monitor.rows import Rows
 from grindsense.monitor.windows import WindowCutter, Windows
+from grindsense.readers.clock.losses import Evener
 
 OWNER = "the stream"
 
@@ -63,6 +64,7 @@ class SampleStream(Stream):
             sensor.check(owner, "", rate_hz)
         self.rate_hz = rate_hz
         self._origin_s, self._count = 0.0, 0
+        self._evener = Evener(rate_hz)
         self._start()
 
     def push(self, samples: Any, times: Any = None) -> pl.DataFrame:
@@ -71,16 +73,23 @@ class SampleStream(Stream):
         if times is None:
             stamps = self._origin_s + np.arange(self._count, self._count + count) / self.rate_hz
             self._count += count
-            return self._take(values, stamps)
+            return self._take(*self._evener.push(values, stamps))
         stamps = np.atleast_1d(_numbers(times))
         if stamps.shape != (count,) or not np.isfinite(stamps).all():
             raise GrindsenseError(f"the times do not fit the {count} samples. Give a finite time for each sample.")
         if count:
             self._origin_s, self._count = stamps[-1], 1
-        return self._take(values, stamps)
+        return self._take(*self._evener.push(values, stamps))
+
+    def finish(self) -> pl.DataFrame:
+        values, times = self._evener.finish()
+        return pl.concat([self._take(values, times), self._end()]) if len(times) else self._end()
 
     @abstractmethod
     def _start(self) -> None: ...
+
+    @abstractmethod
+    def _end(self) -> pl.DataFrame: ...
 
     @abstractmethod
     def _take(self, values: Floats, times: Floats) -> pl.DataFrame: ...
@@ -103,7 +112,7 @@ class WindowStream(SampleStream):
         self._estimator = Estimator(model, limit=limit)
         self._nothing = self.finish()
 
-    def finish(self) -> pl.DataFrame:
+    def _end(self) -> pl.DataFrame:
         return self._estimator.push(self._with_settings(self._cutter.finish()))
 
     def _start(self) -> None:

@@ -56,7 +56,7 @@ class PassStream(SampleStream):
         self._order, self._is_dressed = np.nan, False
         return self.lives.judge(self._with_settings(rows), order, dressed)
 
-    def finish(self) -> pl.DataFrame:
+    def _end(self) -> pl.DataFrame:
         frame = self._ended(self._finder.finish() if self._finder else [(0, self._seen)] * bool(self._seen))
         self._start()
         return frame
@@ -75,7 +75,7 @@ class PassStream(SampleStream):
         if self._finder is None:
             seconds = self._seen / self.rate_hz
             if self._detect is False or seconds <= self._patience_s:
-                return self.finish() if seconds > max(LONGEST_PASS_S, self._patience_s) else self.lives.nothing.clone()
+                return self._end() if seconds > max(LONGEST_PASS_S, self._patience_s) else self.lives.nothing.clone()
             assert self._front.levels is not None
             self._finder, values = PassFinder(self.rate_hz, *self._front.levels), np.hstack(self._held)
         frame = self._ended(self._finder.push(self._front.load_of(values)))

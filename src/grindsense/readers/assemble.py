@@ -12,11 +12,11 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.recording import Channel, Finding, Recording
 from grindsense.readers import limits
-from grindsense.readers.clock import Clock, clock_of, even_rate, rounded
+from grindsense.readers.clock.column import judge, rank, spent, time_columns, unit_of
+from grindsense.readers.clock.rate import Clock, clock_of, even_rate, rounded
+from grindsense.readers.clock.runs import Run, runs_of
 from grindsense.readers.naming import distinct, split_unit, time_rank
-from grindsense.readers.stamps import Run, runs_of
 from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.timebase import judge, rank, spent, time_columns, unit_of
 
 _REPEAT = re.compile(r"[_.]\d+$")
 
@@ -135,22 +135,22 @@ def _timed(
             usable, doubts = judge(time.name, unit_s, clock.rate_hz, len(run.times), request.reading)
             clock = clock if usable else Clock(None)
             findings += doubts
-        channels = [_channel(column, column.values[run.rows], clock, run.times, unit_s) for column in columns]
+        channels = [_channel(column, column.values[run.rows], clock) for column in columns]
         parts.append(_Part(channels, findings, float(run.times[0]) * unit_s))
     return parts
 
 
-def _channel(column: Column, values: Floats, clock: Clock, times: Floats | None = None, unit_s: float = 1.0) -> Channel:
+def _channel(column: Column, values: Floats, clock: Clock) -> Channel:
     """A column that fills at most every other row is a slower channel, with its own clock."""
     if not math.isfinite(values.sum()):
         present = np.isfinite(values)
         rows = np.flatnonzero(present) if np.count_nonzero(present) <= 0.6 * len(values) else np.arange(0)
         if clock.rate_hz and len(rows) >= 3 and np.mean(np.diff(rows) >= 2) >= 0.9:
-            own = rows / clock.rate_hz if times is None or clock.stamps is None else (times[rows] - times[0]) * unit_s
-            slow = clock_of(own, 1.0)
+            times = rows / clock.rate_hz if clock.stamps is None else clock.stamps[rows]
+            slow = clock_of(times, 1.0)
             if slow.rate_hz:
                 channel = Channel(column.name, values[rows], slow.rate_hz, column.unit, slow.stamps)
-                return _delayed(channel, float(own[0]), {})
+                return _delayed(channel, float(times[0]), {})
         if np.isinf(values).any():
             values = np.where(present, values, np.nan)
     return Channel(column.name, values, clock.rate_hz, column.unit, clock.stamps)

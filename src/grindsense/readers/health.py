@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.core.recording import GAP_STEPS, Channel, Finding, Recording
+from grindsense.core.recording import GAP_STEPS, LOSS_STEPS, Channel, Finding, Recording
 
 SPIKE_RANGES = 20
 """A spike lies this many times the usual range (the 1st to the 99th percentile) outside that range."""
@@ -49,6 +49,12 @@ def _gaps(channel: Channel) -> Iterator[Finding]:
     if channel.rate_hz is None:
         return
     steps = np.diff(channel.times)
+    short = steps[steps <= GAP_STEPS / channel.rate_hz] * channel.rate_hz
+    if lost := int((np.rint(short[short >= LOSS_STEPS]) - 1).sum()):
+        share = f"{lost / (lost + len(channel.values)):.1%} of those at {channel.rate_hz:.6g} Hz"
+        remedy = "If the stamps are only rounded, give --rate."
+        message = f'The clock of "{channel.name}" is uneven: {lost} row(s) were lost, {share}. {remedy}'
+        yield Finding("lost", message, channel.name)
     if count := np.count_nonzero(steps > GAP_STEPS / channel.rate_hz):
         longest = int(steps.argmax())
         where = f"The longest lasts {steps[longest]:.3g} s, from {channel.times[longest]:.6g} s on."

@@ -10,13 +10,13 @@ from grindsense.core.recording import GAP_STEPS, Reading
 from grindsense.readers import limits
 from grindsense.readers.body import Body
 from grindsense.readers.cells import Kind
+from grindsense.readers.clock.column import rank, spent, time_columns, unit_of
+from grindsense.readers.clock.runs import wrap_period
 from grindsense.readers.layout import Layout, find_layout
 from grindsense.readers.source import encoding_of
-from grindsense.readers.stamps import wrap_period
 from grindsense.readers.table import Column
 from grindsense.readers.tags import refuse_tags
 from grindsense.readers.text_rows import excerpt_of, headings_of, may_be_tagged
-from grindsense.readers.timebase import rank, spent, time_columns, unit_of
 
 _OWNER = "the stream"
 _PATIENCE_ROWS = 64

@@ -9,10 +9,10 @@ from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
 from grindsense.readers.cells import Kind
+from grindsense.readers.clock.column import rank, spent, time_columns
 from grindsense.readers.headings import Headings
 from grindsense.readers.table import Column, Request, Table
 from grindsense.readers.tag_or_label import Verdict, may_follow_each_other, overlap, verdict_on
-from grindsense.readers.timebase import rank, spent, time_columns
 from grindsense.readers.turns import FEWEST_ROWS, Excerpt
 
 START_ROWS, LATER_ROWS, SPREAD_ROWS = 1000, 250, 4000

@@ -8,7 +8,7 @@ import numpy as np
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.recording import GAP_STEPS, Finding
 from grindsense.readers import limits
-from grindsense.readers.clock import even_rate
+from grindsense.readers.clock.rate import even_rate
 
 _COUNTERS = [2.0**bits for bits in (8, 15, 16, 24, 31, 32)]
 _PERIODS = [*_COUNTERS, 2.0**32 / 1e3, 2.0**32 / 1e6]

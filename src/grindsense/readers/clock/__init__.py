@@ -1,0 +1,1 @@
+"""Time stamps: which column holds them, their order, their rate, and the rows that were lost."""

@@ -49,7 +49,13 @@ def jittered(trial):
 def test_standard_input_gives_what_predict_gives(rig, run, same, tmp_path, rate, write, flags):
     (path := tmp_path / "log.csv").write_text(text := write(rig.trial(seed=77, rate=rate)))
     code, out, err = run("watch", rig.model("force"), "-", *(f"--{k}={v}" for k, v in flags.items()), text=text)
-    same(rows_of(out), grindsense.load(rig.model("force")).predict(path, **flags))
+    rows, predicted = rows_of(out), grindsense.load(rig.model("force")).predict(path, **flags)
+    if write is jittered:
+        # A file's stamps are evened with hindsight, so the same windows get slightly other times.
+        times = pl.DataFrame(rows).select("start_s", "end_s")
+        np.testing.assert_allclose(times, predicted.select(times.columns), atol=0.005)
+        predicted = predicted.with_columns(times)
+    same(rows, predicted)
     assert (code, "1 torn or garbled" in err, '"bad-data"' in out) == (0, write is damaged, write is damaged)
 
 

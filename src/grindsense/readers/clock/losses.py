@@ -77,7 +77,7 @@ class Evener:
         self._stamps: Floats = np.empty(0)
         self._held: Floats = np.empty((0, 0))
         self._given = 0
-        self._last_s = np.nan
+        self._last_s, self._play = 0.0, 0.0
 
     def push(self, values: Floats, stamps: Floats) -> tuple[Floats, Floats]:
         """The samples [channels, n] that are settled, and their times. A clock that is set back starts afresh."""
@@ -96,16 +96,17 @@ class Evener:
         values = np.hstack([self._held, values]) if self._held.size else values
         self._remember(stamps)
         stamps, first = self._stamps, self._given
+        steps = np.diff(stamps[first:], prepend=stamps[first - 1] if first else stamps[:1] - 1 / self._rate_hz)
+        steps *= self._rate_hz
+        lost = np.zeros(len(steps))
         # The distant past matters only to a long step.
-        near = stamps[max(first - 1, 0) :]
-        lost = np.zeros(len(stamps) - first)
-        if (np.diff(near) * self._rate_hz >= LOSS_STEPS).any():
+        if (steps >= LOSS_STEPS).any():
             lost = lost_before(stamps, self._rate_hz, first, is_whole=is_whole)
         count = int(np.isnan(np.append(lost, np.nan)).argmax())
-        times = self._followed(stamps[first : first + count], lost[:count])
+        times = self._followed(stamps[first : first + count], lost[:count], (steps - 1 - lost)[:count])
         self._given, self._held = first + count, values[:, count:]
         if is_whole:
-            self._stamps, self._given, self._last_s = stamps[:0], 0, np.nan
+            self._stamps, self._given, self._play = stamps[:0], 0, 0.0
         return values[:, :count], times
 
     def _remember(self, stamps: Floats) -> None:
@@ -114,19 +115,23 @@ class Evener:
         if room is None or count + len(stamps) > len(room):
             kept = self._stamps[max(self._given - _MOST_BEFORE, 0) :]
             self._given, count = self._given - (count - len(kept)), len(kept)
-            room = np.concatenate([kept, np.empty(len(stamps) + count + 64)])
+            room = np.concatenate([kept, np.empty(len(stamps) + 2 * _MOST_BEFORE - min(count, _MOST_BEFORE))])
         room[count : count + len(stamps)] = stamps
         self._stamps = room[: count + len(stamps)]
 
-    def _followed(self, stamps: Floats, lost: Floats) -> Floats:
-        """Each time is as near to its stamp as an even step from the last one allows."""
-        if not len(stamps):
-            return stamps
-        steps, slew = (1 + lost) / self._rate_hz, SLEW / self._rate_hz
-        last = float(stamps[0] - steps[0]) if np.isnan(self._last_s) else self._last_s
-        times = stamps.copy()
-        if (np.abs(np.diff(stamps, prepend=last) - steps) > slew).any():
-            for row, (stamp, step) in enumerate(zip(stamps.tolist(), steps.tolist(), strict=True)):
-                times[row] = last = min(max(stamp, last + step - slew), last + step + slew)
-        self._last_s = float(times[-1])
+    def _followed(self, stamps: Floats, lost: Floats, off: Floats) -> Floats:
+        """The stamps while they are even. After that, counted times that give way only to stay within their play."""
+        plays = np.maximum.accumulate(np.maximum(np.abs(off), self._play))
+        steps, times, slew = (1 + lost) / self._rate_hz, stamps.copy(), SLEW / self._rate_hz
+        first = int(np.searchsorted(plays, SLEW * 1.001))
+        last = float(times[first - 1]) if first else self._last_s
+        rest = (part[first:].tolist() for part in (stamps, steps, plays / self._rate_hz))
+        for row, (stamp, step, play) in enumerate(zip(*rest, strict=True), first):
+            last += step
+            # The first samples only show how much play there is.
+            if abs(stamp - last) > play + slew and self._given + row >= _BEFORE:
+                last += slew if stamp > last else -slew
+            times[row] = last
+        if len(times):
+            self._last_s, self._play = float(times[-1]), float(plays[-1])
         return times

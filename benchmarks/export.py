@@ -18,10 +18,10 @@ import numpy as np
 import grindsense
 from grindsense.api.demo import write_demo
 from grindsense.core.atomic import write_text
-from grindsense.export import toolchain
-from grindsense.export.folder import files_of
-from grindsense.monitor.footprint import kilobytes
-from grindsense.monitor.windows import Windows
+from grindsense.embedded import toolchain
+from grindsense.embedded.folder import files_of
+from grindsense.embedded.footprint import kilobytes
+from grindsense.frontends.windows import Windows
 from grindsense.training.result import Result
 
 REAL = {

@@ -5,11 +5,11 @@ import pytest
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Channel, Recording
-from grindsense.monitor.conditioning import Signal
-from grindsense.monitor.passes import Passes, PassFile
+from grindsense.frontends.conditioning import Signal
+from grindsense.frontends.passes import Passes, PassFile
+from grindsense.frontends.sensors import Sensor
+from grindsense.monitor.entries import Stretch, passes_of
 from grindsense.monitor.restarts import across_restarts
-from grindsense.monitor.sensors import Sensor
-from grindsense.monitor.takes import Stretch, passes_of
 
 
 def test_a_channel_that_is_empty_after_a_restart_is_missing_there_and_a_stub_takes_the_rate():

@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 import grindsense
 from grindsense.cli.main import main
 from grindsense.core.errors import GrindsenseError
-from grindsense.monitor.store import fingerprint
+from grindsense.model.file import fingerprint
 from grindsense.parallel.cluster import cluster
 from grindsense.parallel.parcels import Shipment
 from grindsense.parallel.threads import each

@@ -5,9 +5,9 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense import GrindsenseError
+from grindsense.frontends.rows import LIFE, FeatureRows
+from grindsense.model.context import AGE_COLUMN, Clock, Context, into_lives
 from grindsense.monitor.batch import in_context
-from grindsense.monitor.context import AGE_COLUMN, Clock, Context, into_lives
-from grindsense.monitor.rows import LIFE, Rows
 from grindsense.readers.index import read_index
 
 
@@ -141,6 +141,6 @@ def test_a_dressed_column_in_the_pre_training_index_leaves_the_own_tools_fresh()
 def test_one_tools_long_recording_does_not_change_the_ages_of_another():
     context = Context(has_lives=True, group="tool", order="minutes", clock=Clock(is_age=True, fresh_until=2))
     index = read_index(pl.DataFrame({"tool": ["a", "a", "b"], "minutes": [1.0, 7.5, 1.0]}))
-    passes = Rows.of([], np.empty((4, 0)), np.zeros(4), np.zeros(4))
+    passes = FeatureRows.of([], np.empty((4, 0)), np.zeros(4), np.zeros(4))
     rows, _ = in_context(context, passes, index, np.array([0, 1, 2, 2]), starts_fresh=True)
     assert rows.columns([AGE_COLUMN]).ravel().tolist() == [1, 7.5, 1, 2]

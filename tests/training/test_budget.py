@@ -7,11 +7,11 @@ import pytest
 
 import grindsense
 from grindsense.core.errors import GrindsenseError
+from grindsense.embedded.footprint import flash_bytes
+from grindsense.embedded.layout import Layout, part_of
+from grindsense.embedded.packing import is_packed, packed
 from grindsense.features import catalogue
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.monitor.footprint import flash_bytes
-from grindsense.monitor.layout import Layout, part_of
-from grindsense.monitor.packing import is_packed, packed
 from grindsense.recipe.preset import Preset
 from grindsense.training.data import pass_front
 

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense import GrindsenseError
-from grindsense.monitor.footprint import flash_bytes
+from grindsense.embedded.footprint import flash_bytes
 from grindsense.simulate import grinder
 
 

@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from grindsense.export.folder import Export, write_folder
+from grindsense.embedded.folder import Export, write_folder
 from grindsense.monitor.monitor import Monitor, load
 
 

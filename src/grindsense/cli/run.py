@@ -25,7 +25,7 @@ from grindsense.core.overwrite import refuse_to_overwrite
 if TYPE_CHECKING:
     import polars as pl
 
-    from grindsense.monitor.model import Model
+    from grindsense.model.model import Model
 
 
 def predict(

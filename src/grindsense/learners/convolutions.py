@@ -4,8 +4,8 @@ import numpy as np
 
 from grindsense.core.arrays import Ints
 from grindsense.learners.problem import Problem
+from grindsense.model.head import Member
 from grindsense.models.random_kernels import fit_random_kernels
-from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner
 
 _FEW_WINDOWS = 1000

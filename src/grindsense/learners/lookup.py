@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from grindsense.core.arrays import Bools, Ints
 from grindsense.learners.problem import Problem
-from grindsense.monitor.head import Member
+from grindsense.model.head import Member
 from grindsense.recipe.preset import Learner
 
 Algorithm = Callable[[Problem, Ints, Learner], Member]

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
+from grindsense.embedded.layout import part_of
 from grindsense.features.history import split_view
 from grindsense.learners.problem import Problem
 from grindsense.learners.smooth import CLIP_MARGIN
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.monitor.layout import part_of
 from grindsense.runtime.rows import sample_rows
 from grindsense.selection.scale import standardise_compressed
 

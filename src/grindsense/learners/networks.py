@@ -8,8 +8,8 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Ints
 from grindsense.learners.problem import Problem
+from grindsense.model.head import Member
 from grindsense.models.nets import Curves, fit_activity_net, fit_belt_cnn
-from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net
 from grindsense.selection.scale import quantile_range

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.frontends.rows import FeatureRows
 from grindsense.learners.views import needs_of
-from grindsense.monitor.context import Context
-from grindsense.monitor.rows import Rows
+from grindsense.model.context import Context
 from grindsense.recipe.preset import Learner
 
 
@@ -23,7 +23,7 @@ class Problem:
 
     target: str
     unit: str
-    rows: Rows
+    rows: FeatureRows
     y: Floats
     judged: Bools
     own: Bools

@@ -4,9 +4,9 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.learners.problem import Problem
+from grindsense.model.head import Member
 from grindsense.models.comparison import REGRESSORS
 from grindsense.models.gp.fit import fit_gp
-from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.scaling import Scaling
 from grindsense.selection.choose import RANKINGS

@@ -4,8 +4,8 @@ import numpy as np
 
 from grindsense.core.arrays import Ints
 from grindsense.learners.problem import Problem
+from grindsense.model.head import Member
 from grindsense.models.wear_curve import fit_curve
-from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.linear import Linear
 

@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
+from grindsense.embedded.footprint import MEMBER, SCALE
+from grindsense.embedded.packing import to_bytes
 from grindsense.learners.narrowing import RANKING_ROWS, narrowed
 from grindsense.learners.problem import Problem
 from grindsense.learners.smooth import CLIP_MARGIN, ridge
+from grindsense.model.head import Member
 from grindsense.models.kernel_solve import Inducing
 from grindsense.models.space import Kernel, column_scales, fit_trend, typical_length
-from grindsense.monitor.footprint import MEMBER, SCALE
-from grindsense.monitor.head import Member
-from grindsense.monitor.packing import to_bytes
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.rows import sample_rows

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
+from grindsense.embedded.footprint import MEMBER, spent_bytes
+from grindsense.embedded.packing import packed
 from grindsense.learners.narrowing import important, resolved, worth_of
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import curve
 from grindsense.learners.trees import tree_member
+from grindsense.model.head import Member
 from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.monitor.footprint import MEMBER, spent_bytes
-from grindsense.monitor.head import Member
-from grindsense.monitor.packing import packed
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.trees import Trees
 

@@ -8,9 +8,9 @@ import numpy as np
 from grindsense.core.arrays import Floats, Ints
 from grindsense.learners.lookup import Algorithm
 from grindsense.learners.problem import Problem
+from grindsense.model.head import Member
 from grindsense.models.ridge import fit_ridge
 from grindsense.models.svc import fit_svc
-from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner
 from grindsense.selection.scale import standardise_compressed
 

@@ -6,9 +6,9 @@ from typing import Any
 from grindsense.core.arrays import Floats, Ints
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import curve
+from grindsense.model.head import Member
 from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.monitor.head import Member
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.trees import Trees
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from grindsense.features.catalogue import feature_name
 from grindsense.features.history import split_view
-from grindsense.monitor.context import AGE_COLUMN, Context
-from grindsense.monitor.model import Front
-from grindsense.monitor.rows import AGE, LIFE, NOTHING
-from grindsense.monitor.table import Table
-from grindsense.monitor.windows import Windows
+from grindsense.frontends.rows import AGE, LIFE, NOTHING
+from grindsense.frontends.table import FeatureTable
+from grindsense.frontends.windows import Windows
+from grindsense.model.context import AGE_COLUMN, Context
+from grindsense.model.model import FrontEnd
 
 _LEVELS = ("mean", "sd", "steady.mean", "steady.sd", "whole.mean", "whole.sd")
 _BASIC = ("mean", "sd", "min", "max", "median", "slope", "peak_to_peak")
@@ -22,12 +22,12 @@ _RELATIVE = (*(f"change{rows}" for rows in (1, 2, 4, 8, 16)), *(f"over_{view}" f
 FROM_THE_START = ("tared", "fresh tool")
 
 
-def levels_of(front: Front, features: Sequence[str]) -> list[str]:
+def levels_of(front: FrontEnd, features: Sequence[str]) -> list[str]:
     """Each channel's mean and sd, or all of a table's columns."""
-    return list(features) if isinstance(front, Table) else _having(features, _LEVELS)
+    return list(features) if isinstance(front, FeatureTable) else _having(features, _LEVELS)
 
 
-def views_of(front: Front, context: Context, features: Sequence[str]) -> dict[str, list[str]]:
+def views_of(front: FrontEnd, context: Context, features: Sequence[str]) -> dict[str, list[str]]:
     """A view that this kind of data cannot give is empty."""
     settings = context.setting_columns
     clock = [AGE_COLUMN, *(_viewed(settings, ["so_far"]) if context.has_lives else settings)] if context.clock else []

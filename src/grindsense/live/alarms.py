@@ -8,8 +8,8 @@ from typing import Any
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
-from grindsense.monitor.model import Model
-from grindsense.monitor.windows import Windows
+from grindsense.frontends.windows import Windows
+from grindsense.model.model import Model
 
 HOLD_S = 0.5
 CLEARS_UNDER = 0.9

@@ -14,8 +14,8 @@ from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
 from grindsense.live.alarms import Row
 from grindsense.live.locks import locked
-from grindsense.monitor.model import Model
-from grindsense.monitor.store import fingerprint
+from grindsense.model.file import fingerprint
+from grindsense.model.model import Model
 from grindsense.monitor.stream_lives import Lives
 
 

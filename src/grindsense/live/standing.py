@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 
 from grindsense.live.alarms import Alarm, Row, tool_of
-from grindsense.monitor.life import is_rising
-from grindsense.monitor.model import Model
+from grindsense.model.countdown import is_rising
+from grindsense.model.model import Model
 
 
 class Standing:

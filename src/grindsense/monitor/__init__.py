@@ -1,1 +1,1 @@
-"""A fitted recipe: predict, stream, save and load."""
+"""Using a model: on files in batch, and on samples as they arrive."""

@@ -14,12 +14,12 @@ from grindsense.core.arrays import Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import find_column
-from grindsense.monitor.context import Context, dressed_rows, into_lives, required
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.pieces import Job, Pieces, bad_frame, pass_rows, pieces_of
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.table import Table
-from grindsense.monitor.takes import Take
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.table import FeatureTable
+from grindsense.model.context import Context, dressed_rows, into_lives, required
+from grindsense.monitor.entries import Entry
+from grindsense.monitor.estimates import EntryEstimates, Job, bad_frame, estimate_entries, pass_rows
 from grindsense.parallel.threads import each_in_turn
 
 F = TypeVar("F")
@@ -27,26 +27,28 @@ OnError: TypeAlias = Callable[[GrindsenseError], None] | None
 _FEWEST_BATCHES, _MOST_TAKES, _BATCH_BYTES = 16, 64, 1 << 20
 
 
-def predict_takes(job: Job, takes: Sequence[Take], on_error: OnError) -> pl.DataFrame:
+def predict_takes(job: Job, takes: Sequence[Entry], on_error: OnError) -> pl.DataFrame:
     """With `on_error`, a file that fails is reported to it and gets one row of bad data, unless every file fails."""
     return estimates_of(job, in_order(job, takes, list(outcomes_of(job, takes, on_error)), on_error))
 
 
-def outcomes_of(job: Job, takes: Sequence[Take], on_error: OnError) -> Generator[Pieces | GrindsenseError, None, None]:
+def outcomes_of(
+    job: Job, takes: Sequence[Entry], on_error: OnError
+) -> Generator[EntryEstimates | GrindsenseError, None, None]:
     # Faults of the settings and the limit are no file's, and need not wait for one.
     _ = job.settings
     if job.limit is not None:
         job.estimator()
-    with closing(each_in_turn(partial(pieces_of, job), _batches(takes), "Estimating")) as batches:
+    with closing(each_in_turn(partial(estimate_entries, job), _batches(takes), "Estimating")) as batches:
         for outcome in chain.from_iterable(batches):
             if on_error is None and isinstance(outcome, GrindsenseError):
                 raise outcome
             yield outcome
 
 
-def _batches(takes: Sequence[Take]) -> list[list[Take]]:
+def _batches(takes: Sequence[Entry]) -> list[list[Entry]]:
     """Short files go together, as long as that leaves enough jobs to share out."""
-    most, batches, size = min(len(takes) // _FEWEST_BATCHES, _MOST_TAKES), list[list[Take]](), 0
+    most, batches, size = min(len(takes) // _FEWEST_BATCHES, _MOST_TAKES), list[list[Entry]](), 0
     for take in takes:
         if not batches or len(batches[-1]) >= most or size > _BATCH_BYTES:
             batches.append([])
@@ -58,7 +60,7 @@ def _batches(takes: Sequence[Take]) -> list[list[Take]]:
 
 
 def in_order(
-    job: Job, takes: Sequence[Take], outcomes: Sequence[Sequence[tuple[int, F]] | GrindsenseError], on_error: OnError
+    job: Job, takes: Sequence[Entry], outcomes: Sequence[Sequence[tuple[int, F]] | GrindsenseError], on_error: OnError
 ) -> list[tuple[int, F | pl.DataFrame]]:
     """The takes' pieces by their rows in the index, with bad data in place of each fault."""
     faults = [outcome for outcome in outcomes if isinstance(outcome, GrindsenseError)]
@@ -86,20 +88,22 @@ def estimates_of(job: Job, pieces: Sequence[tuple[int, pl.DataFrame]]) -> pl.Dat
 
 
 def predict_table(job: Job) -> pl.DataFrame:
-    assert isinstance(job.model.front, Table)
+    assert isinstance(job.model.front, FeatureTable)
     rows = job.model.front.describe(job.index, job.model.features)
     frame = predict_rows(job, rows, np.arange(len(rows)))
     return frame.select(pl.lit(job.index.name).alias("file"), pl.all())
 
 
-def predict_rows(job: Job, rows: Rows, origin: Ints) -> pl.DataFrame:
+def predict_rows(job: Job, rows: FeatureRows, origin: Ints) -> pl.DataFrame:
     """Estimate along each tool's life, and give the rows back in their own order."""
     rows, sequence = in_context(job.model.context, rows, job.index, origin, starts_fresh=job.starts_fresh)
     targets = len(job.model.targets)
     return job.estimator().push(rows)[(np.argsort(sequence)[:, None] * targets + np.arange(targets)).ravel()]
 
 
-def in_context(context: Context, rows: Rows, index: Index, origin: Ints, *, starts_fresh: bool) -> tuple[Rows, Ints]:
+def in_context(
+    context: Context, rows: FeatureRows, index: Index, origin: Ints, *, starts_fresh: bool
+) -> tuple[FeatureRows, Ints]:
     """The rows with their settings and ages, sorted into lives, and the sequence that they were put in."""
     rows = context.with_settings(rows, index, origin)
     if context.clock is None and context.order is None:

@@ -15,17 +15,17 @@ from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.core.overwrite import refuse_to_overwrite
 from grindsense.core.recording import Reading, Recording
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.table import FeatureTable
+from grindsense.model.file import load_model, save_model
+from grindsense.model.model import Files, Model
 from grindsense.monitor.batch import OnError, predict_table, predict_takes
-from grindsense.monitor.fleet import Written, write_estimates, write_takes
-from grindsense.monitor.model import Files, Model
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.pieces import HeldTake, Job
-from grindsense.monitor.store import load_model, save_model
+from grindsense.monitor.entries import Entry, Stretch, entries_of, with_clock
+from grindsense.monitor.estimates import Job, MemoryEntry
+from grindsense.monitor.resume import Written, write_estimates, write_takes
 from grindsense.monitor.stream import Stream, WindowStream
 from grindsense.monitor.stream_passes import PassStream
 from grindsense.monitor.stream_rows import RowStream
-from grindsense.monitor.table import Table
-from grindsense.monitor.takes import Stretch, Take, takes_of, with_clock
 from grindsense.readers.index import read_index
 from grindsense.readers.memory import from_table
 from grindsense.readers.source import is_path
@@ -89,7 +89,7 @@ class Monitor:
         values: Mapping[str, object],
         options: tuple[float | None, bool, bool],
         reading: Mapping[str, Any],
-    ) -> tuple[list[Job], list[Take]]:
+    ) -> tuple[list[Job], list[Entry]]:
         """One job and its takes, or a job for each feature table."""
         model = (
             self.model.but(files=self.files(**reading))
@@ -103,7 +103,7 @@ class Monitor:
                 raise GrindsenseError(f"--{flag} is for {tasks}, not {model.study.task}. Leave it out.")
         if bool(recordings) == (index is not None):
             raise GrindsenseError(f"give recordings or an index to estimate for{', not both' * bool(recordings)}.")
-        if isinstance(model.front, Table):
+        if isinstance(model.front, FeatureTable):
             tables = [self._table(table, reading.get("sheet")) for table in recordings or [index]]
             return [Job(model, model.context.given(table, values), *options) for table in tables], []
         if index is not None:
@@ -111,16 +111,16 @@ class Monitor:
             if listed.is_table:
                 raise GrindsenseError(f'{listed.name} has no "file" column. Give recordings without --index.')
             columns = [column for column in listed.file_columns if column in {"file", *model.files.readings}]
-            return [Job(model, listed, *options)], takes_of(listed, columns)
+            return [Job(model, listed, *options)], entries_of(listed, columns)
 
         names = [f"data {row + 1}" for row in range(len(recordings))] if recordings[1:] else ["data"]
         sources = [
             self._source(_as_path(given), name, model.files) for given, name in zip(recordings, names, strict=True)
         ]
         takes = [
-            Take(str(source), {"file": source}, (Stretch(row),))
+            Entry(str(source), {"file": source}, (Stretch(row),))
             if isinstance(source, Path)
-            else HeldTake(source.name, {}, (Stretch(row),), source)
+            else MemoryEntry(source.name, {}, (Stretch(row),), source)
             for row, source in enumerate(sources)
         ]
         listed = model.context.given(_bare_index([take.name for take in takes]), values)
@@ -139,7 +139,7 @@ class Monitor:
         A wear model finds the passes itself. Without `detect`, call `finish` at the end of each; with None it
         decides by the length, as `predict` does. A model that was trained on a feature table takes rows.
         """
-        if isinstance(self.model.front, Table):
+        if isinstance(self.model.front, FeatureTable):
             return RowStream(self.model, values or {}, limit)
         index = self.model.context.given(_bare_index(["stream"]), values or {})
         if isinstance(self.model.front, Passes):

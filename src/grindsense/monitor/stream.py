@@ -11,10 +11,10 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.index import Index
 from grindsense.core.names import find
-from grindsense.monitor.estimator import Estimator
-from grindsense.monitor.model import Model
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.windows import WindowCutter, Windows
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.windows import WindowCutter, Windows
+from grindsense.model.model import Model
+from grindsense.model.predictor import Predictor
 from grindsense.readers.clock.losses import Evener
 
 OWNER = "the stream"
@@ -102,14 +102,14 @@ class SampleStream(Stream):
             raise no_such(OWNER, "channel", missing[0], known)
         return _numbers([np.atleast_1d(samples[find(name, known)]) for name in self.channels])
 
-    def _with_settings(self, rows: Rows) -> Rows:
+    def _with_settings(self, rows: FeatureRows) -> FeatureRows:
         return rows.with_columns(self.model.context.setting_columns, self._settings.repeat(len(rows), axis=0))
 
 
 class WindowStream(SampleStream):
     def __init__(self, model: Model, index: Index, rate_hz: float | None, limit: float | None) -> None:
         super().__init__(model, index, rate_hz)
-        self._estimator = Estimator(model, limit=limit)
+        self._estimator = Predictor(model, limit=limit)
         self._nothing = self.finish()
 
     def _end(self) -> pl.DataFrame:

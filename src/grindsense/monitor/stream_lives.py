@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
-from grindsense.monitor.context import AGE_COLUMN, STEP_COLUMN
-from grindsense.monitor.estimator import Estimator
-from grindsense.monitor.model import Model
-from grindsense.monitor.rows import LIFE, Rows
+from grindsense.frontends.rows import LIFE, FeatureRows
+from grindsense.model.context import AGE_COLUMN, STEP_COLUMN
+from grindsense.model.model import Model
+from grindsense.model.predictor import Predictor
 
 MOST_TOOLS = 1000
 """Beyond this, the tool that was seen longest ago is forgotten."""
@@ -18,7 +18,7 @@ MOST_TOOLS = 1000
 
 class _Life:
     def __init__(self, model: Model, limit: float | None) -> None:
-        self.estimator = Estimator(model, limit=limit)
+        self.estimator = Predictor(model, limit=limit)
         # The passes so far, the first one's age and order, what is known, and whether the next follows a dressing.
         self.counts = np.array([0, np.nan, np.nan, LIFE, False], float)
 
@@ -34,7 +34,7 @@ class Lives:
         self._model, self._limit, self._follows = model, limit, follows
         self._lives: dict[str, _Life] = {}
         names = model.features + model.context.setting_columns
-        none = Rows.of(names, np.empty((0, len(names))), np.empty(0), np.empty(0))
+        none = FeatureRows.of(names, np.empty((0, len(names))), np.empty(0), np.empty(0))
         self.nothing = self.judge(none, np.empty(0), np.empty(0, bool))
         """A frame with no rows."""
 
@@ -65,7 +65,7 @@ class Lives:
         self._lives[self.tool].counts[-1] = True
 
     def judge(
-        self, rows: Rows, order: Floats, dressed: Bools, *, tool: str = "", starts_fresh: bool = False
+        self, rows: FeatureRows, order: Floats, dressed: Bools, *, tool: str = "", starts_fresh: bool = False
     ) -> pl.DataFrame:
         """Estimates for a tool's next rows. Where `order` is NaN, passes are counted.
 

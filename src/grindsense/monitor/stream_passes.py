@@ -10,9 +10,9 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.cut.passes import LONGEST_PASS_S, PassFinder
-from grindsense.monitor.model import Model
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.rows import Rows
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.rows import FeatureRows
+from grindsense.model.model import Model
 from grindsense.monitor.stream import SampleStream
 from grindsense.monitor.stream_lives import Lives
 
@@ -47,7 +47,7 @@ class PassStream(SampleStream):
         self._order = np.nan
         self.lives.dressed()
 
-    def judge(self, rows: Rows) -> pl.DataFrame:
+    def judge(self, rows: FeatureRows) -> pl.DataFrame:
         """The estimates for passes that are already described."""
         order, dressed = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
         # What was set is about the first pass, so a history that was restored outweighs it.
@@ -92,4 +92,4 @@ class PassStream(SampleStream):
             *files, times = np.split(held[:, start - self._first : stop - self._first], edges)
             parts = [Samples(values, times[0], self.rate_hz) for values in files]
             described.append(self._front.describe(parts, self.model.features)[0])
-        return self.judge(Rows.joined(described))
+        return self.judge(FeatureRows.joined(described))

@@ -11,10 +11,10 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import find_column
-from grindsense.monitor.model import Model
+from grindsense.frontends.table import FeatureTable
+from grindsense.model.model import Model
 from grindsense.monitor.stream import OWNER, Stream, names_in
 from grindsense.monitor.stream_lives import Lives
-from grindsense.monitor.table import Table
 from grindsense.readers.memory import as_frame
 
 
@@ -41,7 +41,7 @@ class RowStream(Stream):
     def push(self, samples: Any, times: Any = None) -> pl.DataFrame:
         """An estimate for each row of an array [rows, channels], a frame or a dict. Rows take no `times`."""
         model, context = self.model, self.model.context
-        assert isinstance(model.front, Table)
+        assert isinstance(model.front, FeatureTable)
         if times is not None:
             raise GrindsenseError("this model was trained on a feature table, so its rows take no times.")
         index = self._index(samples)

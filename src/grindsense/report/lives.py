@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.monitor.context import AGE_COLUMN, sequences
-from grindsense.monitor.life import VERDICTS, is_rising
+from grindsense.model.context import AGE_COLUMN, sequences
+from grindsense.model.countdown import VERDICTS, is_rising
 from grindsense.readers.naming import split_unit
 from grindsense.report.blocks import (
     MOST_TILES,

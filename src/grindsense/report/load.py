@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grindsense.monitor.windows import Windows
+from grindsense.frontends.windows import Windows
 from grindsense.report.blocks import Block, Plot, chart, number
 from grindsense.report.plots import BLUE, INK, axes, line, log_axis, steps
 from grindsense.report.target import Target

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grindsense.monitor.footprint import kilobytes
+from grindsense.embedded.footprint import kilobytes
 from grindsense.report.blocks import NO_VALUE, Block, Cell, Plot, Table, chart, number, percent
 from grindsense.report.plots import BLUE, GREY, axes, line
 from grindsense.report.target import Target, targets_of

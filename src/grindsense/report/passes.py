@@ -6,7 +6,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.dsp.filters import spectrum
-from grindsense.monitor.passes import PHASES, WHOLE, CleanPass, Passes, phase_feature
+from grindsense.frontends.passes import PHASES, WHOLE, CleanPass, Passes, phase_feature
 from grindsense.report.blocks import Block, Cell, Chart, Plot, Table, decimal, number, sentence, with_unit
 from grindsense.report.plots import (
     BLUE,

@@ -6,10 +6,10 @@ import numpy as np
 
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Bools, Floats
-from grindsense.monitor.passes import between
-from grindsense.monitor.table import Table as TableFront
-from grindsense.monitor.table import table_feature
-from grindsense.monitor.windows import Windows
+from grindsense.frontends.passes import between
+from grindsense.frontends.table import FeatureTable as TableFront
+from grindsense.frontends.table import table_feature
+from grindsense.frontends.windows import Windows
 from grindsense.report.blocks import MOST_TILES, Block, Chart, Plot, with_unit
 from grindsense.report.plots import (
     BLUE,

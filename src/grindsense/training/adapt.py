@@ -8,12 +8,12 @@ from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.core.names import find_column
+from grindsense.embedded.footprint import check_budget
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
-from grindsense.monitor.footprint import check_budget
-from grindsense.monitor.model import Familiar, Files, Memory, Model
+from grindsense.model.model import Familiar, Files, Model, ReplaySample
 from grindsense.monitor.monitor import Monitor
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.table import Table
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.tasks.presets import preset_of
@@ -72,8 +72,8 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
 
 def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> Examples:
     known_per = model.router.classes if model.router else ()
-    if isinstance(model.front, Table) != index.is_table:
-        kind = "a feature table" if isinstance(model.front, Table) else 'an index with a "file" column'
+    if isinstance(model.front, FeatureTable) != index.is_table:
+        kind = "a feature table" if isinstance(model.front, FeatureTable) else 'an index with a "file" column'
         raise GrindsenseError(f"{index.name} is not {kind}, which the model was trained on.")
     material = read_material(study, index, known_classes=model.heads[0].classes)
     examples = gather(material, preset, front=model.front, context=model.context, known_per=known_per)
@@ -88,12 +88,12 @@ def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> E
     return examples
 
 
-def _with_memory(problem: Problem, memory: Memory, model: Model) -> Problem:
+def _with_memory(problem: Problem, memory: ReplaySample, model: Model) -> Problem:
     """The remembered rows follow the new ones, in the group -1."""
     count, windows = len(memory.y), problem.rows.windows
     if windows is not None:
         windows = np.zeros((count, *windows.shape[1:]), np.float32) if memory.windows is None else memory.windows
-    old = Rows.of(memory.columns, memory.x + memory.centre, np.zeros(count), np.zeros(count))
+    old = FeatureRows.of(memory.columns, memory.x + memory.centre, np.zeros(count), np.zeros(count))
     old = replace(old, names=problem.rows.names, x=old.columns(problem.rows.names), known=memory.known, windows=windows)
     y: Floats
     if model.router and problem.classes:
@@ -104,7 +104,7 @@ def _with_memory(problem: Problem, memory: Memory, model: Model) -> Problem:
     no: Bools = np.zeros(count, bool)
     return replace(
         problem,
-        rows=Rows.joined([problem.rows, old]),
+        rows=FeatureRows.joined([problem.rows, old]),
         y=np.r_[problem.y, y],
         judged=np.r_[problem.judged, no],
         own=np.r_[problem.own, no],
@@ -113,6 +113,6 @@ def _with_memory(problem: Problem, memory: Memory, model: Model) -> Problem:
     )
 
 
-def _widened(familiar: Familiar, examples: Examples, viewed: Rows) -> Familiar:
+def _widened(familiar: Familiar, examples: Examples, viewed: FeatureRows) -> Familiar:
     new = familiar_range(examples, viewed, np.flatnonzero(~examples.rows.bad), list(familiar.columns))
     return familiar.but(low=np.fmin(familiar.low, new.low), high=np.fmax(familiar.high, new.high))

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
+from grindsense.frontends.rows import NOTHING
 from grindsense.learners.lookup import fit_member
 from grindsense.learners.problem import Problem
-from grindsense.monitor.head import Head, Member
-from grindsense.monitor.rows import NOTHING
+from grindsense.model.head import Head, Member
 from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net

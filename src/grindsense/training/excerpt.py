@@ -3,10 +3,10 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.monitor.layout import obstacle
-from grindsense.monitor.model import Excerpt, Model
-from grindsense.monitor.table import Table, table_feature
-from grindsense.monitor.windows import Windows
+from grindsense.embedded.layout import obstacle
+from grindsense.frontends.table import FeatureTable, table_feature
+from grindsense.frontends.windows import Windows
+from grindsense.model.model import Excerpt, Model
 from grindsense.training.data.examples import Examples
 
 _ROWS, _PASSES, _VALUES = 24, 3, 30_000
@@ -23,7 +23,7 @@ def _excerpt(examples: Examples) -> Excerpt:
     usable = np.flatnonzero(examples.own & ~rows.bad)
     first = usable[facts.idle[usable].argmin()]
     pieces: list[Floats] = []
-    if isinstance(front, Table):
+    if isinstance(front, FeatureTable):
         pieces = [rows[usable[:_ROWS]].columns([table_feature(name) for name in front.channels])]
     elif isinstance(front, Windows):
         samples = signals[int(facts.origin[first])][0]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from grindsense.learners.problem import Problem
-from grindsense.monitor.model import Memory
+from grindsense.model.model import ReplaySample
 from grindsense.training.data.examples import Examples
 
 _VALUES, _FEWEST_ROWS, _MOST_ROWS = 600_000, 200, 2000
 
 
-def memory_of(examples: Examples, problems: Sequence[Problem], *, with_windows: bool) -> Memory:
+def memory_of(examples: Examples, problems: Sequence[Problem], *, with_windows: bool) -> ReplaySample:
     """Each class gets an even share. Raw windows are kept only for a model that reads nothing else."""
     rows, facts = problems[0].rows, examples.facts
     windows = rows.windows if with_windows else None
@@ -25,7 +25,7 @@ def memory_of(examples: Examples, problems: Sequence[Problem], *, with_windows: 
     kept = np.sort(shuffled[by_kind[np.argsort(rank, kind="stable")[:count]]])
     x = rows.x[kept]
     centre = np.nan_to_num(np.sort(x, axis=0)[len(x) // 4])
-    return Memory(
+    return ReplaySample(
         columns=rows.names,
         centre=centre,
         x=(x - centre).clip(-1e38, 1e38).astype(np.float32),
@@ -36,7 +36,7 @@ def memory_of(examples: Examples, problems: Sequence[Problem], *, with_windows: 
     )
 
 
-def merged(old: Memory, new: Memory) -> Memory:
+def merged(old: ReplaySample, new: ReplaySample) -> ReplaySample:
     """Up to a quarter of the sample is given over to the new rows."""
     most = max(len(old.y), _FEWEST_ROWS)
     added = np.unique(np.linspace(0, len(new.y) - 1, min(len(new.y), most // 4)).astype(int))

@@ -8,11 +8,11 @@ import numpy as np
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError, listing, optional
 from grindsense.core.index import Index
+from grindsense.embedded.footprint import check_budget
+from grindsense.frontends.windows import Windows
 from grindsense.learners.problem import Problem
-from grindsense.monitor.footprint import check_budget
-from grindsense.monitor.model import Model
+from grindsense.model.model import Model
 from grindsense.monitor.monitor import Monitor
-from grindsense.monitor.windows import Windows
 from grindsense.readers.index import read_index
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset

@@ -10,11 +10,11 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.live.estimating.tool_rows import with_tools
 from grindsense.live.sources.feed import Whole, log
-from grindsense.monitor.pieces import HeldTake, Job, bad_frame, pass_rows, pieces_of
+from grindsense.monitor.entries import Entry, Stretch
+from grindsense.monitor.estimates import Job, MemoryEntry, bad_frame, estimate_entries, pass_rows
 from grindsense.monitor.stream import Stream
 from grindsense.monitor.stream_passes import PassStream
 from grindsense.monitor.stream_rows import RowStream
-from grindsense.monitor.takes import Stretch, Take
 from grindsense.readers.index import read_index
 
 _HEAD_BYTES = 1 << 16
@@ -47,10 +47,10 @@ class WholeJudge:
             except GrindsenseError as fault:
                 log.warning(f"note: {whole.name} is left out: {fault}")
             return
-        take = Take(whole.name, whole.paths, (Stretch(0),))
+        take = Entry(whole.name, whole.paths, (Stretch(0),))
         if whole.recording:
-            take = HeldTake(take.name, take.paths, take.stretches, whole.recording)
-        [pieces] = pieces_of(self._job, [take])
+            take = MemoryEntry(take.name, take.paths, take.stretches, whole.recording)
+        [pieces] = estimate_entries(self._job, [take])
         if isinstance(pieces, GrindsenseError):
             log.warning(f"note: {pieces}")
             # The tool made the pass even so, and is a pass older.

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from grindsense.core.names import by_number
+from grindsense.frontends.windows import Windows
 from grindsense.live.alarms import Alarm, Row, tool_of
-from grindsense.monitor.model import Model
+from grindsense.model.model import Model
 from grindsense.monitor.stream_lives import MOST_TOOLS
-from grindsense.monitor.windows import Windows
 
 _TRACE_ROWS = 300
 _EVENTS = 3

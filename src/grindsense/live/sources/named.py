@@ -11,15 +11,15 @@ from grindsense.align.grid import on_one_clock
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
+from grindsense.frontends.table import FeatureTable
 from grindsense.live.broker import Address, subscribe
 from grindsense.live.sources.feed import Block, Break, Source, Whole
 from grindsense.live.sources.files import named_pipe, pipe, replay
 from grindsense.live.sources.folder import Folder
 from grindsense.live.sources.growing import follow
 from grindsense.live.sources.port import read_port
-from grindsense.monitor.model import Model
-from grindsense.monitor.table import Table
-from grindsense.monitor.takes import Take, read_take, samples_of
+from grindsense.model.model import Model
+from grindsense.monitor.entries import Entry, read_entry, samples_of
 from grindsense.readers.read import FORMATS, channel_names, read_all
 from grindsense.readers.source import PACKED_SUFFIXES, existing
 
@@ -49,7 +49,7 @@ def source_named(
         source = Source(name, _folder(path, reader, settle_s).run, sends_files=True)
     elif existing(path).suffix.lower() not in _NOT_TEXT and speed is None:
         source = Source(name, partial(follow, path), rereads=True)
-    elif isinstance(reader, Model) and isinstance(reader.front, Table):
+    elif isinstance(reader, Model) and isinstance(reader.front, FeatureTable):
         return Source(name, lambda feed: feed.send(Whole(name, {"file": path})), endless=False)
     else:
         return Source(name, partial(replay, _recorded(path, reader), speed or math.inf), endless=False)
@@ -74,7 +74,7 @@ def _folder(path: Path, model: Model, settle_s: float) -> Folder:
 def _recorded(path: Path, reader: Model | Reading) -> Iterator[Block | Break]:
     if isinstance(reader, Model):
         sensors = reader.front.sensors
-        parts = read_take(Take(str(path), {"file": path}, ()), reader)
+        parts = read_entry(Entry(str(path), {"file": path}, ()), reader)
         labelled = [([(s.name, s.unit) for s in sensors], samples_of(part, sensors)) for part in parts]
     else:
         labelled = [

@@ -12,11 +12,11 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find, find_column
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.table import FeatureTable
+from grindsense.model.context import Clock, Context, Setting, dressed_rows, filled_labels, into_lives, sequences
+from grindsense.model.model import Files, FrontEnd
 from grindsense.monitor.batch import in_context
-from grindsense.monitor.context import Clock, Context, Setting, dressed_rows, filled_labels, into_lives, sequences
-from grindsense.monitor.model import Files, Front
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.table import Table
 from grindsense.readers.naming import split_unit
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
@@ -71,7 +71,7 @@ def gather(
     material: Material,
     preset: Preset,
     *,
-    front: Front | None = None,
+    front: FrontEnd | None = None,
     context: Context | None = None,
     known_per: Sequence[str] = (),
 ) -> Examples:
@@ -106,10 +106,10 @@ def gather(
     )
 
 
-def _describe(material: Material, preset: Preset, front: Front | None, notes: list[Note]) -> Described:
+def _describe(material: Material, preset: Preset, front: FrontEnd | None, notes: list[Note]) -> Described:
     study, index, y, trials = material.study, material.index, material.y, material.trials
     if index.is_table:
-        if not isinstance(front, Table):
+        if not isinstance(front, FeatureTable):
             front, found = table_front(study, index, y)
             notes += found
         return describe_table(study, front, index, y)
@@ -120,7 +120,7 @@ def _describe(material: Material, preset: Preset, front: Front | None, notes: li
             front = pass_front(study, preset, sensors, derived, trials)
         else:
             front = window_front(study, preset, sensors, derived)
-    assert not isinstance(front, Table)
+    assert not isinstance(front, FeatureTable)
     if isinstance(front, Passes):
         return describe_passes(study, preset, front, trials, y)
     return describe_windows(study, preset, front, trials, y)

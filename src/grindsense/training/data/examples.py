@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from grindsense.align.grid import Samples
 from grindsense.align.sync import Alignment
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.monitor.context import Context
-from grindsense.monitor.model import Files, Front
-from grindsense.monitor.rows import Rows
+from grindsense.frontends.rows import FeatureRows
+from grindsense.model.context import Context
+from grindsense.model.model import Files, FrontEnd
 from grindsense.recipe.study import Study
 from grindsense.training.data.notes import Note
 
@@ -51,8 +51,8 @@ class Facts:
 class Described:
     """What a front end made of an index. `signals` holds each index row's samples, file by file, for the report."""
 
-    front: Front
-    rows: Rows
+    front: FrontEnd
+    rows: FeatureRows
     facts: Facts
     targets: tuple[str, ...]
     units: tuple[str, ...]
@@ -72,7 +72,7 @@ class Examples:
     files: Files
     context: Context
     described: Described
-    rows: Rows
+    rows: FeatureRows
     facts: Facts
     sequence: Ints
     group: Ints
@@ -83,7 +83,7 @@ class Examples:
     notes: tuple[Note, ...]
 
     @property
-    def front(self) -> Front:
+    def front(self) -> FrontEnd:
         return self.described.front
 
     @property

@@ -7,8 +7,8 @@ from grindsense.align.grid import on_one_clock
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
 from grindsense.core.recording import Recording
-from grindsense.monitor.sensors import LARGEST, Sensor
-from grindsense.monitor.windows import WindowCutter
+from grindsense.frontends.sensors import LARGEST, Sensor
+from grindsense.frontends.windows import WindowCutter
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
 from grindsense.training.data.window_front import window_features, window_front

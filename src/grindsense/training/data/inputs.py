@@ -11,7 +11,7 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find, find_column
 from grindsense.core.recording import SAME_RATE, Channel
-from grindsense.monitor.sensors import LARGEST, Sensor
+from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.recipe.derived import Derived, parse_derived
 from grindsense.recipe.study import Study
 from grindsense.training.data.notes import Note

@@ -7,9 +7,9 @@ import numpy as np
 
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.takes import passes_of
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.rows import FeatureRows
+from grindsense.monitor.entries import passes_of
 from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
@@ -23,7 +23,7 @@ def describe_passes(study: Study, preset: Preset, front: Passes, trials: Sequenc
     """Where a file holds several passes, its label belongs to the last."""
     done = each(partial(_describe, study, front, pass_features(front, preset), y), trials, "Describing")
     pieces = sorted((piece for own in done for piece in own), key=lambda piece: piece[1].origin[0])
-    rows = Rows.joined([piece[0] for piece in pieces])
+    rows = FeatureRows.joined([piece[0] for piece in pieces])
     if np.isinf(front.longest_s):
         front = front.but(longest_s=float(np.nanmax(rows.end_s - rows.start_s)))
     return Described(
@@ -39,7 +39,7 @@ def describe_passes(study: Study, preset: Preset, front: Passes, trials: Sequenc
 
 def _describe(
     study: Study, front: Passes, features: list[str], y: Floats, trial: Trial
-) -> list[tuple[Rows, Facts, list[Samples], list[Note]]]:
+) -> list[tuple[FeatureRows, Facts, list[Samples], list[Note]]]:
     pieces, found = [], passes_of(front, trial.recordings, trial.stretches, trial.name, split=study.split)
     for stretch, passes in zip(trial.stretches, found, strict=True):
         for number, files in enumerate(passes, 1):

@@ -16,10 +16,10 @@ from grindsense.core.names import expand
 from grindsense.cut.passes import pass_levels
 from grindsense.cut.phases import load_channel
 from grindsense.features.catalogue import CHEAP_STATS, IN_NUMPY, WEAR_STATS
-from grindsense.monitor.conditioning import Signal
-from grindsense.monitor.passes import PHASES, WHOLE, Passes, PassFile, phase_feature, spread
-from grindsense.monitor.sensors import Guard, Sensor
-from grindsense.monitor.takes import samples_of
+from grindsense.frontends.conditioning import Signal
+from grindsense.frontends.passes import PHASES, WHOLE, Passes, PassFile, phase_feature, spread
+from grindsense.frontends.sensors import Guard, Sensor
+from grindsense.monitor.entries import samples_of
 from grindsense.recipe.derived import Derived
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study

@@ -8,8 +8,8 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import expand
-from grindsense.monitor.sensors import LARGEST, Sensor
-from grindsense.monitor.table import Table, table_feature
+from grindsense.frontends.sensors import LARGEST, Sensor
+from grindsense.frontends.table import FeatureTable, table_feature
 from grindsense.recipe.study import Study
 from grindsense.training.data.examples import Described, Facts
 from grindsense.training.data.inputs import is_copy, is_flat
@@ -19,7 +19,7 @@ _PLAUSIBLE_RANGES = 1000
 _ROW_NUMBER_NAME = re.compile(r"(?i)column_1|unnamed: \d+(\.\d+)?|level_0|index|id|row|no\.?|nr\.?|#")
 
 
-def table_front(study: Study, index: Index, y: Floats) -> tuple[Table, list[Note]]:
+def table_front(study: Study, index: Index, y: Floats) -> tuple[FeatureTable, list[Note]]:
     roles = {*study.target, study.group, study.order, study.per, *study.settings, "dressed", "start_s", "end_s"}
     named = expand(study.inputs, index.table.columns, owner=index.name, kind="column")
     kept: dict[bytes, Sensor] = {}
@@ -40,7 +40,7 @@ def table_front(study: Study, index: Index, y: Floats) -> tuple[Table, list[Note
         raise GrindsenseError(
             f'{index.name} has no "file" column and no numeric column to learn from. Add one of the two.'
         )
-    return Table(sensors=tuple(kept.values())), notes
+    return FeatureTable(sensors=tuple(kept.values())), notes
 
 
 def column_sensor(name: str, values: Floats) -> Sensor:
@@ -86,7 +86,7 @@ def _gives_away(values: Floats, labels: Floats, classifies: bool) -> bool:
     return is_copy(values, labels, 1e-6) or (len(values) > 30 and is_copy(ranks[0], ranks[1], 1e-9))
 
 
-def describe_table(study: Study, front: Table, index: Index, y: Floats) -> Described:
+def describe_table(study: Study, front: FeatureTable, index: Index, y: Floats) -> Described:
     rows = front.describe(index, [table_feature(name) for name in front.channels])
     notes = [
         Note("left out", "bad-data", f"line {index.line(row)}", "most of its cells are empty, or many are corrupt.")

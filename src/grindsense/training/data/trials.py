@@ -12,9 +12,9 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find
 from grindsense.core.recording import Reading, Recording
-from grindsense.monitor.model import Files
+from grindsense.model.model import Files
+from grindsense.monitor.entries import Entry, Stretch, entries_of, paired, with_clock
 from grindsense.monitor.restarts import across_restarts
-from grindsense.monitor.takes import Stretch, Take, paired, takes_of, with_clock
 from grindsense.parallel.threads import each
 from grindsense.readers.health import examine
 from grindsense.readers.read import channel_names, read_all
@@ -52,7 +52,7 @@ class Trial:
 def collect(study: Study, index: Index) -> tuple[list[Trial], Files, list[Note]]:
     """A trial whose reference is empty, or does not match its logger, is left out, with a note."""
     has_reference = study.task == "force" and "reference" in index.table.columns
-    takes = takes_of(index, [*index.file_columns, *["reference"] * has_reference])
+    takes = entries_of(index, [*index.file_columns, *["reference"] * has_reference])
     readings = {column: study.reading_of.get(column, Reading()) for column in takes[0].paths} | {"file": study.reading}
     _check_names(study, takes, readings)
     done = each(partial(_read, study, readings), takes, "Reading")
@@ -69,7 +69,7 @@ def collect(study: Study, index: Index) -> tuple[list[Trial], Files, list[Note]]
     return _with_empty_channels(trials), Files(readings=remembered, rate_overrides=overrides), notes
 
 
-def _wanted(study: Study, take: Take) -> list[str] | None:
+def _wanted(study: Study, take: Entry) -> list[str] | None:
     """The channels of `file` to load. With other input files it is all, since a clash renames theirs."""
     if not study.inputs or any(column.startswith("file_") for column in take.paths):
         return None
@@ -101,7 +101,7 @@ def usual_channels(trials: Sequence[Trial], column: str) -> list[str]:
     return [spelled[key] for key, count in counts.items() if 2 * count >= len(trials)]
 
 
-def _check_names(study: Study, takes: Sequence[Take], readings: dict[str, Reading]) -> None:
+def _check_names(study: Study, takes: Sequence[Entry], readings: dict[str, Reading]) -> None:
     """Only the named channels get loaded, so a mistyped name is caught here, where all names are at hand."""
     take = takes[0]
     names = {column: channel_names(path, readings[column]) for column, path in take.paths.items()}
@@ -122,7 +122,7 @@ def _check_names(study: Study, takes: Sequence[Take], readings: dict[str, Readin
             expand(study.target, known, owner=take.paths[holder], kind="channel")
 
 
-def _has_clock(take: Take, reading: Reading) -> bool:
+def _has_clock(take: Entry, reading: Reading) -> bool:
     try:
         recording = read_all(take.paths["file"], reading.but(rate=None))[0]
     except GrindsenseError:
@@ -130,7 +130,7 @@ def _has_clock(take: Take, reading: Reading) -> bool:
     return any(channel.rate_hz for channel in recording.channels)
 
 
-def _read(study: Study, readings: dict[str, Reading], take: Take) -> tuple[list[Trial], list[Note]]:
+def _read(study: Study, readings: dict[str, Reading], take: Entry) -> tuple[list[Trial], list[Note]]:
     by_column = {}
     for column, path in take.paths.items():
         recordings = read_all(path, readings[column], _wanted(study, take) if column == "file" else None)

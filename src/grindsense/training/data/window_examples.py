@@ -10,10 +10,10 @@ from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.cut.idle import working_spans
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.sensors import Guard
-from grindsense.monitor.takes import samples_of
-from grindsense.monitor.windows import WindowCutter, Windows
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.sensors import Guard
+from grindsense.frontends.windows import WindowCutter, Windows
+from grindsense.monitor.entries import samples_of
 from grindsense.parallel.threads import each
 from grindsense.recipe.derived import triads
 from grindsense.recipe.preset import Preset
@@ -62,7 +62,7 @@ def describe_windows(study: Study, preset: Preset, front: Windows, trials: Seque
     truth = trials[0].truth
     return Described(
         front,
-        Rows.joined([piece[3] for piece in pieces]),
+        FeatureRows.joined([piece[3] for piece in pieces]),
         Facts.joined([piece[4] for piece in pieces]),
         truth.names if truth else study.target,
         truth.units if truth else ("",),
@@ -83,7 +83,7 @@ def _durations(trial: Trial, front: Windows) -> list[Samples]:
 
 def _describe(
     study: Study, preset: Preset, front: Windows, features: list[str], copies: int, y: Floats, trial: Trial
-) -> list[tuple[int, str, Samples, Rows, Facts]]:
+) -> list[tuple[int, str, Samples, FeatureRows, Facts]]:
     whole = samples_of(trial.recordings, front.sensors)
     cutter = WindowCutter(front, features, whole.rate_hz, raw=preset.reads_windows)
     window_s, hop = front.size / front.signal.rate_hz, front.hop * whole.rate_hz / front.signal.rate_hz
@@ -96,7 +96,7 @@ def _describe(
             if copy and preset.turn_deg:
                 values = _turned(sound, front, preset.turn_deg, np.random.default_rng([study.seed, len(sound.T), copy]))
             cuts.append(cutter.whole(values[:, first:], samples.times[first:]))
-        rows = Rows.joined(cuts)
+        rows = FeatureRows.joined(cuts)
         labels = trial.truth.medians(rows.start_s, window_s) if trial.truth else y[np.full(len(rows), stretch.row)]
         facts = replace(
             Facts.of(np.full(len(rows), stretch.row), trial.name, labels), copy=np.arange(len(rows)) >= len(cuts[0])
@@ -112,7 +112,7 @@ def _describe(
     return pieces
 
 
-def _share(rows: Rows, spans_s: Floats, margin_s: float) -> Floats:
+def _share(rows: FeatureRows, spans_s: Floats, margin_s: float) -> Floats:
     """The share of each window that lies in the spans, each widened by the margin."""
     if not len(spans_s):
         return np.zeros(len(rows))

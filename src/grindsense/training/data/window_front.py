@@ -7,9 +7,9 @@ from itertools import combinations
 from grindsense.core.errors import GrindsenseError
 from grindsense.features import catalogue
 from grindsense.features.catalogue import feature_name, pair_name
-from grindsense.monitor.conditioning import Signal
-from grindsense.monitor.sensors import Sensor
-from grindsense.monitor.windows import MOST_WINDOW_SAMPLES, Windows
+from grindsense.frontends.conditioning import Signal
+from grindsense.frontends.sensors import Sensor
+from grindsense.frontends.windows import MOST_WINDOW_SAMPLES, Windows
 from grindsense.recipe.derived import Derived, triads
 from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study

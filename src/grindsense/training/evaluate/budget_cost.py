@@ -6,8 +6,8 @@ import numpy as np
 
 from grindsense.core.arrays import Ints
 from grindsense.core.index import Index
-from grindsense.monitor.footprint import flash_bytes, ram_bytes
-from grindsense.monitor.model import Model
+from grindsense.embedded.footprint import flash_bytes, ram_bytes
+from grindsense.model.model import Model
 from grindsense.recipe.budget import is_compact
 from grindsense.tasks.presets import preset_of
 from grindsense.training.data.dataset import gather, read_material

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from grindsense.core.arrays import Ints
 from grindsense.core.errors import listing
 from grindsense.core.index import Index
-from grindsense.monitor.context import AGE_COLUMN
-from grindsense.monitor.rows import NOTHING
+from grindsense.frontends.rows import NOTHING
+from grindsense.model.context import AGE_COLUMN
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools
 from grindsense.learners.problem import Problem
-from grindsense.monitor.head import Blend
+from grindsense.model.head import Blend
 from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Learner
 from grindsense.training.data.examples import Examples

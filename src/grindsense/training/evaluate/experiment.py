@@ -8,7 +8,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.learners.problem import Problem
-from grindsense.monitor.head import Head, softmax
+from grindsense.model.head import Head, softmax
 from grindsense.training.fit.calibrate import smoothed
 from grindsense.training.fit.choice import Choice, mean_error, misses_of
 

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError, listing
-from grindsense.monitor.model import Front
-from grindsense.monitor.passes import Passes, PassFile, spread
-from grindsense.monitor.sensors import Guard, Sensor
-from grindsense.monitor.table import Table
-from grindsense.monitor.takes import passes_of
+from grindsense.frontends.passes import Passes, PassFile, spread
+from grindsense.frontends.sensors import Guard, Sensor
+from grindsense.frontends.table import FeatureTable
+from grindsense.model.model import FrontEnd
+from grindsense.monitor.entries import passes_of
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
 from grindsense.training.data.dataset import Material, gather
@@ -88,14 +88,16 @@ def _estimates(examples: Examples, preset: Preset, training: Bools, fold: Ints) 
 class _Data:
     """The material, and the `front` that was learned from all of it."""
 
-    def __init__(self, material: Material, front: Front) -> None:
+    def __init__(self, material: Material, front: FrontEnd) -> None:
         self._material, self._front = material, front
 
-    def front_without(self, held: Ints, preset: Preset) -> Front:
+    def front_without(self, held: Ints, preset: Preset) -> FrontEnd:
         """`held` are rows of the index. What says which examples there are stays: inputs, rates and splits."""
         front, kept = self._front, np.isin(np.arange(len(self._material.y)), held, invert=True)
-        if isinstance(front, Table):
-            return Table(sensors=tuple(column_sensor(name, values[kept]) for name, values in self._columns.items()))
+        if isinstance(front, FeatureTable):
+            return FeatureTable(
+                sensors=tuple(column_sensor(name, values[kept]) for name, values in self._columns.items())
+            )
         trials = [
             replace(trial, stretches=stretches)
             for trial in self._material.trials
@@ -112,7 +114,7 @@ class _Data:
         first, *others = pass_files(study, preset, sensors, derived, voters)
         return front.but(files=(first.but(load=front.files[0].load) if study.split else first, *others))
 
-    def is_described_alike(self, other: Front) -> bool:
+    def is_described_alike(self, other: FrontEnd) -> bool:
         """Whether its bounds, though they differ a little, pass and refuse the same samples and passes."""
         for one, two in zip(self._front.sensors, other.sensors, strict=True):
             if any((_corrupt(own, one) != _corrupt(own, two)).any() for own in self._suspect(one, two)):
@@ -127,7 +129,7 @@ class _Data:
 
     def _suspect(self, one: Sensor, two: Sensor) -> list[Floats]:
         """The sensor's values in each file where they may be out of either's bounds."""
-        if isinstance(self._front, Table):
+        if isinstance(self._front, FeatureTable):
             return [self._columns[one.name]]
         trials = self._material.trials
         extremes = landmarks(one, trials)[:, [0, -1]]

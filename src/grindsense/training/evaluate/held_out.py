@@ -9,7 +9,7 @@ import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.learners.problem import Problem
-from grindsense.monitor.estimator import Estimator
+from grindsense.model.predictor import Predictor
 from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import Run, carry_out, pooled
@@ -48,7 +48,7 @@ def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
     # A fold that saw no tool of a known age cannot tell the life that is left.
     if not all(head.curve for head in model.heads):
         model = model.but(study=model.study.but(limit=None))
-    frame = Estimator(model, probabilities=True).push(examples.rows[held])
+    frame = Predictor(model, probabilities=True).push(examples.rows[held])
     targets = range(len(examples.targets))
     row = np.repeat(held, len(targets))
     truth = pl.Series("truth", examples.facts.y[held].ravel(), nan_to_null=True)
@@ -77,7 +77,7 @@ def _baseline(examples: Examples, fit: Fit, target: int) -> Floats:
     clock = fit.model.but(
         heads=(head.but(members=(head.curve,), blends=(head.blends[-1].but(weights=(1.0,), tracking=None),)),)
     )
-    estimates = Estimator(clock).push(examples.rows)["estimate"].fill_null(float(y.mean()))
+    estimates = Predictor(clock).push(examples.rows)["estimate"].fill_null(float(y.mean()))
     return estimates.to_numpy()
 
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
-from grindsense.monitor.head import softmax
-from grindsense.monitor.table import Table
+from grindsense.model.head import softmax
 from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.sensor_sets import sensors_of_channels, sensors_of_columns
@@ -25,7 +25,7 @@ def importance(examples: Examples, problem: Problem, number: int, fits: Sequence
     """
     sources = sensors_of_columns(examples.front, problem.rows.names)
     names = [sensor.name for sensor in examples.front.sensors]
-    if isinstance(examples.front, Table) and len(names) > _MOST_SENSORS:
+    if isinstance(examples.front, FeatureTable) and len(names) > _MOST_SENSORS:
         names = sorted(names, key=lambda name: -abs(_correlation(problem, sources, name)))[:_MOST_SENSORS]
     channels = sensors_of_channels(examples.front)
     rises = each(partial(_rises, problem, number, names, sources, channels), fits[:5], "Weighing sensors")

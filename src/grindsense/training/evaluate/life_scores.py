@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools
-from grindsense.monitor.context import sequences
+from grindsense.model.context import sequences
 from grindsense.training.fit.calibrate import true_passes_left
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.learners.problem import Problem
-from grindsense.monitor.life import is_rising
+from grindsense.model.countdown import is_rising
 from grindsense.recipe.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note

@@ -7,18 +7,18 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
 from grindsense.features.catalogue import channels_of, feature_name
 from grindsense.features.history import split_view
-from grindsense.monitor.model import Front
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.table import Table, table_feature
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.table import FeatureTable, table_feature
+from grindsense.model.model import FrontEnd
 from grindsense.recipe.derived import triads
 
 MOST_SETS = 64
 
 
-def sensors_of_columns(front: Front, columns: Sequence[str]) -> list[set[str]]:
+def sensors_of_columns(front: FrontEnd, columns: Sequence[str]) -> list[set[str]]:
     """A setting or the tool's age comes from no sensor."""
     features = [split_view(name)[0] for name in columns]
-    if isinstance(front, Table):
+    if isinstance(front, FeatureTable):
         named = {table_feature(name): {name} for name in front.channels}
         return [named.get(feature, set()) for feature in features]
     behind = {sensor.name: {sensor.name} for sensor in front.sensors}
@@ -36,11 +36,11 @@ def sensors_of_columns(front: Front, columns: Sequence[str]) -> list[set[str]]:
     return [found[feature] for feature in features]
 
 
-def sensors_of_channels(front: Front) -> list[set[str]]:
+def sensors_of_channels(front: FrontEnd) -> list[set[str]]:
     return sensors_of_columns(front, [feature_name(name, "mean") for name in front.channels])
 
 
-def sensor_sets(front: Front, asked: Sequence[str]) -> dict[str, tuple[str, ...]]:
+def sensor_sets(front: FrontEnd, asked: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """`axes`, `sensors`, `files`, or `NAME=a+b*`. All the inputs are always among the sets."""
     names = [sensor.name for sensor in front.sensors]
     found = triads(names)

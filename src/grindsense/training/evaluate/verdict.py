@@ -3,7 +3,7 @@
 from typing import Any
 
 from grindsense.core.errors import listing
-from grindsense.monitor.footprint import kilobytes
+from grindsense.embedded.footprint import kilobytes
 
 _ADDS_NOTHING = 0.95
 _LEAST_COVERAGE = 0.8

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.monitor.head import softmax
+from grindsense.model.head import softmax
 
 _TOLERANCE, _LEAST_WEIGHT = 0.25, 0.07
 _MOST_ROWS = 4000

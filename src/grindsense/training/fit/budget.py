@@ -7,17 +7,17 @@ import numpy as np
 
 from grindsense.core.arrays import Bools
 from grindsense.core.errors import GrindsenseError
+from grindsense.embedded import footprint
+from grindsense.embedded.footprint import kilobytes, least_bytes, spent_bytes
+from grindsense.embedded.layout import PART_OF_STAT, front_obstacle, front_parts, part_of
 from grindsense.features.history import split_view
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.table import FeatureTable
+from grindsense.frontends.windows import Windows
 from grindsense.learners.lookup import fit_member
 from grindsense.learners.problem import Problem
 from grindsense.learners.views import levels_of, needs_of
-from grindsense.monitor import footprint
-from grindsense.monitor.footprint import kilobytes, least_bytes, spent_bytes
-from grindsense.monitor.head import Head
-from grindsense.monitor.layout import PART_OF_STAT, front_obstacle, front_parts, part_of
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.table import Table
-from grindsense.monitor.windows import Windows
+from grindsense.model.head import Head
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.recipe.study import Study
 from grindsense.training.data.examples import Examples
@@ -53,7 +53,7 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
     if fault := front_obstacle(front):
         raise GrindsenseError(f"--budget cannot be met: {fault}")
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
-    if isinstance(front, Table):
+    if isinstance(front, FeatureTable):
         column += footprint.CHANNEL + footprint.BOUND + max(footprint.name_bytes([name]) for name in front.channels)
     curves = [own for own in preset.learners if own.algorithm == "sensorless:curve" and first.can_run(own)]
     learners = [own for own in preset.learners if own.algorithm != "sensorless:curve" and first.can_run(own)]
@@ -130,7 +130,7 @@ def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
     return replace(choice, head=choice.head.but(members=members), learners=tuple(learners))
 
 
-def _window_parts(front: Windows | Passes | Table) -> set[str]:
+def _window_parts(front: Windows | Passes | FeatureTable) -> set[str]:
     """The spectrum's cost grows with the square of the window, so long windows do without it."""
     if not isinstance(front, Windows):
         return set()
@@ -155,7 +155,7 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
     }
     parts = parts | front_parts(front) | {"trees"} | {part for part, used in uses.items() if used}
     total = footprint.code_bytes(parts, is_single=True) + footprint.front_bytes(front, context, parts, is_single=True)
-    levels = 0 if isinstance(front, Table) else len(levels_of(front, examples.rows.names))
+    levels = 0 if isinstance(front, FeatureTable) else len(levels_of(front, examples.rows.names))
     total += (levels + len(context.columns)) * (footprint.FEATURE + footprint.COLUMN + footprint.BOUND)
     total += len(first.views["start"]) * (footprint.COLUMN + footprint.BOUND + footprint.KEPT)
     if np.any(examples.facts.idle):

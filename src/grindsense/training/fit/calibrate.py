@@ -7,10 +7,10 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.learners.problem import Problem
-from grindsense.monitor.context import sequences
-from grindsense.monitor.estimator import Smoother
-from grindsense.monitor.head import Band, Blend, Member
-from grindsense.monitor.life import is_rising, passes_left
+from grindsense.model.context import sequences
+from grindsense.model.countdown import is_rising, passes_left
+from grindsense.model.head import Band, Blend, Member
+from grindsense.model.predictor import Smoother
 from grindsense.runtime.tracking import Tracking
 from grindsense.training.fit.blend import LOSSES, blend_weights, sharpness
 

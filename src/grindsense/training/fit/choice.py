@@ -7,10 +7,10 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
+from grindsense.frontends.rows import LIFE
 from grindsense.learners.lookup import fit_member
 from grindsense.learners.problem import Problem
-from grindsense.monitor.head import Blend, Head, Member
-from grindsense.monitor.rows import LIFE
+from grindsense.model.head import Blend, Head, Member
 from grindsense.recipe.preset import Learner
 from grindsense.training.fit.calibrate import class_blend, number_blend, pace_margin, smoothed
 

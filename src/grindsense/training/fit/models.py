@@ -8,15 +8,15 @@ import numpy as np
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.features.history import split_view
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.learners.small_trees import packed_member
 from grindsense.learners.trees import tree_member
 from grindsense.learners.views import levels_of
+from grindsense.model.head import Member
+from grindsense.model.model import Familiar, Model
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.monitor.head import Member
-from grindsense.monitor.model import Familiar, Model
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.table import Table
 from grindsense.parallel.threads import each
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
@@ -89,7 +89,7 @@ def _model(examples: Examples, problems: Sequence[Problem], choices: Sequence[Ch
         idle=_idle_gate(examples, sound, levels),
         familiar=familiar_range(examples, problems[0].rows, sound, []),
     )
-    if isinstance(examples.front, Table):
+    if isinstance(examples.front, FeatureTable):
         levels = model.features
     is_tared = any(split_view(name)[1] == "tare" for name in model.columns)
     watched = levels + examples.context.setting_columns + problems[0].views["start"] * is_tared
@@ -109,7 +109,7 @@ def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | N
     )
 
 
-def familiar_range(examples: Examples, viewed: Rows, rows: Ints, columns: list[str]) -> Familiar:
+def familiar_range(examples: Examples, viewed: FeatureRows, rows: Ints, columns: list[str]) -> Familiar:
     """The training range, widened by half. A channel may also not be far quieter than it ever was.
 
     A model that measures from a recording's start needs that start to be about as calm as in training.
@@ -118,7 +118,7 @@ def familiar_range(examples: Examples, viewed: Rows, rows: Ints, columns: list[s
     low, high = np.fmin.reduce(x), np.fmax.reduce(x)
     rounding = 1e-5 if is_compact(examples.study) else 1e-9
     margin = _FAMILIAR_MARGIN * (high - low) + rounding * np.abs(high)
-    is_table = isinstance(examples.front, Table)
+    is_table = isinstance(examples.front, FeatureTable)
     is_spread = np.array([not is_table and name.endswith((":sd", ".sd")) for name in columns], bool)
     low = np.where(is_spread, np.maximum(_QUIETEST * low, low - margin), low - margin)
     is_start = np.array([split_view(name)[1] == "first" for name in columns], bool)

@@ -10,7 +10,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.lookup import fit_member
 from grindsense.learners.problem import Problem
 from grindsense.learners.views import FROM_THE_START
-from grindsense.monitor.head import Member
+from grindsense.model.head import Member
 from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.training.fit.choice import Choice, plan_blends

@@ -7,10 +7,10 @@ import numpy as np
 
 from grindsense.core.arrays import Bools
 from grindsense.features.history import History, split_view
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.learners.views import views_of
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.table import Table
 from grindsense.recipe.budget import is_compact
 from grindsense.recipe.preset import Preset
 from grindsense.training.data.examples import Examples
@@ -18,7 +18,7 @@ from grindsense.training.data.examples import Examples
 _ROUTER_WINDOWS = 12
 
 
-def viewed_rows(examples: Examples, preset: Preset) -> tuple[Rows, dict[str, list[str]]]:
+def viewed_rows(examples: Examples, preset: Preset) -> tuple[FeatureRows, dict[str, list[str]]]:
     """The rows with every column that the preset's learners look at, and the views."""
     rows, context = examples.rows, examples.context
     features = [name for name in rows.names if name not in context.columns]
@@ -51,7 +51,7 @@ def problems_of(examples: Examples, preset: Preset) -> list[Problem]:
             views=views,
             channels=() if rows.windows is None else tuple(range(rows.windows.shape[1])),
             context=examples.context,
-            smooth=(study.smooth or 1) if isinstance(examples.front, Table) else preset.smooth,
+            smooth=(study.smooth or 1) if isinstance(examples.front, FeatureTable) else preset.smooth,
             loss="absolute" if study.task == "force" else "squared",
             seed=study.seed,
             epochs=study.epochs,

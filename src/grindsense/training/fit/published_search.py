@@ -10,13 +10,13 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.lookup import fit_member
 from grindsense.learners.problem import Problem
 from grindsense.learners.regressors import BEST_FEATURES, cleaned, ranked_by_f_test
+from grindsense.model.head import Band, Blend, Member
 from grindsense.models.comparison import compare
 from grindsense.models.gp.fit import condition_gp
 from grindsense.models.gp.held_out import held_out_gp
 from grindsense.models.gp.search import choose_gp
 from grindsense.models.gp.tune import tune_gp
 from grindsense.models.kernel_ridge import fit_kernel_ridge
-from grindsense.monitor.head import Band, Blend, Member
 from grindsense.parallel.threads import each
 from grindsense.recipe.preset import Learner, Preset
 from grindsense.selection.choose import choose_ranking

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.export.literals import array, literal
-from grindsense.monitor.head import Head, Member
-from grindsense.monitor.layout import Layout
-from grindsense.monitor.packing import byte_step, leaves_by_tree, split_starts
+from grindsense.embedded.layout import Layout
+from grindsense.embedded.literals import array, literal
+from grindsense.embedded.packing import byte_step, leaves_by_tree, split_starts
+from grindsense.model.head import Head, Member
 from grindsense.runtime.curve import Curve
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear

@@ -11,10 +11,10 @@ from grindsense.core.errors import GrindsenseError, no_such
 from grindsense.core.index import Index
 from grindsense.core.names import find
 from grindsense.core.recording import Reading, Recording
-from grindsense.monitor.model import Model
-from grindsense.monitor.passes import Passes, between
+from grindsense.frontends.passes import Passes, between
+from grindsense.frontends.sensors import Sensor
+from grindsense.model.model import Model
 from grindsense.monitor.restarts import RESTARTED, across_restarts
-from grindsense.monitor.sensors import Sensor
 from grindsense.readers.read import channel_names, read_all
 
 _IN_STEP_S = 0.5
@@ -37,7 +37,7 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Take:
+class Entry:
     """One recording's files, by index column, and the index rows that refer to it. `name` is the index's spelling."""
 
     name: str
@@ -49,7 +49,7 @@ class Take:
         return self.name if parts == 1 else f"{self.name}#{part + 1}"
 
 
-def takes_of(index: Index, columns: Sequence[str]) -> list[Take]:
+def entries_of(index: Index, columns: Sequence[str]) -> list[Entry]:
     edges = [
         np.nan_to_num(index.numbers(name), nan=open_end)
         if name in index.table.columns
@@ -66,12 +66,14 @@ def takes_of(index: Index, columns: Sequence[str]) -> list[Take]:
             raise GrindsenseError(f"{index.name}, line {index.line(row)}: end_s must be after start_s.")
         found.setdefault(paths, []).append(Stretch(row, start_s, end_s))
     return [
-        Take(names[own[0].row], {column: path for column, path in zip(columns, paths, strict=True) if path}, tuple(own))
+        Entry(
+            names[own[0].row], {column: path for column, path in zip(columns, paths, strict=True) if path}, tuple(own)
+        )
         for paths, own in found.items()
     ]
 
 
-def read_take(take: Take, model: Model) -> list[dict[str, Recording]]:
+def read_entry(take: Entry, model: Model) -> list[dict[str, Recording]]:
     """The model's channels, by index column. A take with one file is searched for all of them."""
     files, sensors, by_column = model.files, model.front.sensors, {}
     for column, path in take.paths.items():

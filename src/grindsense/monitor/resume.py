@@ -18,11 +18,11 @@ from grindsense.core.atomic import atomic
 from grindsense.core.digests import code_digest, digest
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.tables import as_text, write_table
+from grindsense.frontends.passes import Passes
 from grindsense.monitor.batch import OnError, estimates_of, in_order, outcomes_of
-from grindsense.monitor.parts import Parts, Stored
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.pieces import Job
-from grindsense.monitor.takes import Take
+from grindsense.monitor.checkpoints import Checkpoints, Stored
+from grindsense.monitor.entries import Entry
+from grindsense.monitor.estimates import Job
 from grindsense.monitor.timeline import timeline
 
 _BLOCK_ROWS = 250_000
@@ -36,9 +36,9 @@ class Written:
     timeline: pl.DataFrame | None
 
 
-def write_takes(job: Job, takes: Sequence[Take], on_error: OnError, output: Path) -> Written:
+def write_takes(job: Job, takes: Sequence[Entry], on_error: OnError, output: Path) -> Written:
     """`predict_takes` into `output`. Until that is whole, the finished files' parts lie in a folder beside it."""
-    parts = Parts(output.with_name(f"{output.name}.parts"), partial(_recipe, job))
+    parts = Checkpoints(output.with_name(f"{output.name}.parts"), partial(_recipe, job))
     keys = [_key(take, job.settings) for take in takes]
     todo = {key: take for key, take in zip(keys, takes, strict=True) if key not in parts}
     if done := sum(key in parts for key in keys):
@@ -124,7 +124,7 @@ def _recipe(job: Job) -> str:
     return digest([code_digest(), job.model, job.limit, job.split, job.probabilities])
 
 
-def _key(take: Take, settings: Floats) -> str:
+def _key(take: Entry, settings: Floats) -> str:
     """All that a take's pieces follow from, beside the recipe. A file that cannot be stamped is never recognised."""
     try:
         files = [(column, path.absolute(), path.stat()) for column, path in take.paths.items()]

@@ -12,7 +12,7 @@ import grindsense
 from grindsense.cli.main import main
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.tables import write_table
-from grindsense.monitor import batch, fleet, parts
+from grindsense.monitor import batch, checkpoints, resume
 from grindsense.simulate import rotary, surface
 
 STUDIES = {
@@ -53,7 +53,7 @@ def worked_on(monkeypatch):
     class Names(list):
         stop_at = None
 
-    names, work = Names(), batch.pieces_of
+    names, work = Names(), batch.estimate_entries
 
     def watched(job, takes):
         [take] = takes
@@ -62,7 +62,7 @@ def worked_on(monkeypatch):
         names.append(take.name)
         return work(job, takes)
 
-    monkeypatch.setattr(batch, "pieces_of", watched)
+    monkeypatch.setattr(batch, "estimate_entries", watched)
     return names
 
 
@@ -90,9 +90,9 @@ def test_a_bad_file_is_reported_in_its_place_and_the_rest_go_on(tools):
 
 def test_a_short_run_writes_no_part(tools, monkeypatch):
     monitor, files = tools
-    monkeypatch.setattr(parts, "MOST_HELD_S", float("inf"))
-    monkeypatch.setattr(parts, "atomic", None)
-    monkeypatch.setattr(fleet, "_recipe", pytest.fail)
+    monkeypatch.setattr(checkpoints, "MOST_HELD_S", float("inf"))
+    monkeypatch.setattr(checkpoints, "atomic", None)
+    monkeypatch.setattr(resume, "_recipe", pytest.fail)
     written = monitor.predict_to("out.parquet", *files)
     assert_frame_equal(pl.read_parquet("out.parquet"), monitor.predict(*files))
     assert sum(written.statuses.values()) == len(pl.read_parquet("out.parquet"))
@@ -106,9 +106,9 @@ def test_an_output_that_is_streamed_from_parts_is_the_one_from_memory(tools, out
     pl.DataFrame(rows).write_csv("index.csv")
     whole = monitor.predict(index="index.csv", on_error=print)
     write_table(whole, Path("whole.csv"))
-    monkeypatch.setattr(parts, "MOST_HELD_BYTES", 500)
-    monkeypatch.setattr(fleet, "_BLOCK_ROWS", 10)
-    monkeypatch.setattr(fleet, "write_estimates", None)
+    monkeypatch.setattr(checkpoints, "MOST_HELD_BYTES", 500)
+    monkeypatch.setattr(resume, "_BLOCK_ROWS", 10)
+    monkeypatch.setattr(resume, "write_estimates", None)
     written = monitor.predict_to(output, index="index.csv", on_error=print)
     if output.endswith(".csv"):
         assert Path(output).read_text() == Path("whole.csv").read_text()
@@ -158,11 +158,11 @@ def test_ctrl_c_exits_quietly_without_waiting_and_the_same_command_goes_on(tools
     script = f"""
 import sys, threading
 from grindsense.__main__ import run
-from grindsense.monitor import batch, parts
-parts.MOST_HELD_S = float("inf")
-work, add = batch.pieces_of, parts.Parts.add
-batch.pieces_of = lambda job, own: threading.Event().wait() if own[0].name == {files[3]!r} else work(job, own)
-parts.Parts.add = lambda *arguments: [add(*arguments), print(flush=True)]
+from grindsense.monitor import batch, checkpoints
+checkpoints.MOST_HELD_S = float("inf")
+work, add = batch.estimate_entries, checkpoints.Checkpoints.add
+batch.estimate_entries = lambda job, own: threading.Event().wait() if own[0].name == {files[3]!r} else work(job, own)
+checkpoints.Checkpoints.add = lambda *arguments: [add(*arguments), print(flush=True)]
 run()
 """
     words = ["predict", "model.grind", *files, "-o", "out.csv"]

@@ -10,15 +10,15 @@ from grindsense.core.arrays import Bools
 from grindsense.core.frozen import Array, Frozen
 from grindsense.core.recording import Reading
 from grindsense.features.history import split_view
-from grindsense.monitor.context import AGE_COLUMN, STEP_COLUMN, Context
-from grindsense.monitor.head import Head, Member
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.table import Table
-from grindsense.monitor.windows import Windows
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.table import FeatureTable
+from grindsense.frontends.windows import Windows
+from grindsense.model.context import AGE_COLUMN, STEP_COLUMN, Context
+from grindsense.model.head import Head, Member
 from grindsense.recipe.study import Study
 
-Front = Windows | Passes | Table
+FrontEnd = Windows | Passes | FeatureTable
 
 
 class Familiar(Frozen):
@@ -35,13 +35,13 @@ class Familiar(Frozen):
             raise ValueError("each column needs its bounds")
         return self
 
-    def rejects(self, rows: Rows) -> Bools:
+    def rejects(self, rows: FeatureRows) -> Bools:
         x = rows.columns(self.columns)
         outside: Bools = ((x < self.low) | (x > self.high)).sum(axis=1) > self.tolerated
         return outside
 
 
-class Memory(Frozen):
+class ReplaySample(Frozen):
     """A bounded sample of the training rows, for `adapt`. `x` is relative to `centre`, so that float32 holds it."""
 
     columns: tuple[str, ...]
@@ -78,13 +78,13 @@ class Model(Frozen):
 
     study: Study
     files: Files
-    front: Annotated[Front, Field(discriminator="kind")]
+    front: Annotated[FrontEnd, Field(discriminator="kind")]
     context: Context
     heads: tuple[Head, ...] = Field(min_length=1)
     router: Head | None = None
     idle: Member | None = None
     familiar: Familiar
-    memory: Memory | None = None
+    memory: ReplaySample | None = None
     excerpt: Excerpt | None = None
 
     @property
@@ -117,5 +117,5 @@ class Model(Frozen):
     def targets(self) -> list[str]:
         return list(dict.fromkeys(head.target for head in self.heads))
 
-    def is_idle(self, rows: Rows) -> Bools:
+    def is_idle(self, rows: FeatureRows) -> Bools:
         return np.zeros(len(rows), bool) if self.idle is None else self.idle.predict(rows)[:, 0] > 0.5

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import grindsense
-from grindsense.export import toolchain
-from grindsense.monitor.conditioning import Signal
-from grindsense.monitor.context import Context
-from grindsense.monitor.head import Band, Blend, Head
-from grindsense.monitor.model import Excerpt, Familiar, Files, Memory, Model
-from grindsense.monitor.sensors import Sensor
-from grindsense.monitor.windows import Windows
+from grindsense.embedded import toolchain
+from grindsense.frontends.conditioning import Signal
+from grindsense.frontends.sensors import Sensor
+from grindsense.frontends.windows import Windows
+from grindsense.model.context import Context
+from grindsense.model.head import Band, Blend, Head
+from grindsense.model.model import Excerpt, Familiar, Files, Model, ReplaySample
 from grindsense.recipe.study import Study
 from grindsense.simulate import belt, grinder, rotary, surface
 
@@ -78,7 +78,9 @@ def by_hand():
             context=Context(),
             heads=(Head(target="y", members=members, blends=(blend,)),),
             familiar=Familiar(columns=(), low=nothing, high=nothing),
-            memory=Memory(columns=(), centre=nothing, x=nothing, y=np.array([[0], [0.1]]), known=nothing, per=nothing),
+            memory=ReplaySample(
+                columns=(), centre=nothing, x=nothing, y=np.array([[0], [0.1]]), known=nothing, per=nothing
+            ),
             excerpt=Excerpt(pieces=(samples,), settings=nothing),
         )
 

@@ -13,9 +13,9 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.core.frozen import Frozen
 from grindsense.core.recording import GAP_STEPS
 from grindsense.features.extractor import Extractor
-from grindsense.monitor.conditioning import Conditioner, Signal
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.sensors import Sensor
+from grindsense.frontends.conditioning import Conditioner, Signal
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.sensors import Sensor
 
 MOST_MENDED = 0.1
 """A window or pass in which more than this share of the samples was missing is bad data."""
@@ -49,7 +49,7 @@ class WindowCutter:
         self._last_time: float
         self._restart()
 
-    def push(self, values: Floats, times: Floats) -> Rows:
+    def push(self, values: Floats, times: Floats) -> FeatureRows:
         """`values` is [sensors, samples], and `times` has each sample's time in seconds."""
         steps = times - np.concatenate([[self._last_time], times[:-1]])
         gaps = np.flatnonzero(np.abs(steps) > GAP_STEPS / self._source_hz)
@@ -60,18 +60,18 @@ class WindowCutter:
             if stop > start:
                 parts.append(self._cut(*self._conditioner.push(values[:, start:stop], times[start:stop])))
                 self._last_time = times[stop - 1]
-        return Rows.joined(parts) if parts else self._cut(self._values[:, :0], times, times)
+        return FeatureRows.joined(parts) if parts else self._cut(self._values[:, :0], times, times)
 
-    def finish(self) -> Rows:
+    def finish(self) -> FeatureRows:
         """End the run: give its last windows, and start afresh with the next sample."""
         rows = self._cut(*self._conditioner.finish())
         self._restart()
         return rows
 
-    def whole(self, values: Floats, times: Floats) -> Rows:
+    def whole(self, values: Floats, times: Floats) -> FeatureRows:
         rows, tail = self.push(values, times), self._conditioner.finish()
         if len(tail[1]):
-            rows = Rows.joined([rows, self._cut(*tail)])
+            rows = FeatureRows.joined([rows, self._cut(*tail)])
         self._restart()
         return rows
 
@@ -84,7 +84,7 @@ class WindowCutter:
         self._last_time = np.nan
         self._is_fresh = True
 
-    def _cut(self, values: Floats, times: Floats, mended: Floats) -> Rows:
+    def _cut(self, values: Floats, times: Floats, mended: Floats) -> FeatureRows:
         size, hop = self._front.size, self._front.hop
         if len(self._times):
             values = np.hstack([self._values, values])
@@ -95,7 +95,7 @@ class WindowCutter:
         bad = np.asarray(~np.isfinite(x).all(axis=1))
         if len(starts) and mended.any():
             bad |= sliding_window_view(mended, size)[starts].mean(axis=1) > MOST_MENDED
-        rows = Rows.of(self._features, x, start_s, start_s + size / self._front.signal.rate_hz)
+        rows = FeatureRows.of(self._features, x, start_s, start_s + size / self._front.signal.rate_hz)
         fresh = (np.arange(len(starts)) == 0) & self._is_fresh
         rows = replace(rows, bad=bad, fresh=fresh, windows=self._raw_windows(values, starts) if self._raw else None)
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.features.history import History
-from grindsense.monitor.head import Blend, Head, softmax
-from grindsense.monitor.life import VERDICTS, passes_left
-from grindsense.monitor.model import Model
-from grindsense.monitor.rows import Rows
+from grindsense.frontends.rows import FeatureRows
+from grindsense.model.countdown import VERDICTS, passes_left
+from grindsense.model.head import Blend, Head, softmax
+from grindsense.model.model import Model
 from grindsense.runtime.kernel import KernelExpansion
 
 STATUSES = ("ok", "idle", "unfamiliar", "bad-data")
@@ -35,7 +35,7 @@ class Smoother:
         return np.where(skip[:, None], scores, self._history.push(scores, fresh, skip))
 
 
-class Estimator:
+class Predictor:
     """Gives a frame with a row for each row and target. With `probabilities`, each class's has a column."""
 
     def __init__(self, model: Model, *, limit: float | None = None, probabilities: bool = False) -> None:
@@ -58,7 +58,7 @@ class Estimator:
         """What is remembered of a tool's life. Writing into these arrays restores it."""
         return {"history": self._history.state, "tracks": self._tracks}
 
-    def push(self, rows: Rows) -> pl.DataFrame:
+    def push(self, rows: FeatureRows) -> pl.DataFrame:
         model = self._model
         x = rows.columns(self._inputs)
         x[rows.bad, : len(model.features)] = 0
@@ -88,7 +88,7 @@ class Estimator:
                 by_target[own.target][name] = values if earlier is None else np.where(answers, values, earlier)
         return self._frame(rows, status, list(by_target.values()), **({"recognised": label} if model.router else {}))
 
-    def _numbers(self, head: Head, rows: Rows, todo: Bools, unfamiliar: Bools, track: Floats) -> Columns:
+    def _numbers(self, head: Head, rows: FeatureRows, todo: Bools, unfamiliar: Bools, track: Floats) -> Columns:
         estimate, half = np.full((2, len(rows)), np.nan)
         for blend in head.blends:
             own = todo & (rows.known >= blend.needs)
@@ -107,7 +107,7 @@ class Estimator:
             columns |= zip(("passes_left", "passes_left_low", "passes_left_high", "verdict"), life, strict=True)
         return columns
 
-    def _frame(self, rows: Rows, status: NDArray[Any], targets: list[Columns], **labels: Labels) -> pl.DataFrame:
+    def _frame(self, rows: FeatureRows, status: NDArray[Any], targets: list[Columns], **labels: Labels) -> pl.DataFrame:
         count = len(targets)
         row = np.repeat(np.arange(len(rows)), count)
         frame = {
@@ -126,7 +126,7 @@ class Estimator:
         return pl.DataFrame([series.alias(name) for name, series in frame.items() if series is not None])
 
 
-def _half_width(head: Head, blend: Blend, rows: Rows, estimates: Floats) -> Floats:
+def _half_width(head: Head, blend: Blend, rows: FeatureRows, estimates: Floats) -> Floats:
     assert blend.band is not None
     first, half = head.members[0], blend.band.half_width(estimates)
     if blend.by_spread and isinstance(first.model, KernelExpansion):

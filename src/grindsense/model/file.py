@@ -12,7 +12,7 @@ from safetensors.numpy import save
 
 from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
-from grindsense.monitor.model import Model
+from grindsense.model.model import Model
 
 FORMAT_VERSION = 1
 

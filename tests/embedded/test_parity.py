@@ -8,17 +8,17 @@ import pytest
 
 import grindsense
 from grindsense.core.atomic import write_text
-from grindsense.export import toolchain
-from grindsense.export.folder import files_of
+from grindsense.embedded import toolchain
+from grindsense.embedded.folder import files_of
+from grindsense.embedded.footprint import flash_bytes, ram_bytes
+from grindsense.embedded.layout import Layout
 from grindsense.features import catalogue
 from grindsense.features.history import VIEWS, History
+from grindsense.frontends.windows import WindowCutter
+from grindsense.model.head import Member
 from grindsense.models.gp.fit import fit_gp
 from grindsense.models.svr import fit_svr
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.monitor.footprint import flash_bytes, ram_bytes
-from grindsense.monitor.head import Member
-from grindsense.monitor.layout import Layout
-from grindsense.monitor.windows import WindowCutter
 from grindsense.recipe.derived import Derived
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.shapes import BASES, SHAPES

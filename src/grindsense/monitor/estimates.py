@@ -12,17 +12,17 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.recording import Recording
-from grindsense.monitor.estimator import Estimator
-from grindsense.monitor.model import Model
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.takes import Take, passes_of, read_take, samples_of
-from grindsense.monitor.windows import WindowCutter, Windows
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.windows import WindowCutter, Windows
+from grindsense.model.model import Model
+from grindsense.model.predictor import Predictor
+from grindsense.monitor.entries import Entry, passes_of, read_entry, samples_of
 
 T = TypeVar("T")
 _STEP_VALUES = 8_000_000
 
-Pieces: TypeAlias = list[tuple[int, pl.DataFrame]]
+EntryEstimates: TypeAlias = list[tuple[int, pl.DataFrame]]
 """Frames, each with the number of its stretch within the take. A file with several recordings repeats the numbers."""
 
 
@@ -45,25 +45,25 @@ class Job:
         """By row of the index."""
         return self.model.context.setting_values(self.index)
 
-    def estimator(self) -> Estimator:
-        return Estimator(self.model, limit=self.limit, probabilities=self.probabilities)
+    def estimator(self) -> Predictor:
+        return Predictor(self.model, limit=self.limit, probabilities=self.probabilities)
 
 
 @dataclass(frozen=True)
-class HeldTake(Take):
+class MemoryEntry(Entry):
     """A recording that is already in memory."""
 
     recording: Recording
 
 
-def pieces_of(job: Job, takes: Sequence[Take]) -> list[Pieces | GrindsenseError]:
+def estimate_entries(job: Job, takes: Sequence[Entry]) -> list[EntryEstimates | GrindsenseError]:
     """The takes' windows are estimated together, since a call costs as much as a hundred rows."""
     pool = _Pool(job)
     outcomes = [_outcome(take, partial(_pieces, job, take, pool)) for take in takes]
     fault = None if pool.unfinished else _outcome(takes[-1], pool.flush)
     if pool.unfinished and len(takes) > 1:
         # A fault struck while several takes' rows were being estimated, so each is tried alone.
-        return [pieces_of(job, [take])[0] for take in takes]
+        return [estimate_entries(job, [take])[0] for take in takes]
     return [
         own if isinstance(own, GrindsenseError) else fault or [(number, pl.concat(frames)) for number, frames in own]
         for own in outcomes
@@ -75,9 +75,9 @@ class _Pool:
 
     def __init__(self, job: Job) -> None:
         self._job, self._values, self.unfinished = job, 0, 0
-        self._waiting: list[tuple[Rows, int, str, list[pl.DataFrame]]] = []
+        self._waiting: list[tuple[FeatureRows, int, str, list[pl.DataFrame]]] = []
 
-    def add(self, rows: Rows, row: int, name: str, frames: list[pl.DataFrame]) -> None:
+    def add(self, rows: FeatureRows, row: int, name: str, frames: list[pl.DataFrame]) -> None:
         """`row` is the stretch's in the index. The estimates will be put in `frames`."""
         self._waiting.append((rows, row, name, frames))
         self._values += len(rows) * len(self._job.model.columns) + (0 if rows.windows is None else rows.windows.size)
@@ -92,7 +92,7 @@ class _Pool:
         self.unfinished += 1
         counts, model = np.array([len(rows) for rows in parts]), self._job.model
         settings = self._job.settings[np.repeat(origins, counts)]
-        frame = self._estimator.push(Rows.joined(parts).with_columns(model.context.setting_columns, settings))
+        frame = self._estimator.push(FeatureRows.joined(parts).with_columns(model.context.setting_columns, settings))
         counts *= len(model.targets)
         frame.insert_column(0, pl.Series("file", names).gather(np.repeat(np.arange(len(names)), counts)))
         for frames, stop, count in zip(lists, counts.cumsum().tolist(), counts.tolist(), strict=True):
@@ -100,11 +100,11 @@ class _Pool:
         self.unfinished -= 1
 
     @cached_property
-    def _estimator(self) -> Estimator:
+    def _estimator(self) -> Predictor:
         return self._job.estimator()
 
 
-def _outcome(take: Take, work: Callable[[], T]) -> T | GrindsenseError:
+def _outcome(take: Entry, work: Callable[[], T]) -> T | GrindsenseError:
     try:
         return work()
     except GrindsenseError as fault:
@@ -114,9 +114,9 @@ def _outcome(take: Take, work: Callable[[], T]) -> T | GrindsenseError:
         return GrindsenseError(f"{take.name} does not fit in memory. Split it into shorter recordings.")
 
 
-def _pieces(job: Job, take: Take, pool: _Pool) -> list[tuple[int, list[pl.DataFrame]]]:
+def _pieces(job: Job, take: Entry, pool: _Pool) -> list[tuple[int, list[pl.DataFrame]]]:
     front = job.model.front
-    parts = [{"file": take.recording}] if isinstance(take, HeldTake) else read_take(take, job.model)
+    parts = [{"file": take.recording}] if isinstance(take, MemoryEntry) else read_entry(take, job.model)
     pieces: list[tuple[int, list[pl.DataFrame]]] = []
     count = 0
     for part, recordings in enumerate(parts):
@@ -139,8 +139,8 @@ def _pieces(job: Job, take: Take, pool: _Pool) -> list[tuple[int, list[pl.DataFr
 
 
 def _windows(
-    model: Model, front: Windows, take: Take, recordings: Mapping[str, Recording]
-) -> Iterator[tuple[int, Rows]]:
+    model: Model, front: Windows, take: Entry, recordings: Mapping[str, Recording]
+) -> Iterator[tuple[int, FeatureRows]]:
     """Each stretch's number with its rows, a long one in several steps."""
     whole = samples_of(recordings, front.sensors)
     cutter = WindowCutter(front, model.features, whole.rate_hz, raw=model.reads_windows)
@@ -153,16 +153,16 @@ def _windows(
             yield number, cut(samples.values[:, start : start + step], samples.times[start : start + step])
 
 
-def _passes(job: Job, front: Passes, take: Take, recordings: Mapping[str, Recording]) -> Iterator[Rows]:
+def _passes(job: Job, front: Passes, take: Entry, recordings: Mapping[str, Recording]) -> Iterator[FeatureRows]:
     split = job.split or job.model.study.split or None
     for passes in passes_of(front, recordings, take.stretches, take.name, split=split):
-        yield Rows.joined([front.describe(files, job.model.features)[0] for files in passes])
+        yield FeatureRows.joined([front.describe(files, job.model.features)[0] for files in passes])
 
 
 def bad_frame(job: Job, name: str, row: int) -> pl.DataFrame:
     """The piece that stands for an index row whose file cannot be used."""
     model, front = job.model, job.model.front
-    rows = Rows.of(model.features, np.zeros((1, len(model.features))), np.full(1, np.nan), np.full(1, np.nan))
+    rows = FeatureRows.of(model.features, np.zeros((1, len(model.features))), np.full(1, np.nan), np.full(1, np.nan))
     rows = replace(rows, bad=np.ones(1, bool))
     if not isinstance(front, Windows):
         return _pass_frame(rows, name)
@@ -175,11 +175,11 @@ def bad_frame(job: Job, name: str, row: int) -> pl.DataFrame:
     return frames[0]
 
 
-def _pass_frame(rows: Rows, name: str) -> pl.DataFrame:
+def _pass_frame(rows: FeatureRows, name: str) -> pl.DataFrame:
     described = np.column_stack([rows.start_s, rows.end_s, rows.bad, rows.x])
     return pl.DataFrame({"file": [name] * len(rows), "pass": described})
 
 
-def pass_rows(model: Model, frame: pl.DataFrame) -> Rows:
+def pass_rows(model: Model, frame: pl.DataFrame) -> FeatureRows:
     values = frame["pass"].to_numpy(writable=True)
-    return replace(Rows.of(model.features, values[:, 3:], values[:, 0], values[:, 1]), bad=values[:, 2] > 0)
+    return replace(FeatureRows.of(model.features, values[:, 3:], values[:, 0], values[:, 1]), bad=values[:, 2] > 0)

@@ -16,10 +16,10 @@ from grindsense.cut.phases import FEWEST, Phases, find_phases, moving_span
 from grindsense.dsp.filters import low_pass, remove_drift
 from grindsense.features.catalogue import feature_name
 from grindsense.features.extractor import Extractor
-from grindsense.monitor.conditioning import Conditioner, Signal
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.sensors import Sensor
-from grindsense.monitor.windows import MOST_MENDED
+from grindsense.frontends.conditioning import Conditioner, Signal
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.sensors import Sensor
+from grindsense.frontends.windows import MOST_MENDED
 
 PHASES = ("entry", "steady", "exit")
 WHOLE = "whole"
@@ -159,10 +159,10 @@ class Passes(Frozen):
         edges = np.append(first.times, np.inf)
         return [[between(part, edges[start], edges[stop]) for part in parts] for start, stop in spans] or [list(parts)]
 
-    def describe(self, parts: Sequence[Samples], features: Sequence[str]) -> tuple[Rows, list[CleanPass] | str]:
+    def describe(self, parts: Sequence[Samples], features: Sequence[str]) -> tuple[FeatureRows, list[CleanPass] | str]:
         """One row, and the cleaned files or why the pass is bad data."""
         times = parts[0].times if len(parts[0].times) else np.full(1, np.nan)
-        row = Rows.of(features, np.zeros((1, len(features))), times[:1], times[-1:] + 1 / parts[0].rate_hz)
+        row = FeatureRows.of(features, np.zeros((1, len(features))), times[:1], times[-1:] + 1 / parts[0].rate_hz)
         described: dict[str, float] = {}
         cleaned = []
         for file, samples in zip(self.files, parts, strict=True):

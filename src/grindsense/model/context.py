@@ -12,7 +12,7 @@ from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.frozen import Frozen
 from grindsense.core.index import Index
 from grindsense.core.names import find, find_column, folded, refuse_other_unit
-from grindsense.monitor.rows import AGE, LIFE, NOTHING, Rows
+from grindsense.frontends.rows import AGE, LIFE, NOTHING, FeatureRows
 
 AGE_COLUMN, STEP_COLUMN = "tool:age", "tool:age_per_pass"
 _PRIOR_STEPS = 4
@@ -85,7 +85,7 @@ class Context(Frozen):
     def columns(self) -> list[str]:
         return self.setting_columns + ([AGE_COLUMN, STEP_COLUMN] if self.clock else [])
 
-    def with_settings(self, rows: Rows, index: Index, origin: Ints) -> Rows:
+    def with_settings(self, rows: FeatureRows, index: Index, origin: Ints) -> FeatureRows:
         """`origin` is each row's row in the index."""
         if self.order:
             # The order may be left out, and one in another unit must not pass for that.
@@ -101,7 +101,9 @@ class Context(Frozen):
         required(index, str(self.order))
         return _filled_numbers(_with_dates(index, str(self.order)), str(self.order))
 
-    def with_ages(self, rows: Rows, order: Floats | None, dressed: Bools, shares_order: Bools | None = None) -> Rows:
+    def with_ages(
+        self, rows: FeatureRows, order: Floats | None, dressed: Bools, shares_order: Bools | None = None
+    ) -> FeatureRows:
         """For rows that are sorted into lives.
 
         A pass that was cut from a longer recording `shares_order` with others. In its life, the order holds only for

@@ -4,8 +4,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import grindsense
-from grindsense.monitor import batch, pieces
-from grindsense.monitor.estimator import Estimator
+from grindsense.model.predictor import Predictor
+from grindsense.monitor import batch, estimates
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def routed(make_force_trial):
 @pytest.mark.parametrize("step_values", [8_000_000, 2000])
 def test_files_that_are_estimated_together_get_what_each_gets_alone(routed, files, monkeypatch, step_values):
     alone = pl.concat(routed.predict(path, values={"feed": 1}) for path in files if path.stem != "2")
-    monkeypatch.setattr(pieces, "_STEP_VALUES", step_values)
+    monkeypatch.setattr(estimates, "_STEP_VALUES", step_values)
     faults = []
     together = routed.predict(*files, values={"feed": 1}, on_error=faults.append)
     assert len(faults) == 1
@@ -43,7 +43,7 @@ def test_a_file_that_exhausts_memory_costs_the_others_nothing(
     force_run, make_force_trial, files, monkeypatch, step_rows
 ):
     make_force_trial(3, seconds=30).write_csv(files[1])
-    monitor, push = force_run.monitor, Estimator.push
+    monitor, push = force_run.monitor, Predictor.push
     expected = monitor.predict(files[0])
 
     def with_little_memory(self, rows):
@@ -51,8 +51,8 @@ def test_a_file_that_exhausts_memory_costs_the_others_nothing(
             raise MemoryError
         return push(self, rows)
 
-    monkeypatch.setattr(Estimator, "push", with_little_memory)
-    monkeypatch.setattr(pieces, "_STEP_VALUES", step_rows * (len(monitor.model.columns) + 40))
+    monkeypatch.setattr(Predictor, "push", with_little_memory)
+    monkeypatch.setattr(estimates, "_STEP_VALUES", step_rows * (len(monitor.model.columns) + 40))
     faults = []
     estimates = monitor.predict(*files[:2], on_error=faults.append)
     assert "1.csv does not fit in memory" in str(faults[0])

@@ -8,8 +8,8 @@ import numpy as np
 
 from grindsense.core.frozen import Frozen
 from grindsense.core.index import Index
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.sensors import Sensor
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.sensors import Sensor
 
 _MOST_MISSING, _MOST_CORRUPT = 0.5, 0.1
 
@@ -19,7 +19,7 @@ def table_feature(column: str) -> str:
     return column.replace("|", "¦")
 
 
-class Table(Frozen):
+class FeatureTable(Frozen):
     """Each sensor is a column. A corrupt cell counts as empty."""
 
     kind: Literal["table"] = "table"
@@ -29,7 +29,7 @@ class Table(Frozen):
     def channels(self) -> list[str]:
         return [sensor.name for sensor in self.sensors]
 
-    def describe(self, index: Index, features: Sequence[str]) -> Rows:
+    def describe(self, index: Index, features: Sequence[str]) -> FeatureRows:
         by_feature = {table_feature(sensor.name): sensor for sensor in self.sensors}
         sensors = [by_feature[name] for name in features]
         x = np.empty((len(index.table), len(sensors)))
@@ -40,4 +40,4 @@ class Table(Frozen):
         bad = corrupt.sum(axis=1) > _MOST_CORRUPT * len(sensors)
         bad |= np.isnan(x).sum(axis=1) > _MOST_MISSING * len(sensors)
         no_time = np.full(len(x), np.nan)
-        return replace(Rows.of(features, x, no_time, no_time), bad=bad, fresh=np.ones(len(x), bool))
+        return replace(FeatureRows.of(features, x, no_time, no_time), bad=bad, fresh=np.ones(len(x), bool))

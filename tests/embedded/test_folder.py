@@ -4,14 +4,14 @@ import subprocess
 
 import numpy as np
 import pytest
+from grindsense.embedded import folder as exporting
 
 import grindsense
 from grindsense.cli.main import main
 from grindsense.core.errors import GrindsenseError
-from grindsense.export import folder as exporting
-from grindsense.export import toolchain
-from grindsense.export.literals import literal
-from grindsense.monitor.head import Member
+from grindsense.embedded import toolchain
+from grindsense.embedded.literals import literal
+from grindsense.model.head import Member
 from grindsense.monitor.monitor import Monitor
 from grindsense.runtime.linear import Linear
 

@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 
 from grindsense.core.atomic import write_text
 from grindsense.core.errors import GrindsenseError
-from grindsense.export import toolchain
-from grindsense.export.sources import config, constants
-from grindsense.export.vectors import vectors
-from grindsense.monitor.footprint import check_budget, flash_bytes, kilobytes, ram_bytes
-from grindsense.monitor.layout import Layout, obstacle, signals_of
-from grindsense.monitor.model import Model
+from grindsense.embedded import toolchain
+from grindsense.embedded.footprint import check_budget, flash_bytes, kilobytes, ram_bytes
+from grindsense.embedded.layout import Layout, obstacle, signals_of
+from grindsense.embedded.sources import config, constants
+from grindsense.embedded.vectors import vectors
+from grindsense.model.model import Model
 
 MARK = "/* Written by grindsense export, which replaces this file when it runs again. */\n"
 _RUNTIME = Path(__file__).with_name("c")

@@ -10,7 +10,7 @@ from grindsense.core.frozen import Frozen
 from grindsense.dsp.filters import OutlierClip, RollingMean
 from grindsense.dsp.resample import Resampler
 from grindsense.dsp.shaft import ShaftSpeed
-from grindsense.monitor.sensors import Guard, Sensor
+from grindsense.frontends.sensors import Guard, Sensor
 from grindsense.recipe.derived import Derived
 
 

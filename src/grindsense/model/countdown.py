@@ -3,9 +3,9 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.monitor.context import AGE_COLUMN, STEP_COLUMN
-from grindsense.monitor.head import Member
-from grindsense.monitor.rows import Rows
+from grindsense.frontends.rows import FeatureRows
+from grindsense.model.context import AGE_COLUMN, STEP_COLUMN
+from grindsense.model.head import Member
 from grindsense.runtime.curve import Curve
 
 VERDICTS = ("fine", "dress soon", "dress now")
@@ -19,7 +19,7 @@ def is_rising(curve: Member | None) -> bool:
 
 
 def passes_left(
-    curve: Member, rows: Rows, wear: Floats, half_width: Floats, limit: float, pace_margin: float
+    curve: Member, rows: FeatureRows, wear: Floats, half_width: Floats, limit: float, pace_margin: float
 ) -> tuple[Floats, Floats, Floats, Ints]:
     """The expected passes, the bounds of their interval, and an index into `VERDICTS`.
 

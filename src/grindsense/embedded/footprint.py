@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.monitor.context import Context
-from grindsense.monitor.head import Member
-from grindsense.monitor.layout import Layout, front_parts, obstacle, shaft_frame, signals_of, with_bases
-from grindsense.monitor.model import Front, Model
-from grindsense.monitor.windows import Windows
+from grindsense.embedded.layout import Layout, front_parts, obstacle, shaft_frame, signals_of, with_bases
+from grindsense.frontends.windows import Windows
+from grindsense.model.context import Context
+from grindsense.model.head import Member
+from grindsense.model.model import FrontEnd, Model
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.trees import Trees
@@ -68,7 +68,7 @@ def name_bytes(names: Iterable[str]) -> int:
     return sum(len(name.encode()) + 5 for name in names)
 
 
-def front_bytes(front: Front, context: Context, parts: Collection[str], *, is_single: bool) -> int:
+def front_bytes(front: FrontEnd, context: Context, parts: Collection[str], *, is_single: bool) -> int:
     """The channels with their names, the settings' names, and the tables of sines."""
     total = 200 + name_bytes(context.setting_columns)
     for signal in signals_of(front):

@@ -14,7 +14,7 @@ import polars as pl
 
 from grindsense.core.atomic import atomic
 from grindsense.core.digests import digest
-from grindsense.monitor.pieces import Pieces
+from grindsense.monitor.estimates import EntryEstimates
 
 MOST_HELD_S = 5.0
 MOST_HELD_BYTES = 32 << 20
@@ -32,7 +32,7 @@ class Stored:
     stop: int
 
 
-class Parts:
+class Checkpoints:
     """Pieces by their take's key. Of the parts in `folder`, only those of a run with the same `recipe` are taken up.
 
     A part is a Parquet file that lists its pieces in its metadata. It is named by a digest of its recipe and bytes.
@@ -41,7 +41,7 @@ class Parts:
     def __init__(self, folder: Path, recipe: Callable[[], str]) -> None:
         self._folder, self._make_recipe = folder, recipe
         self._stored: dict[str, list[tuple[int, Stored]]] = {}
-        self._held: dict[str, Pieces] = {}
+        self._held: dict[str, EntryEstimates] = {}
         self._held_bytes, self._saved_at = 0.0, time.monotonic()
         for path in folder.glob(f"*{_SUFFIX}"):
             with suppress(OSError):
@@ -54,7 +54,7 @@ class Parts:
     def __getitem__(self, key: str) -> list[tuple[int, pl.DataFrame | Stored]]:
         return [*(self._held.get(key) or self._stored[key])]
 
-    def add(self, key: str, pieces: Pieces) -> None:
+    def add(self, key: str, pieces: EntryEstimates) -> None:
         self._held[key] = pieces
         self._held_bytes += sum(frame.estimated_size() for _, frame in pieces)
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from grindsense.dsp.shaft import FRAME_S
+from grindsense.embedded.packing import are_bytes, is_packed, split_starts
 from grindsense.features import catalogue
 from grindsense.features.history import FROM_START, split_view
-from grindsense.monitor.conditioning import Signal
-from grindsense.monitor.head import Head, Member
-from grindsense.monitor.model import Front, Model
-from grindsense.monitor.packing import are_bytes, is_packed, split_starts
-from grindsense.monitor.passes import WHOLE, Passes
-from grindsense.monitor.sensors import Sensor
-from grindsense.monitor.table import Table, table_feature
-from grindsense.monitor.windows import Windows
+from grindsense.frontends.conditioning import Signal
+from grindsense.frontends.passes import WHOLE, Passes
+from grindsense.frontends.sensors import Sensor
+from grindsense.frontends.table import FeatureTable, table_feature
+from grindsense.frontends.windows import Windows
+from grindsense.model.head import Head, Member
+from grindsense.model.model import FrontEnd, Model
 from grindsense.recipe.budget import is_compact
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.net import Net
@@ -67,8 +67,8 @@ def part_of(feature: str) -> str | None:
     return "spectrum" if stat.startswith("band_") else "wavelets" if stat.startswith("db") else PART_OF_STAT.get(stat)
 
 
-def signals_of(front: Front) -> list[Signal]:
-    if isinstance(front, Table):
+def signals_of(front: FrontEnd) -> list[Signal]:
+    if isinstance(front, FeatureTable):
         return []
     return [front.signal] if isinstance(front, Windows) else [file.signal for file in front.files]
 
@@ -77,8 +77,8 @@ def shaft_frame(rate_hz: float) -> int:
     return 64 * max(1, round(FRAME_S * rate_hz / 64))
 
 
-def front_parts(front: Front) -> set[str]:
-    parts: set[str] = {"rows" if isinstance(front, Table) else front.kind}
+def front_parts(front: FrontEnd) -> set[str]:
+    parts: set[str] = {"rows" if isinstance(front, FeatureTable) else front.kind}
     for signal in signals_of(front):
         uses = {"clip": signal.clip_outliers, "rolling": signal.rolling_mean > 1}
         uses["shaft"] = any(derived.kind == "shaft_speed" for derived in signal.derived)
@@ -86,7 +86,7 @@ def front_parts(front: Front) -> set[str]:
     return parts
 
 
-def front_obstacle(front: Front) -> str | None:
+def front_obstacle(front: FrontEnd) -> str | None:
     shafts = [own.name for signal in signals_of(front) for own in signal.derived if own.kind == "shaft_speed"]
     if len(shafts) > isinstance(front, Windows):
         return f'"{shafts[-1]}" is a shaft speed, and C has only one, for windows. Train without deriving it.'
@@ -147,13 +147,13 @@ class Layout:
     def sensors(self) -> list[Sensor]:
         """The inputs: every sensor, or the columns of a table that are read."""
         front, read = self.model.front, set(self.model.features)
-        return [own for own in front.sensors if not isinstance(front, Table) or table_feature(own.name) in read]
+        return [own for own in front.sensors if not isinstance(front, FeatureTable) or table_feature(own.name) in read]
 
     @cached_property
     def features(self) -> dict[str, Feature]:
         """By channel and then by family, so that each is loaded and computed once."""
         front = self.model.front
-        if isinstance(front, Table):
+        if isinstance(front, FeatureTable):
             return {table_feature(sensor.name): Feature(at, "mean") for at, sensor in enumerate(self.sensors)}
         found = [(name, feature_of(name, front)) for name in self.model.features]
         return dict(sorted(found, key=lambda pair: (pair[1].channel, _RANK[pair[1].stat])))

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from grindsense.core.arrays import Floats
 from grindsense.core.frozen import Array, Frozen
-from grindsense.monitor.rows import NOTHING, Rows
+from grindsense.frontends.rows import NOTHING, FeatureRows
 from grindsense.runtime.convolutions import Convolutions
 from grindsense.runtime.curve import Curve
 from grindsense.runtime.kernel import KernelExpansion
@@ -31,7 +31,7 @@ class Member(Frozen):
     model: Fitted
     base: "Member | None" = None
 
-    def inputs(self, rows: Rows) -> Floats:
+    def inputs(self, rows: FeatureRows) -> Floats:
         if self.channels and rows.windows is not None:
             everything = len(self.channels) == rows.windows.shape[1]
             x = rows.windows if everything else np.take(rows.windows, self.channels, axis=1)
@@ -39,7 +39,7 @@ class Member(Frozen):
             x = rows.columns(self.columns)
         return x if self.scaling is None else self.scaling.apply(x)
 
-    def predict(self, rows: Rows) -> Floats:
+    def predict(self, rows: FeatureRows) -> Floats:
         """[rows, 1] for a number, and a score per class otherwise."""
         x = self.inputs(rows)
         scores = self.convolutions.into(self.model.predict, x) if self.convolutions else self.model.predict(x)
@@ -103,7 +103,7 @@ class Head(Frozen):
     def parts(self) -> tuple[Member, ...]:
         return (*self.members, *filter(None, [*(member.base for member in self.members), self.curve]))
 
-    def scores(self, blend: Blend, rows: Rows) -> Floats:
+    def scores(self, blend: Blend, rows: FeatureRows) -> Floats:
         total = np.zeros((len(rows), len(self.classes) or 1))
         for member, weight in zip(self.members, blend.weights, strict=True):
             if weight and len(rows):

@@ -7,15 +7,15 @@ import numpy as np
 from grindsense.cut.phases import FEWEST
 from grindsense.dsp import shaft
 from grindsense.dsp.filters import OutlierClip
-from grindsense.export.literals import array, literal, string
-from grindsense.export.members import NULL, Constants
+from grindsense.embedded.layout import Layout, shaft_frame, signals_of
+from grindsense.embedded.literals import array, literal, string
+from grindsense.embedded.members import NULL, Constants
+from grindsense.embedded.packing import THRESHOLD_TAIL
 from grindsense.features.history import split_view
-from grindsense.monitor.context import Clock
-from grindsense.monitor.layout import Layout, shaft_frame, signals_of
-from grindsense.monitor.packing import THRESHOLD_TAIL
-from grindsense.monitor.passes import MOST_CORRUPT, Passes
-from grindsense.monitor.table import Table
-from grindsense.monitor.windows import MOST_MENDED, Windows
+from grindsense.frontends.passes import MOST_CORRUPT, Passes
+from grindsense.frontends.table import FeatureTable
+from grindsense.frontends.windows import MOST_MENDED, Windows
+from grindsense.model.context import Clock
 
 _PUBLIC_PARTS = "windows passes rows lives"
 _PARTS = (
@@ -121,7 +121,7 @@ def constants(layout: Layout) -> str:
 
 def _front(layout: Layout, own: Constants) -> dict[str, list[Any]]:
     front = layout.model.front
-    if isinstance(front, Table):
+    if isinstance(front, FeatureTable):
         rows = [(sensor.low, sensor.high, 0, 0, NULL, 0, "GS_SENSOR") for sensor in layout.sensors]
         return {"gs_channel gs_channels": rows or [(0, 0, 0, 0, NULL, 0, "GS_SENSOR")]}
     channels: list[Any] = []

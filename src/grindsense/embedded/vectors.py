@@ -10,15 +10,15 @@ import polars as pl
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
 from grindsense.core.index import Index
-from grindsense.export.literals import array
-from grindsense.monitor.estimator import STATUSES, Estimator
-from grindsense.monitor.layout import Layout, signals_of
-from grindsense.monitor.life import VERDICTS
-from grindsense.monitor.model import Excerpt, Model
-from grindsense.monitor.passes import Passes
-from grindsense.monitor.rows import Rows
-from grindsense.monitor.table import Table
-from grindsense.monitor.windows import WindowCutter
+from grindsense.embedded.layout import Layout, signals_of
+from grindsense.embedded.literals import array
+from grindsense.frontends.passes import Passes
+from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.table import FeatureTable
+from grindsense.frontends.windows import WindowCutter
+from grindsense.model.countdown import VERDICTS
+from grindsense.model.model import Excerpt, Model
+from grindsense.model.predictor import STATUSES, Predictor
 
 TOLERANCE = 0.001
 """The share of a target's range within which two estimates agree."""
@@ -31,9 +31,9 @@ def vectors(layout: Layout) -> str:
     assert excerpt is not None
     assert model.memory is not None
     pieces = list(excerpt.pieces)
-    if isinstance(model.front, Table):
+    if isinstance(model.front, FeatureTable):
         pieces = [pieces[0][:, [model.front.sensors.index(sensor) for sensor in layout.sensors]]]
-    estimates = Estimator(model).push(_rows(layout, excerpt)).to_dicts()
+    estimates = Predictor(model).push(_rows(layout, excerpt)).to_dicts()
     count, y = len(model.targets), model.memory.y
     expected = [_result(layout, estimates[at : at + count]) for at in range(0, len(estimates), count)]
     sizes = {"PIECES": len(pieces), "RESULTS": len(expected), "CLASSIFIES": int(model.study.classifies)}
@@ -53,7 +53,7 @@ def vectors(layout: Layout) -> str:
     )
 
 
-def _rows(layout: Layout, excerpt: Excerpt) -> Rows:
+def _rows(layout: Layout, excerpt: Excerpt) -> FeatureRows:
     """As one run of samples, or as the first passes of a fresh tool."""
     model, context = layout.model, layout.model.context
     rows = _described(model, excerpt.pieces)
@@ -64,9 +64,9 @@ def _rows(layout: Layout, excerpt: Excerpt) -> Rows:
     return replace(rows, fresh=rows.fresh | layout.stands_alone)
 
 
-def _described(model: Model, pieces: tuple[Floats, ...]) -> Rows:
+def _described(model: Model, pieces: tuple[Floats, ...]) -> FeatureRows:
     front = model.front
-    if isinstance(front, Table):
+    if isinstance(front, FeatureTable):
         table = pl.DataFrame(pieces[0], front.channels, orient="row", nan_to_null=True)
         return front.describe(Index("the excerpt", Path(), table), model.features)
     signals = signals_of(front)
@@ -74,7 +74,7 @@ def _described(model: Model, pieces: tuple[Floats, ...]) -> Rows:
     files = [Samples(own.T.copy(), np.arange(len(own)) / hz, hz) for own, hz in zip(pieces, rates, strict=True)]
     if isinstance(front, Passes):
         passes = [files[at : at + len(signals)] for at in range(0, len(files), len(signals))]
-        return Rows.joined([front.describe(one, model.features)[0] for one in passes])
+        return FeatureRows.joined([front.describe(one, model.features)[0] for one in passes])
     return WindowCutter(front, model.features, rates[0]).whole(files[0].values, files[0].times)
 
 

@@ -21,7 +21,7 @@ def _places(names: tuple[str, ...], wanted: tuple[str, ...]) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class FeatureRows:
     """`fresh` marks the first row of a gap-free run or of a tool's life. `windows` holds raw samples, if asked for."""
 
     names: tuple[str, ...]

@@ -1,1 +1,0 @@
-"""A monitor as C99."""

@@ -12,7 +12,7 @@ from grindsense.embedded.layout import Layout, part_of
 from grindsense.embedded.packing import is_packed, packed
 from grindsense.features import catalogue
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.recipe.preset import Preset
+from grindsense.tasks.preset import Preset
 from grindsense.training.data import pass_front
 
 

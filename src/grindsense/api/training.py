@@ -3,7 +3,7 @@
 from dataclasses import replace
 from os import W_OK, PathLike, access
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from grindsense.api.in_memory import index_of
 from grindsense.core.errors import GrindsenseError, listing, no_such
@@ -11,10 +11,11 @@ from grindsense.core.overwrite import refuse_to_overwrite
 from grindsense.monitor.monitor import Monitor, load
 from grindsense.readers.index import read_index
 from grindsense.readers.source import is_path
-from grindsense.recipe.study import Study, Task, checked, reading_from
+from grindsense.recipe.study import Study, checked, reading_from
 from grindsense.recipe.study_file import read_study
 from grindsense.report.notebook import summary_html
 from grindsense.report.training import write_report
+from grindsense.tasks.registry import TASKS
 from grindsense.training.adapt import adapt_model
 from grindsense.training.result import Result
 from grindsense.training.train import run_study
@@ -33,15 +34,15 @@ def train(task: Place, index: Any = None, *, output: Place | None = None, record
     paths = {key: str(value) for key, value in (("index", index), ("pretrain", pretrain)) if is_path(value)}
     keys = {key: value for key, value in keys.items() if value is not None} | paths
     if Path(task).suffix.lower() in (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet"):
-        raise GrindsenseError(f"the task comes before {task}. It is one of: {listing(get_args(Task))}.")
-    if str(task).lower() in get_args(Task):
+        raise GrindsenseError(f"the task comes before {task}. It is one of: {listing(TASKS)}.")
+    if str(task).lower() in TASKS:
         if index is None and isinstance(recordings, list | tuple) and not recordings:
             raise GrindsenseError(f"the index is missing. Give it after the task, as in: train {task} index.csv")
         study = checked(Study, {"task": str(task)} | keys)
     elif str(task).lower().endswith(".toml") or Path(task).is_file():
         study = read_study(Path(task), **keys)
     else:
-        raise no_such("grindsense", "task or study file", str(task), get_args(Task))
+        raise no_such("grindsense", "task or study file", str(task), TASKS)
     _check_output(output, study.index, study.pretrain)
     borrowed = None if pretrain is None or is_path(pretrain) else read_index(pretrain)
     with index_of(index, recordings, study.columns) as own:

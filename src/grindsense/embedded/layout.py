@@ -19,7 +19,6 @@ from grindsense.frontends.table import FeatureTable, table_feature
 from grindsense.frontends.windows import Windows
 from grindsense.model.head import Head, Member
 from grindsense.model.model import FrontEnd, Model
-from grindsense.recipe.budget import is_compact
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.net import Net
 from grindsense.runtime.trees import Trees
@@ -126,7 +125,7 @@ class Layout:
     @property
     def is_single(self) -> bool:
         """Only a model that was made for a budget is known to bear single precision."""
-        return is_compact(self.model.study)
+        return self.model.study.is_compact
 
     @property
     def stands_alone(self) -> bool:

@@ -1,1 +1,1 @@
-"""Each learner is a function of a problem, its training rows and the preset's entry, which gives a member."""
+"""The learners. Each fits one member of a blend to some rows of a problem."""

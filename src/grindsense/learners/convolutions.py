@@ -1,27 +1,42 @@
 """Random convolutions of the raw windows, with ridge."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 
 from grindsense.core.arrays import Ints
+from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
 from grindsense.models.random_kernels import fit_random_kernels
-from grindsense.recipe.preset import Learner
 
-_FEW_WINDOWS = 1000
+_FEW_WINDOWS, _DRAFT_FEATURES = 1000, 2000
 
 
-def random_kernels(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    assert problem.rows.windows is not None
-    # The convolutions do not depend on where a window starts, so copies add only cost unless windows are few.
-    if problem.own[rows].sum() >= _FEW_WINDOWS:
-        rows = rows[problem.own[rows] | (problem.group[rows] < 0)]
-    convolutions, linear = fit_random_kernels(
-        problem.rows.windows[np.ix_(rows, np.array(problem.channels))],
-        problem.outputs(rows),
-        weights=problem.weights(rows),
-        groups=problem.group[rows],
-        seed=problem.seed,
-        **learner.options,
-    )
-    return Member(name=learner.name, channels=problem.channels, convolutions=convolutions, model=linear)
+@dataclass(frozen=True, kw_only=True)
+class RandomKernels(Learner):
+    """Without a number of `features`, it follows from the windows."""
+
+    title = "random kernels"
+
+    view: str = "windows"
+    features: int | None = None
+
+    def draft(self) -> Self:
+        return replace(self, features=_DRAFT_FEATURES)
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        assert problem.rows.windows is not None
+        # The convolutions do not depend on where a window starts, so copies add only cost unless windows are few.
+        if problem.own[rows].sum() >= _FEW_WINDOWS:
+            rows = rows[problem.own[rows] | (problem.group[rows] < 0)]
+        convolutions, linear = fit_random_kernels(
+            problem.rows.windows[np.ix_(rows, np.array(problem.channels))],
+            problem.outputs(rows),
+            weights=problem.weights(rows),
+            groups=problem.group[rows],
+            seed=problem.seed,
+            features=self.features,
+        )
+        return Member(name=self.name, channels=problem.channels, convolutions=convolutions, model=linear)

@@ -9,10 +9,9 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.embedded.layout import part_of
 from grindsense.features.history import split_view
 from grindsense.learners.problem import Problem
-from grindsense.learners.smooth import CLIP_MARGIN
+from grindsense.learners.smooth import standardised
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.runtime.rows import sample_rows
-from grindsense.selection.scale import standardise_compressed
 
 RANKING_ROWS = 3000
 _MOST_SMOOTH_COLUMNS = 160
@@ -70,7 +69,6 @@ def _complementary(z: Floats, y: Floats, worth: Floats, count: int) -> Ints:
 def narrowed(problem: Problem, rows: Ints, view: str, count: int) -> Problem:
     """The problem with the `count` columns of the view that serve a smooth model best."""
     problem, some = resolved(problem, rows, view), rows[np.sort(sample_rows(len(rows), RANKING_ROWS, problem.seed))]
-    x, names = problem.x(some, view), problem.views[view]
-    _, z = standardise_compressed(x, CLIP_MARGIN)
+    (_, z), names = standardised(problem, some, view), problem.views[view]
     kept = _complementary(z, problem.outputs(some), worth_of(names), int(np.clip(count, 1, _MOST_SMOOTH_COLUMNS)))
     return replace(problem, views=problem.views | {view: [names[at] for at in kept]})

@@ -1,64 +1,93 @@
 """The belt and activity papers' networks."""
 
-from collections.abc import Callable
-from functools import partial
+from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from grindsense.core.arrays import Bools, Ints
+from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
 from grindsense.models.nets import Curves, fit_activity_net, fit_belt_cnn
-from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net
 from grindsense.selection.scale import quantile_range
 
-_TUNING_EPOCHS = 15
+_TUNING_EPOCHS, _MOST_WATCHED = 15, 500
 
 
-def belt_cnn(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    return _network(fit_belt_cnn, problem, rows, learner, lambda _: {"channels": problem.channels})
+class NetworkMember(Member):
+    """A network as it comes from training. A saved one is a plain `Member`, without the curves."""
+
+    curves: Curves
 
 
-def feature_net(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    def reads(first: Ints) -> dict[str, Any]:
-        return {"columns": tuple(problem.views["plain"]), "scaling": quantile_range(problem.x(first, "plain"))}
+@dataclass(frozen=True, kw_only=True)
+class Network(Learner):
+    """It trains on the pre-training rows, if there are any, and is then fine-tuned on the rest."""
 
-    return _network(partial(fit_activity_net, **learner.options), problem, rows, learner, reads)
+    @abstractmethod
+    def reads(self, problem: Problem, rows: Ints) -> dict[str, Any]:
+        """The fields of the member that say what it reads."""
+
+    @abstractmethod
+    def train(self, x: Floats, labels: Ints, classes: int, **options: Any) -> tuple[Net, Curves]:
+        """`options` are those that both networks of `models.nets` take."""
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        """The learning curves also follow some of the judged rows that are not trained on."""
+        pretraining, tuning = rows[problem.group[rows] < 0], rows[problem.group[rows] >= 0]
+        key = self, problem.seed
+        if len(pretraining) and key not in problem.pretrained_nets:
+            problem.pretrained_nets[key] = self._trained(problem, pretraining, self.reads(problem, pretraining))[0]
+        watched = np.setdiff1d(np.flatnonzero(problem.judged), tuning)
+        reads, start = self.reads(problem, rows), problem.pretrained_nets[key] if len(pretraining) else None
+        net, curves = self._trained(problem, tuning, reads, start, watched[:: len(watched) // _MOST_WATCHED + 1])
+        return NetworkMember(name=self.name, model=net, curves=curves, **reads)
+
+    def _trained(
+        self, problem: Problem, rows: Ints, reads: dict[str, Any], start: Net | None = None, watched: Ints | None = None
+    ) -> tuple[Net, Curves]:
+        def labelled(some: Ints) -> tuple[Floats, Ints]:
+            return Member.model_construct(name=self.name, **reads).inputs(problem.rows[some]), problem.y[some].astype(
+                int
+            )
+
+        options: dict[str, Any] = {"seed": problem.seed} | ({"epochs": problem.epochs} if problem.epochs else {})
+        watch = labelled(watched) if watched is not None and len(watched) else None
+        return self.train(*labelled(rows), len(problem.classes), start=start, watch=watch, **options)
 
 
-def _network(
-    fit: Callable[..., tuple[Net, Curves]],
-    problem: Problem,
-    rows: Ints,
-    learner: Learner,
-    reads: Callable[[Ints], dict[str, Any]],
-) -> Member:
-    """Train on the pre-training rows, if there are any, and fine-tune on the rest.
+@dataclass(frozen=True, kw_only=True)
+class BeltCnn(Network):
+    """The belt paper's convolutional network, on raw windows."""
 
-    The learning curves go into the problem's cache, by the training rows. They follow the other judged rows too.
-    """
-    options = {"seed": problem.seed} | ({"epochs": problem.epochs} if problem.epochs else {})
+    title = "CNN"
 
-    def train(own: Ints, scaled_on: Ints, start: Net | None, watched: Ints) -> tuple[Member, Curves]:
-        reading = reads(scaled_on)
-        inputs = Member.model_construct(name=learner.name, **reading).inputs
-        x, labels = inputs(problem.rows[own]), problem.y[own].astype(int)
-        watch = (inputs(problem.rows[watched]), problem.y[watched].astype(int)) if len(watched) else None
-        net, curves = fit(x, labels, len(problem.classes), start=start, watch=watch, **options)
-        return Member(name=learner.name, model=net, **reading), curves
+    view: str = "windows"
+    label: str = title
 
-    borrowed, own = rows[problem.group[rows] < 0], rows[problem.group[rows] >= 0]
-    start, key = None, ("pre-trained", problem.seed, *learner.options.items())
-    if len(borrowed):
-        if key not in problem.cache:
-            problem.cache[key] = train(borrowed, borrowed, None, rows[:0])[0].model
-        start = problem.cache[key]
-    watched = np.setdiff1d(np.flatnonzero(problem.judged), own)
-    member, curves = train(own, rows, start, watched[:: len(watched) // 500 + 1])
-    problem.cache["curves", own.tobytes()] = curves
-    return member
+    def reads(self, problem: Problem, rows: Ints) -> dict[str, Any]:
+        return {"channels": problem.channels}
+
+    def train(self, x: Floats, labels: Ints, classes: int, **options: Any) -> tuple[Net, Curves]:
+        return fit_belt_cnn(x, labels, classes, **options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureNet(Network):
+    """The hand-tool paper's network, on features."""
+
+    title = "network"
+
+    hidden: int = 784
+
+    def reads(self, problem: Problem, rows: Ints) -> dict[str, Any]:
+        return {"columns": tuple(problem.views[self.view]), "scaling": quantile_range(problem.x(rows, self.view))}
+
+    def train(self, x: Floats, labels: Ints, classes: int, **options: Any) -> tuple[Net, Curves]:
+        return fit_activity_net(x, labels, classes, hidden=self.hidden, **options)
 
 
 def fine_tuned(problem: Problem, member: Member, available: Bools) -> Member:

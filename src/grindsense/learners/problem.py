@@ -1,15 +1,17 @@
-"""One target to learn, as the algorithms see it."""
+"""One target to learn, as the learners see it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.frontends.rows import FeatureRows
-from grindsense.learners.views import needs_of
 from grindsense.model.context import Context
-from grindsense.recipe.preset import Learner
+from grindsense.runtime.net import Net
+
+Loss = Literal["absolute", "squared", "brier"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,7 @@ class Problem:
 
     Models are compared and calibrated on the `judged` rows. `own` leaves out copies and bad data. Pre-training rows
     and remembered ones have the group -1. `channels` are those of the raw windows that may be used. Fits share the
-    `cache`.
+    `pretrained_nets`, which no row of the study has touched.
     """
 
     target: str
@@ -34,25 +36,15 @@ class Problem:
     channels: tuple[int, ...]
     context: Context
     smooth: int
-    loss: str
+    loss: Loss
     seed: int
     epochs: int | None = None
     budget: int | None = None
     when: str | None = None
-    cache: dict[object, Any] = field(default_factory=dict)
+    pretrained_nets: dict[Hashable, Net] = field(default_factory=dict)
 
     def unjudged(self, rows: Bools) -> Self:
         return replace(self, judged=self.judged & ~rows)
-
-    def can_run(self, learner: Learner) -> bool:
-        return bool(self.channels if learner.view == "windows" else self.views[learner.view])
-
-    def needs(self, learner: Learner) -> int:
-        return needs_of(self.views.get(learner.view, ()), self.context)
-
-    def training_rows(self, learner: Learner, available: Bools) -> Ints:
-        allowed = available | (self.group < 0) if learner.borrows or learner.remembers else available
-        return np.flatnonzero(allowed & np.isfinite(self.y) & (self.rows.known >= self.needs(learner)))
 
     def x(self, rows: Ints, view: str) -> Floats:
         columns = np.array([self.rows.position[name] for name in self.views[view]], int)

@@ -1,25 +1,22 @@
-"""Trees that fill a given number of bytes of flash.
-
-A learner's options are its `bytes`, and the `column_bytes` that describe each column that it reads.
-"""
+"""Trees that fill a given number of bytes of flash."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.embedded.footprint import MEMBER, spent_bytes
 from grindsense.embedded.packing import packed
+from grindsense.learners.learner import CompactLearner
 from grindsense.learners.narrowing import important, resolved, worth_of
 from grindsense.learners.problem import Problem
-from grindsense.learners.sensorless import curve
-from grindsense.learners.trees import tree_member
+from grindsense.learners.sensorless import WearCurve
+from grindsense.learners.trees import boosting_loss, tree_member
 from grindsense.model.head import Member
 from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.recipe.preset import Learner
 from grindsense.runtime.trees import Trees
 
 _MOST_COLUMNS, _MOST_LEAVES, _MOST_TREES = 64, 256, 200
@@ -39,9 +36,8 @@ def _forest(problem: Problem, leaves: int) -> tuple[Callable[..., tuple[Trees, F
 def _boosting(problem: Problem, leaves: int) -> tuple[Callable[..., tuple[Trees, Floats]], int, str]:
     depth = int(np.clip(np.log2(max(leaves, 1) / 50), 1, 5))
     rate = float(np.clip(12 * 2**depth / max(leaves, 1), 0.07, 0.5))
-    loss: Any = "softmax" if problem.classes else problem.loss
     return (
-        partial(fit_boosting, depth=depth, rate=rate, features=0.5, loss=loss, random_splits=True),
+        partial(fit_boosting, depth=depth, rate=rate, features=0.5, loss=boosting_loss(problem), random_splits=True),
         2**depth,
         "rounds",
     )
@@ -51,13 +47,13 @@ def _trees(
     shape: Callable[[Problem, int], tuple[Callable[..., tuple[Trees, Floats]], int, str]],
     problem: Problem,
     rows: Ints,
-    learner: Learner,
+    learner: CompactLearner,
     base: Member | None = None,
 ) -> Member:
     """A quarter of the room goes to columns, and the rest to as many trees as are sure to fit."""
     problem = resolved(problem, rows, learner.view)
     x, y, names = problem.x(rows, learner.view), problem.outputs(rows), problem.views[learner.view]
-    room, column = learner.options["bytes"] - MEMBER - 8 * y.shape[1], learner.options["column_bytes"]
+    room, column = learner.flash_bytes - MEMBER - 8 * y.shape[1], learner.column_bytes
     if base:
         y, room = y - base.model.predict(problem.x(rows, "clock")), room - spent_bytes(base, column)
     kept = important(x, y, worth_of(names), int(np.clip(room // 4 // (column + 12), 1, _MOST_COLUMNS)), problem.seed)
@@ -68,13 +64,25 @@ def _trees(
     return packed_member(learner.name, [names[at] for at in kept], trees, x[:, kept]).but(base=base)
 
 
-def small_forest(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    return _trees(_forest, problem, rows, learner)
+@dataclass(frozen=True, kw_only=True)
+class SmallForest(CompactLearner):
+    title = "small forest"
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        return _trees(_forest, problem, rows, self)
 
 
-def small_boosting(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    return _trees(_boosting, problem, rows, learner)
+@dataclass(frozen=True, kw_only=True)
+class SmallBoosting(CompactLearner):
+    title = "small boosting"
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        return _trees(_boosting, problem, rows, self)
 
 
-def curve_and_small_forest(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    return _trees(_forest, problem, rows, learner, curve(problem, rows, learner))
+@dataclass(frozen=True, kw_only=True)
+class CurveAndSmallForest(CompactLearner):
+    title = "curve and small forest"
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        return _trees(_forest, problem, rows, self, WearCurve(label=self.name).fit(problem, rows))

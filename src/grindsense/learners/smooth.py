@@ -1,46 +1,54 @@
 """Ridge and the support vector machine, on standardised features."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.learners.lookup import Algorithm
+from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
 from grindsense.models.ridge import fit_ridge
 from grindsense.models.svc import fit_svc
-from grindsense.recipe.preset import Learner
+from grindsense.runtime.scaling import Scaling
 from grindsense.selection.scale import standardise_compressed
 
-CLIP_MARGIN = 0.25
+_CLIP_MARGIN = 0.25
 _NOISE = 0.03
 """No feature is trusted to finer than this share of its sd, or ridge would amplify the gap between two near twins."""
 _MOST_SVM_ROWS = 3000
 _TIME_BLOCKS = 4
 
 
-def _on_standardised(fit: Callable[..., Any]) -> Algorithm:
+def standardised(problem: Problem, rows: Ints, view: str) -> tuple[Scaling, Floats]:
     """Clipping to the training range keeps a smooth model from extrapolating wildly on a new tool."""
-
-    def algorithm(problem: Problem, rows: Ints, learner: Learner) -> Member:
-        scaling, x = standardise_compressed(problem.x(rows, learner.view), CLIP_MARGIN)
-        model = fit(x, problem, rows, weights=problem.weights(rows), **learner.options)
-        return Member(name=learner.name, columns=tuple(problem.views[learner.view]), scaling=scaling, model=model)
-
-    return algorithm
+    return standardise_compressed(problem.x(rows, view), _CLIP_MARGIN)
 
 
-@_on_standardised
-def ridge(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any:
-    return fit_ridge(x, problem.outputs(rows), groups=_groups(problem, rows), noise=_NOISE, **options)
+@dataclass(frozen=True, kw_only=True)
+class Ridge(Learner):
+    """Ridge regression, with its penalty chosen on held-out groups."""
+
+    title = "ridge"
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        scaling, x = standardised(problem, rows, self.view)
+        groups, weights = _groups(problem, rows), problem.weights(rows)
+        model = fit_ridge(x, problem.outputs(rows), groups=groups, weights=weights, noise=_NOISE)
+        return Member(name=self.name, columns=tuple(problem.views[self.view]), scaling=scaling, model=model)
 
 
-@_on_standardised
-def svm(x: Floats, problem: Problem, rows: Ints, **options: Any) -> Any:
-    labels = problem.y[rows].astype(int)
-    return fit_svc(x, labels, len(problem.classes), most_rows=_MOST_SVM_ROWS, seed=problem.seed, **options)
+@dataclass(frozen=True, kw_only=True)
+class Svm(Learner):
+    """A support vector classifier with a Gaussian kernel."""
+
+    title = "svm"
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        scaling, x = standardised(problem, rows, self.view)
+        labels, weights = problem.y[rows].astype(int), problem.weights(rows)
+        model = fit_svc(x, labels, len(problem.classes), weights=weights, most_rows=_MOST_SVM_ROWS, seed=problem.seed)
+        return Member(name=self.name, columns=tuple(problem.views[self.view]), scaling=scaling, model=model)
 
 
 def _groups(problem: Problem, rows: Ints) -> Ints | None:

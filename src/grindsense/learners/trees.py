@@ -1,15 +1,15 @@
 """Forests and boosted trees."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 from grindsense.core.arrays import Floats, Ints
+from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
-from grindsense.learners.sensorless import curve
+from grindsense.learners.sensorless import WearCurve
 from grindsense.model.head import Member
 from grindsense.models.trees.boosting import fit_boosting
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.recipe.preset import Learner
 from grindsense.runtime.trees import Trees
 
 
@@ -19,25 +19,71 @@ def tree_member(name: str, columns: list[str], trees: Trees) -> Member:
     return Member(name=name, columns=tuple(columns[at] for at in used), model=trees.narrowed(used))
 
 
-def _trees(
-    fit: Callable[..., tuple[Trees, Floats]], problem: Problem, rows: Ints, learner: Learner, y: Floats, **defaults: Any
-) -> Member:
-    options = defaults | learner.options
-    trees, _ = fit(problem.x(rows, learner.view), y, weights=problem.weights(rows), seed=problem.seed, **options)
-    return tree_member(learner.name, problem.views[learner.view], trees)
+@dataclass(frozen=True, kw_only=True)
+class ExtraTrees(Learner):
+    """Extremely randomised trees. A split tries the share `features` of the columns, and a leaf has `leaf` rows."""
+
+    title = "extra trees"
+
+    trees: int = 100
+    features: float = 0.3
+    leaf: int = 1
+    most_leaves: int | None = None
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        return self._grown(problem, rows, problem.outputs(rows))
+
+    def _grown(self, problem: Problem, rows: Ints, y: Floats) -> Member:
+        trees, _ = fit_extra_trees(
+            problem.x(rows, self.view),
+            y,
+            trees=self.trees,
+            features=self.features,
+            leaf=self.leaf,
+            most_leaves=self.most_leaves,
+            weights=problem.weights(rows),
+            seed=problem.seed,
+        )
+        return tree_member(self.name, problem.views[self.view], trees)
 
 
-def extra_trees(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    return _trees(fit_extra_trees, problem, rows, learner, problem.outputs(rows))
-
-
-def boosting(problem: Problem, rows: Ints, learner: Learner) -> Member:
-    loss = "softmax" if problem.classes else problem.loss
-    return _trees(fit_boosting, problem, rows, learner, problem.outputs(rows), loss=loss)
-
-
-def curve_and_trees(problem: Problem, rows: Ints, learner: Learner) -> Member:
+@dataclass(frozen=True, kw_only=True)
+class CurveAndTrees(ExtraTrees):
     """The wear curve, and trees that learn from the sensors how a tool departs from it."""
-    base = curve(problem, rows, learner)
-    departure = problem.outputs(rows) - base.model.predict(problem.x(rows, "clock"))
-    return _trees(fit_extra_trees, problem, rows, learner, departure).but(base=base)
+
+    title = "curve and trees"
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        base = WearCurve(label=self.name).fit(problem, rows)
+        departure = problem.outputs(rows) - base.model.predict(problem.x(rows, "clock"))
+        return self._grown(problem, rows, departure).but(base=base)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boosting(Learner):
+    """Gradient-boosted trees."""
+
+    title = "boosting"
+
+    rounds: int = 100
+    rate: float = 0.1
+    depth: int = 4
+    random_splits: bool = False
+
+    def fit(self, problem: Problem, rows: Ints) -> Member:
+        trees, _ = fit_boosting(
+            problem.x(rows, self.view),
+            problem.outputs(rows),
+            rounds=self.rounds,
+            rate=self.rate,
+            depth=self.depth,
+            loss=boosting_loss(problem),
+            random_splits=self.random_splits,
+            weights=problem.weights(rows),
+            seed=problem.seed,
+        )
+        return tree_member(self.name, problem.views[self.view], trees)
+
+
+def boosting_loss(problem: Problem) -> Literal["softmax", "absolute", "squared"]:
+    return "softmax" if problem.loss == "brier" else problem.loss

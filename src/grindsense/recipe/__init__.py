@@ -1,1 +1,1 @@
-"""The typed, frozen description of a pipeline, with a preset per task and method."""
+"""What a user asks of a training run: the study, its file, and derived channels."""

@@ -36,7 +36,6 @@ def _bytes(value: object) -> object:
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_names)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[Positive, Field(le=1e9)]
-Task = Literal["force", "wear", "state", "activity"]
 
 
 class Study(Frozen):
@@ -44,7 +43,7 @@ class Study(Frozen):
 
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
 
-    task: Annotated[Task, BeforeValidator(_lower)]
+    task: Annotated[str, BeforeValidator(_lower)]
     index: str | None = None
     target: Annotated[Names, Field(min_length=1)]
     group: str | None = None
@@ -91,6 +90,11 @@ class Study(Frozen):
     def reading(self) -> Reading:
         """How to read the index's `file` column. `reading_of` has that for its other file columns."""
         return reading_from({name: getattr(self, name) for name in Reading.model_fields})
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether the model is made to fit the budget. A paper's method stays as it is, and is only measured."""
+        return self.budget is not None and self.method == "auto"
 
     @property
     def classifies(self) -> bool:

@@ -32,7 +32,7 @@ def accuracy(target: Target) -> list[Block]:
     if not target.is_scored or target.examples.classes:
         return []
     scores, tables = target.scores, []
-    has_trials = target.result.metrics["task"] == "force" and bool(target.examples.described.signals)
+    has_trials = target.examples.task.labels == "signal" and bool(target.examples.described.signals)
     if has_trials:
         tables.append(_trials(target, "file", "trial"))
     if not has_trials or len(scores["per_file"]) != len(scores["per_group"]):

@@ -20,7 +20,7 @@ def _remedies(target: Target) -> list[str]:
     familiar = scores.get("random_split", scores)["error"]
     if error > max(_UNLIKE_GROUPS * familiar, _NEGLIGIBLE * baseline) and _UNLIKE_GROUPS * familiar < baseline:
         record = [_RECORD_MORE] * all(_RECORD_MORE not in line for line in target.result.verdict)
-        tune = ["tune it to each with grindsense adapt"] * (target.result.metrics["task"] != "wear")
+        tune = ["tune it to each with grindsense adapt"] * (not target.examples.task.has_lives)
         if remedy := ", or ".join(record + tune).capitalize():
             lines.append(f"The model does far worse on a new {target.group} than in a random split. {remedy}.")
     elif error >= baseline and target.result.metrics["has_clock"]:

@@ -20,7 +20,7 @@ def estimates(target: Target) -> list[Block]:
     if not target.is_scored or target.examples.classes or has_lives(target):
         return []
     rows = target.rows
-    is_timed = target.result.metrics["task"] == "force" and rows["start_s"].null_count() < len(rows)
+    is_timed = target.examples.task.labels == "signal" and rows["start_s"].null_count() < len(rows)
     key, noun = ("file", "recording") if is_timed else ("group", "group")
     errors = {one[key]: one[target.measure.lower()] for one in target.scores[f"per_{key}"]}
     ranked = sorted(errors, key=errors.__getitem__, reverse=True)[spread_out(len(errors), _MOST_PIECES)]

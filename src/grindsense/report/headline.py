@@ -6,7 +6,6 @@ from grindsense.report.blocks import Figure, Lead, Table, counted, decimal, numb
 from grindsense.report.target import Target, targets_of
 from grindsense.training.result import Result
 
-_SUBJECTS = {"force": "Force model", "wear": "Wear model", "state": "Tool state model", "activity": "Activity model"}
 _MOST_FIGURE_ROWS = 3
 
 
@@ -14,8 +13,8 @@ def lead(result: Result) -> Lead:
     metrics, targets, lines = result.metrics, targets_of(result), result.verdict
     banner = lines.pop(0) if metrics["simulated"] else ""
     cautions = [note["message"] for note in metrics["notes"] if note["level"] == "caution"]
-    if metrics["task"] == "state" and metrics["validated"]:
-        cautions.append(f"A score holds for new tools only if the groups (by {metrics['group']}) are different tools.")
+    if result.examples.task.caution and metrics["validated"]:
+        cautions.append(result.examples.task.caution.format(group=metrics["group"]))
     is_adapted = any("adaptation" in target.scores for target in targets)
     facts = [
         *["adapted"] * is_adapted,
@@ -28,7 +27,7 @@ def lead(result: Result) -> Lead:
     figures = {target.name: _figures(target) for target in targets[:_MOST_FIGURE_ROWS]}
     names = listing(result.examples.targets)
     return Lead(
-        _SUBJECTS[metrics["task"]] + f": {names}" * (names.lower() != metrics["task"]),
+        result.examples.task.title + f": {names}" * (names.lower() != metrics["task"]),
         facts,
         [line for line in lines if line not in cautions],
         cautions,

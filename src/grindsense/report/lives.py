@@ -46,7 +46,7 @@ _SHARED = "All passes"
 
 def has_lives(target: Target) -> bool:
     examples = target.examples
-    return examples.study.task == "wear" and not examples.rows.fresh[examples.own].all()
+    return examples.task.has_lives and not examples.rows.fresh[examples.own].all()
 
 
 def lives(target: Target) -> list[Block]:

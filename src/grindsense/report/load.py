@@ -12,7 +12,7 @@ _BINS, _POINTS = 30, 200
 
 def load_spectrum(target: Target) -> list[Block]:
     """Each scored window in which the tool works stands for one hop of time."""
-    if target.result.metrics["task"] != "force":
+    if target.examples.task.labels != "signal":
         return []
     examples, front = target.examples, target.examples.front
     loads = {"Measured": examples.facts.y[examples.scored(target.column) & ~examples.facts.idle, target.column]}

@@ -16,7 +16,7 @@ def ranking(target: Target) -> list[Block]:
     rows = np.flatnonzero(examples.scored(target.column))
     rows = rows[spread_out(len(rows), _MOST_ROWS)]
     y = examples.facts.y[rows, target.column]
-    if examples.study.task != "wear" or len(np.unique(y)) < 3:
+    if examples.task.labels != "number" or len(np.unique(y)) < 3:
         return []
     given = set(examples.context.columns)
     names = [name for name in examples.rows.names if name not in given]

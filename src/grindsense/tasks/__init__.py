@@ -1,1 +1,1 @@
-"""What sets the tasks apart."""
+"""A file for each task, with all that sets it apart. `registry` lists them."""

@@ -14,9 +14,9 @@ from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Familiar, Files, Model, ReplaySample
 from grindsense.monitor.monitor import Monitor
-from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
-from grindsense.tasks.presets import preset_of
+from grindsense.tasks.preset import Preset
+from grindsense.tasks.registry import task_of
 from grindsense.training.adapt_head import adapt_head
 from grindsense.training.data.dataset import gather, read_material
 from grindsense.training.data.examples import Examples
@@ -41,7 +41,7 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
         inputs=[sensor.called or sensor.name for sensor in model.front.sensors if sensor.file == "file"],
         group=model.study.group and find_column(model.study.group, index.table.columns),
     )
-    preset = replace(preset_of(study), copies=_COPIES, turn_deg=0)
+    preset = replace(task_of(study).preset(study), copies=_COPIES, turn_deg=0)
     examples = _new_examples(model, study, preset, index)
     problems = problems_of(examples, preset)
     heads = []

@@ -9,23 +9,23 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.frontends.rows import NOTHING
-from grindsense.learners.lookup import fit_member
+from grindsense.learners.convolutions import RandomKernels
+from grindsense.learners.networks import fine_tuned
 from grindsense.learners.problem import Problem
+from grindsense.learners.sensorless import Offset
+from grindsense.learners.smooth import Svm
+from grindsense.learners.trees import ExtraTrees
 from grindsense.model.head import Head, Member
 from grindsense.parallel.threads import each
-from grindsense.recipe.preset import Learner
 from grindsense.runtime.net import Net
 from grindsense.training.fit.blend import LOSSES
 from grindsense.training.fit.budget import replacement
 from grindsense.training.fit.calibrate import covering
 from grindsense.training.fit.choice import error_of
 
-_POOLED = (
-    Learner("trees:extra_trees", options={"features": 0.1}, label="adapted extra trees", remembers=True),
-    Learner("smooth:svm", label="adapted svm", remembers=True),
-)
-_OWN = Learner("convolutions:random_kernels", "windows", label="adapted random kernels")
-_CORRECTIONS = (Learner("sensorless:offset"), Learner("trees:extra_trees", options={"leaf": 3}, label="correction"))
+_POOLED = (ExtraTrees(features=0.1, label="adapted extra trees", replays=True), Svm(label="adapted svm", replays=True))
+_NEW_ONLY = RandomKernels(label="adapted random kernels")
+_CORRECTIONS = (Offset(), ExtraTrees(leaf=3, label="correction"))
 _SHARES = (0.75, 0.5, 0.25)
 _FORGETTING = 0.05
 _FEWEST_TO_CALIBRATE = 30
@@ -114,7 +114,7 @@ def _best_mix(problem: Problem, plan: _Plan, old: Floats, tried: Floats, judged:
 
 
 def _loss(problem: Problem, scores: Floats, rows: Bools) -> _Loss:
-    smooth = LOSSES["brier" if problem.classes else problem.loss](scores[rows], problem.y[rows])
+    smooth = LOSSES[problem.loss](scores[rows], problem.y[rows])
     return _Loss(error_of(replace(problem, smooth=1), scores, rows), float(smooth.mean()))
 
 
@@ -122,25 +122,23 @@ def _plan(problem: Problem, head: Head, new: Bools, old: Floats) -> _Plan:
     nothing = np.zeros(len(new), bool)
     if problem.budget is not None:
         narrowed, learner = replacement(problem, head)
-        return _Plan([partial(fit_member, narrowed, learner)], [np.array([0.0, 1.0])], nothing, bool(head.classes))
+        return _Plan([partial(learner.fit_available, narrowed)], [np.array([0.0, 1.0])], nothing, bool(head.classes))
     if not head.classes:
         residual = replace(problem, y=problem.y - old[:, 0])
         mixes = [np.r_[1, share * step] for step in np.eye(len(_CORRECTIONS)) for share in (1, 0.5)]
-        return _Plan([partial(fit_member, residual, learner) for learner in _CORRECTIONS], mixes, nothing)
+        return _Plan([partial(learner.fit_available, residual) for learner in _CORRECTIONS], mixes, nothing)
     remembered, present = problem.group < 0, np.unique(problem.y[new])
     if isinstance(head.members[-1].model, Net):
-        from grindsense.learners.networks import fine_tuned
-
         mixes = [np.array([1 - share, share]) for share in (1, *_SHARES)]
         lacking = remembered & ~np.isin(problem.y, present)
         return _Plan([partial(fine_tuned, problem, head.members[-1])], mixes, lacking)
     # The pooled learners fit the remembered rows by heart, so those rows cannot show them forgetting. They count less
     # instead, the more classes the new recordings lack.
     seen = len(present) / len(problem.classes)
-    learners = [*_POOLED, *[_OWN] * (seen == 1 and problem.can_run(_OWN))]
+    learners = (*_POOLED, _NEW_ONLY) if seen == 1 and _NEW_ONLY.can_run(problem) else _POOLED
     shares = np.array(_SHARES) * (seen if np.isin(present, problem.y[remembered]).all() else 1)
     mixes = [np.r_[1 - share, np.full(len(learners), share / len(learners))] for share in shares]
-    return _Plan([partial(fit_member, problem, learner) for learner in learners], mixes, nothing, sharpens=True)
+    return _Plan([partial(learner.fit_available, problem) for learner in learners], mixes, nothing, sharpens=True)
 
 
 def _as_sharp(old: Floats, scores: Floats) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from grindsense.core.arrays import Bools, Ints
-from grindsense.core.errors import GrindsenseError, listing, optional
+from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.embedded.footprint import check_budget
 from grindsense.frontends.windows import Windows
@@ -14,10 +14,10 @@ from grindsense.learners.problem import Problem
 from grindsense.model.model import Model
 from grindsense.monitor.monitor import Monitor
 from grindsense.readers.index import read_index
-from grindsense.recipe.budget import is_compact
-from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
-from grindsense.tasks.presets import preset_of
+from grindsense.runtime.net import Net
+from grindsense.tasks.preset import Preset
+from grindsense.tasks.registry import check_keys, task_of
 from grindsense.training.data.dataset import gather, read_material
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
@@ -30,26 +30,18 @@ from grindsense.training.evaluate.held_out import held_out_estimates, refused_ro
 from grindsense.training.evaluate.metrics import add_scores, json_safe, overview
 from grindsense.training.evaluate.sensor_sets import sensor_sets
 from grindsense.training.excerpt import ready_for_export
-from grindsense.training.fit.budget import allot, check_method
+from grindsense.training.fit.budget import allot
 from grindsense.training.fit.folds import fold_of_rows, learnable_share, outer_trainings
 from grindsense.training.fit.models import fit_models
 from grindsense.training.fit.problems import problems_for, problems_of
 from grindsense.training.memory import memory_of
 from grindsense.training.result import Result
 
-_ONLY_FOR = {
-    "force": ("per",),
-    "wear": ("limit", "split", "position", "min_speed", "phase_by", "phase_slope"),
-    "force, state and activity": ("window", "hop"),
-    "state and activity": ("classes", "smooth", "epochs"),
-}
-
 
 def run_study(study: Study, index: Index | None = None, borrowed: Index | None = None) -> Result:
     """`index` and `borrowed` stand in for the files that the study names."""
-    preset = preset_of(study)
-    check_method(study, preset)
-    _check_keys(study, preset)
+    _check_keys(study)
+    preset = task_of(study).preset(study)
     index = index or _index(study.index, study)
     borrowed = borrowed or (_index(study.pretrain, study) if study.pretrain else None)
     material = read_material(study, index, borrowed)
@@ -67,11 +59,11 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     notes += found
     # The recordings as they were read take as much memory again as the examples keep.
     del material
-    if is_compact(study):
+    if study.is_compact:
         preset, problems = allot(examples, preset, problems)
 
     *fits, final = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
-    model = _finished(final.model, examples, preset, problems)
+    model = _finished(final.model, examples, problems)
     metrics = overview(examples, final, notes)
     held_out = None
     if fits:
@@ -86,25 +78,24 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
                 scores["curves"] = curves(examples, own[min(own)].unjudged(refused), min(own), fits)
     if study.budget is not None:
         metrics["budget"] = budget_metrics(model, metrics, examples, fold, index, borrowed)
-    return Result(_resolved(examples), Monitor(model), json_safe(metrics), examples, held_out)
+    return Result(_resolved(examples, preset), Monitor(model), json_safe(metrics), examples, held_out)
 
 
 def _sets_to_compare(examples: Examples, preset: Preset) -> dict[str, tuple[str, ...]]:
-    """A leaderboard compares the input files unasked."""
     asked = examples.study.compare
-    if not asked and preset.search == "leaderboard" and len({sensor.file for sensor in examples.front.sensors}) > 1:
+    if not asked and preset.compares_files and len({sensor.file for sensor in examples.front.sensors}) > 1:
         asked = ("files",)
     return sensor_sets(examples.front, asked) if asked else {}
 
 
-def _finished(model: Model, examples: Examples, preset: Preset, problems: Sequence[Problem]) -> Model:
+def _finished(model: Model, examples: Examples, problems: Sequence[Problem]) -> Model:
     """The model as it is saved, with what `adapt` and `export` need."""
     if examples.study.limit is not None and not all(head.curve for head in model.heads):
         raise GrindsenseError(
             "--limit needs the age of each tool. Give --group, and --order unless rows are in order. "
             'A "dressed" column has to mark each first pass.'
         )
-    only_windows = preset.search == "single" and all(member.channels for member in model.heads[0].members)
+    only_windows = all(isinstance(member.model, Net) and member.channels for member in model.heads[0].members)
     model = model.but(memory=memory_of(examples, problems, with_windows=only_windows))
     check_budget(model, "Leave out --method paper, or raise the budget.")
     return ready_for_export(model, examples)
@@ -117,17 +108,12 @@ def _index(path: str | None, study: Study) -> Index:
     return read_index(Path(path), study.sheet) if study.sheet and index.is_table else index
 
 
-def _check_keys(study: Study, preset: Preset) -> None:
-    for tasks, keys in _ONLY_FOR.items():
-        for key in keys:
-            if study.task not in tasks and getattr(study, key) not in (None, False, ()):
-                raise GrindsenseError(f"--{key.replace('_', '-')} is for {tasks}, not {study.task}. Leave it out.")
+def _check_keys(study: Study) -> None:
+    check_keys(study)
     if (study.compare or study.curves) and not study.validated:
         raise GrindsenseError("--compare and --curves are scores on held-out groups. Leave out --no-validate.")
     if study.curves and study.per:
         raise GrindsenseError("--curves studies one model, and --per makes several. Leave one of them out.")
-    if preset.search == "single":
-        optional("torch", extra="deep", purpose=f"--method paper for {study.task}")
 
 
 def _check_examples(examples: Examples) -> None:
@@ -152,10 +138,10 @@ def _obstacle(problems: Sequence[Problem], trainings: Sequence[Bools], fold: Int
     return None
 
 
-def _resolved(examples: Examples) -> Study:
+def _resolved(examples: Examples, preset: Preset) -> Study:
     """The study with what the defaults came to."""
     study, front = examples.study, examples.front
-    found: dict[str, object] = {"inputs": [sensor.name for sensor in front.sensors], "folds": preset_of(study).folds}
+    found: dict[str, object] = {"inputs": [sensor.name for sensor in front.sensors], "folds": preset.folds}
     if isinstance(front, Windows):
         found |= {"window": front.size / front.signal.rate_hz, "hop": front.hop / front.signal.rate_hz}
     return study.but(**found)

@@ -18,8 +18,9 @@ from grindsense.model.context import Clock, Context, Setting, dressed_rows, fill
 from grindsense.model.model import Files, FrontEnd
 from grindsense.monitor.batch import in_context
 from grindsense.readers.naming import split_unit
-from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
+from grindsense.tasks.preset import Preset
+from grindsense.tasks.registry import task_of
 from grindsense.training.data.examples import Described, Examples
 from grindsense.training.data.inputs import choose_sensors
 from grindsense.training.data.notes import Note
@@ -58,10 +59,10 @@ def read_material(
         index = _joined(study, index, borrowed)
     classes: tuple[str, ...] = ()
     y = np.empty((len(index.table), 0))
-    if study.classifies:
+    if task_of(study).classifies:
         classes, numbers = _classes(index, study.target[0], known_classes or study.classes, closed=not known_classes)
         y = np.where(numbers < 0, np.nan, numbers)[:, None]
-    elif study.task == "wear" or index.is_table:
+    elif task_of(study).labels == "number" or index.is_table:
         y = np.column_stack([index.numbers(target) for target in study.target])
     trials, files, found = ([], Files(), []) if index.is_table else collect(study, index)
     return Material(study, index, groups, classes, y, trials, files, notes + found)
@@ -116,7 +117,7 @@ def _describe(material: Material, preset: Preset, front: FrontEnd | None, notes:
     if front is None:
         sensors, derived, found = choose_sensors(study, index, trials)
         notes += found
-        if study.task == "wear":
+        if task_of(study).front_end == "passes":
             front = pass_front(study, preset, sensors, derived, trials)
         else:
             front = window_front(study, preset, sensors, derived)
@@ -133,10 +134,10 @@ def _spelled(study: Study, index: Index) -> Study:
         key: index.column(name) for key in ("group", "order", "per") if (name := getattr(study, key))
     }
     names["settings"] = expand(study.settings, columns, owner=index.name, kind="column")
-    if study.task != "force" or index.is_table:
+    if task_of(study).labels != "signal" or index.is_table:
         names["target"] = expand(study.target, columns, owner=index.name, kind="column")
     study = study.but(**names)
-    if study.classifies and len(study.target) > 1:
+    if task_of(study).classifies and len(study.target) > 1:
         raise GrindsenseError(f"{study.task} takes one target, not {listing(study.target)}. Train a model for each.")
     if clash := set(study.target) & {study.group, study.order, *study.settings}:
         raise GrindsenseError(f'"{clash.pop()}" is the target, so it cannot also be the group, the order or a setting.')
@@ -153,7 +154,7 @@ def _with_units(described: Described) -> Described:
 def _groups(study: Study, index: Index) -> tuple[list[str], list[Note]]:
     if study.group:
         return filled_labels(index, study.group), []
-    if study.task == "wear" and "dressed" in index.table.columns:
+    if task_of(study).has_lives and "dressed" in index.table.columns:
         return [f"life {number}" for number in np.cumsum(index.flags("dressed"))], []
     unit = "row" if index.is_table else "file"
     message = (
@@ -171,10 +172,10 @@ def _joined(study: Study, index: Index, borrowed: Index) -> Index:
     """One index of both. The borrowed rows get groups of their own, and paths that hold from the first's folder."""
     if borrowed.is_table != index.is_table:
         raise GrindsenseError(f"{borrowed.name} and {index.name} must both list files, or both be feature tables.")
-    targets = study.target if study.task != "force" or index.is_table else ()
+    targets = study.target if task_of(study).labels != "signal" or index.is_table else ()
     for name in (*targets, *study.settings, *filter(None, [study.order, study.per])):
         borrowed.column(name)
-    labelled = [*filter(None, [study.group, study.per]), *study.target * study.classifies]
+    labelled = [*filter(None, [study.group, study.per]), *study.target * task_of(study).classifies]
     index, borrowed = _as_labels(index, labelled), _as_labels(borrowed, labelled)
     spelled = {find_column(name, borrowed.table.columns): name for name in index.table.columns}
     table = borrowed.table.rename(lambda name: name if name in index.table.columns else spelled.get(name, name))
@@ -239,15 +240,15 @@ def _setting(index: Index, name: str) -> Setting:
 
 
 def _context(study: Study, index: Index) -> Context:
-    is_wear = study.task == "wear"
-    follows = is_wear or (index.is_table and study.order is not None)
+    ages = task_of(study).has_lives
+    follows = ages or (index.is_table and study.order is not None)
     context = Context(
         has_lives=follows and (study.group is not None or "dressed" in index.table.columns),
         group=study.group if follows else None,
         order=study.order if follows else None,
         settings=tuple(_setting(index, name) for name in study.settings),
     )
-    if not is_wear or not (context.has_lives or context.order):
+    if not ages or not (context.has_lives or context.order):
         return context
     if context.order is None or study.split:
         return context.but(clock=Clock(counts_passes=True))

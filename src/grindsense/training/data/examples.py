@@ -15,6 +15,8 @@ from grindsense.frontends.rows import FeatureRows
 from grindsense.model.context import Context
 from grindsense.model.model import Files, FrontEnd
 from grindsense.recipe.study import Study
+from grindsense.tasks.registry import task_of
+from grindsense.tasks.task import Task
 from grindsense.training.data.notes import Note
 
 
@@ -81,6 +83,10 @@ class Examples:
     per: Ints
     per_classes: tuple[str, ...]
     notes: tuple[Note, ...]
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.study)
 
     @property
     def front(self) -> FrontEnd:

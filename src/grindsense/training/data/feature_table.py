@@ -9,8 +9,8 @@ from grindsense.core.names import expand
 from grindsense.core.recording import Recording
 from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.frontends.windows import WindowCutter
-from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.window_front import window_features, window_front
 
 BANKS = ("force", "auto", "activity", "cheap")

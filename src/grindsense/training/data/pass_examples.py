@@ -11,8 +11,8 @@ from grindsense.frontends.passes import Passes
 from grindsense.frontends.rows import FeatureRows
 from grindsense.monitor.entries import passes_of
 from grindsense.parallel.threads import each
-from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Described, Facts
 from grindsense.training.data.notes import Note
 from grindsense.training.data.pass_front import pass_features

@@ -21,8 +21,8 @@ from grindsense.frontends.passes import PHASES, WHOLE, Passes, PassFile, phase_f
 from grindsense.frontends.sensors import Guard, Sensor
 from grindsense.monitor.entries import samples_of
 from grindsense.recipe.derived import Derived
-from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.trials import Trial
 
 T = TypeVar("T")

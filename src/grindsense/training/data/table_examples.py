@@ -11,6 +11,7 @@ from grindsense.core.names import expand
 from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.frontends.table import FeatureTable, table_feature
 from grindsense.recipe.study import Study
+from grindsense.tasks.registry import task_of
 from grindsense.training.data.examples import Described, Facts
 from grindsense.training.data.inputs import is_copy, is_flat
 from grindsense.training.data.notes import Note
@@ -60,7 +61,7 @@ def _fault(values: Floats, name: str, study: Study, y: Floats) -> tuple[str, str
     if is_flat(values[np.abs(values) < LARGEST]):
         return "dead", "it is constant."
     for target, labels in zip(study.target, y.T, strict=True):
-        if _gives_away(values, labels, study.classifies):
+        if _gives_away(values, labels, task_of(study).classifies):
             return "label", f'it is the target "{target}" in another form.'
     if name not in study.inputs and _numbers_the_rows(values, name):
         return "counter", "it only numbers the rows. If it is a measurement, name it in --inputs."

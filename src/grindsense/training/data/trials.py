@@ -20,7 +20,7 @@ from grindsense.readers.health import examine
 from grindsense.readers.read import channel_names, read_all
 from grindsense.recipe.derived import parse_derived
 from grindsense.recipe.study import Study
-from grindsense.tasks.presets import preset_of
+from grindsense.tasks.registry import task_of
 from grindsense.training.data.notes import Note
 from grindsense.training.data.truth import Truth, truth_of
 
@@ -51,7 +51,7 @@ class Trial:
 
 def collect(study: Study, index: Index) -> tuple[list[Trial], Files, list[Note]]:
     """A trial whose reference is empty, or does not match its logger, is left out, with a note."""
-    has_reference = study.task == "force" and "reference" in index.table.columns
+    has_reference = task_of(study).labels == "signal" and "reference" in index.table.columns
     takes = entries_of(index, [*index.file_columns, *["reference"] * has_reference])
     readings = {column: study.reading_of.get(column, Reading()) for column in takes[0].paths} | {"file": study.reading}
     _check_names(study, takes, readings)
@@ -109,7 +109,7 @@ def _check_names(study: Study, takes: Sequence[Entry], readings: dict[str, Readi
     own = [name for column in names if column != "reference" for name in names[column]]
     renamed = [f"{column[5:]}.{name}" for column in names if column.startswith("file_") for name in names[column]]
     expand(study.inputs, own + derived + [n for n in renamed if n in study.inputs], owner=take.name, kind="channel")
-    if study.task == "force":
+    if task_of(study).labels == "signal":
         holder = "reference" if "reference" in names else "file"
         try:
             expand(study.target, names[holder] + derived, owner=take.paths[holder], kind="channel")
@@ -135,7 +135,7 @@ def _read(study: Study, readings: dict[str, Reading], take: Entry) -> tuple[list
     for column, path in take.paths.items():
         recordings = read_all(path, readings[column], _wanted(study, take) if column == "file" else None)
         recordings = [with_clock(recording, study.rate) for recording in recordings]
-        by_column[column] = across_restarts(recordings) if study.task == "wear" else recordings
+        by_column[column] = across_restarts(recordings) if task_of(study).front_end == "passes" else recordings
     trials, notes = [], []
     parts = paired(by_column)
     for number, files in enumerate(parts):
@@ -146,9 +146,9 @@ def _read(study: Study, readings: dict[str, Reading], take: Entry) -> tuple[list
                 Note("finding", found.kind, subject, found.message, found.channel) for found in examine(recording)
             ]
         truth = None
-        if study.task == "force":
+        if task_of(study).labels == "signal":
             derived, reference = [parse_derived(text) for text in study.derive], files.pop("reference", None)
-            cutoff = preset_of(study).low_pass_hz
+            cutoff = task_of(study).preset(study).low_pass_hz
             truth = truth_of(files["file"], reference, study.target, derived, align=study.align, low_pass_hz=cutoff)
         if isinstance(truth, GrindsenseError):
             notes.append(Note("left out", "alignment" if "reference" in take.paths else "bad-data", name, str(truth)))

@@ -9,15 +9,15 @@ import numpy as np
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
-from grindsense.cut.idle import working_spans
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.sensors import Guard
 from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.monitor.entries import samples_of
 from grindsense.parallel.threads import each
 from grindsense.recipe.derived import triads
-from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
+from grindsense.tasks.preset import Preset
+from grindsense.tasks.registry import task_of
 from grindsense.training.data.examples import Described, Facts
 from grindsense.training.data.notes import Note
 from grindsense.training.data.trials import Trial
@@ -104,7 +104,7 @@ def _describe(
         if trial.truth:
             contact_s, near = trial.truth.contact_s, _CONTACT_MARGIN_S
             facts = replace(facts, idle=_share(rows, contact_s, 0) < 0.5, kept=_share(rows, contact_s, near) >= 0.5)
-        elif study.task == "state" and len(rows):
+        elif (working_spans := task_of(study).working_spans) and len(rows):
             working_s = samples.times[working_spans(sound, samples.rate_hz) - np.arange(2)] + [0, 1 / samples.rate_hz]
             share = _share(rows, working_s, 0)
             facts = replace(facts, idle=share < 0.5, kept=share > 0.9)

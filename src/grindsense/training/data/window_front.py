@@ -11,8 +11,8 @@ from grindsense.frontends.conditioning import Signal
 from grindsense.frontends.sensors import Sensor
 from grindsense.frontends.windows import MOST_WINDOW_SAMPLES, Windows
 from grindsense.recipe.derived import Derived, triads
-from grindsense.recipe.preset import Preset
 from grindsense.recipe.study import Study
+from grindsense.tasks.preset import Preset
 
 LEVEL_STATS = ("mean", "sd")
 _MOST_PAIRED_CHANNELS = 8

@@ -8,8 +8,7 @@ from grindsense.core.arrays import Ints
 from grindsense.core.index import Index
 from grindsense.embedded.footprint import flash_bytes, ram_bytes
 from grindsense.model.model import Model
-from grindsense.recipe.budget import is_compact
-from grindsense.tasks.presets import preset_of
+from grindsense.tasks.registry import task_of
 from grindsense.training.data.dataset import gather, read_material
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.fold_checks import folds_apart
@@ -26,7 +25,7 @@ def budget_metrics(
     """The errors are empty without validation. A paper's model that fits is the same as without a budget."""
     errors = {target: scores["error"] for target, scores in metrics["targets"].items() if "error" in scores}
     unconstrained = errors
-    if errors and is_compact(examples.study):
+    if errors and examples.study.is_compact:
         unconstrained = _unconstrained(examples, fold, index, borrowed, metrics["error_is"])
     return {
         "limit_bytes": model.study.budget,
@@ -39,7 +38,7 @@ def budget_metrics(
 
 def _unconstrained(compact: Examples, fold: Ints, index: Index, borrowed: Index | None, key: str) -> dict[str, float]:
     study = compact.study.but(budget=None)
-    preset = preset_of(study)
+    preset = task_of(study).preset(study)
     material = read_material(study, index, borrowed)
     examples = gather(material, preset)
     fold_of = {compact.groups[group]: own for group, own in zip(compact.group, fold, strict=True) if group >= 0}

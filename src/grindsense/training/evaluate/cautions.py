@@ -87,7 +87,7 @@ def _from_one_source(labels: Ints, sources: NDArray[Any]) -> list[int]:
 
 
 def _identity_note(examples: Examples, subject: str, source: str) -> Note:
-    what = "wear" if examples.study.task == "state" else "the activity"
+    what = examples.task.subject
     message = (
         f"{subject} from a single {source}, so {what} cannot be told apart from that {source}'s identity. "
         "Record each class with several tools."

@@ -10,7 +10,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.problem import Problem
 from grindsense.parallel.threads import each
-from grindsense.recipe.preset import Preset
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import (
     Outcome,
@@ -78,7 +78,7 @@ def _restricted(examples: Examples, problem: Problem, sensors: set[str]) -> Prob
     views = {view: [name for name in columns if sources[name] <= sensors] for view, columns in problem.views.items()}
     behind = sensors_of_channels(examples.front)
     return replace(
-        problem, views=views, channels=tuple(at for at in problem.channels if behind[at] <= sensors), cache={}
+        problem, views=views, channels=tuple(at for at in problem.channels if behind[at] <= sensors), pretrained_nets={}
     )
 
 
@@ -86,7 +86,7 @@ def _outcomes(
     problem: Problem, number: int, preset: Preset, fits: Sequence[Fit], fold: Ints, name: str
 ) -> tuple[list[Outcome], dict[str, float]]:
     """Each fold's outcome and, from a search, the models that did best inside the folds."""
-    if preset.search == "portfolio":
+    if not preset.searches_each_set:
         runs = [Run(problem, fit.choices[number], fit.available, ~fit.available) for fit in fits]
         return each(carry_out, runs, f"Comparing {name}"), {}
     started = time.perf_counter()

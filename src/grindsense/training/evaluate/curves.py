@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.arrays import Bools
+from grindsense.learners.learner import Learner
+from grindsense.learners.networks import FeatureNet
 from grindsense.learners.problem import Problem
+from grindsense.learners.trees import ExtraTrees
 from grindsense.model.head import Blend
 from grindsense.parallel.threads import each
-from grindsense.recipe.preset import Learner
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import Outcome, Run, carry_out, errors_by_group, pooled
 from grindsense.training.fit.choice import Choice, error_of
@@ -37,8 +39,8 @@ def curves(examples: Examples, problem: Problem, number: int, fits: Sequence[Fit
         return float(np.mean([error_of(problem, *pooled(problem, outcomes)) for outcomes in repeats]))
 
     amounts, groups = [], []
-    for start, borrows in starts.items():
-        choices = [_borrowing(fit.choices[number], borrows) for fit in fits]
+    for start, pretrained in starts.items():
+        choices = [_with_pretraining(fit.choices[number], pretrained) for fit in fits]
         for share in SHARES:
             rows = [(fit.available & (through <= share), ~fit.available) for fit in fits]
             if min(np.isfinite(problem.y[available]).sum() for available, _ in rows) > 1:
@@ -64,8 +66,8 @@ def _mean(repeats: list[dict[int, float]], group: int) -> float:
     return float(np.mean([own[group] for own in repeats]))
 
 
-def _borrowing(choice: Choice, borrows: bool) -> Choice:
-    return replace(choice, learners=tuple(replace(learner, borrows=borrows) for learner in choice.learners))
+def _with_pretraining(choice: Choice, pretrained: bool) -> Choice:
+    return replace(choice, learners=tuple(replace(learner, pretrained=pretrained) for learner in choice.learners))
 
 
 def _only(choice: Choice, learner: Learner) -> Choice:
@@ -74,13 +76,9 @@ def _only(choice: Choice, learner: Learner) -> Choice:
 
 
 def _sized(choice: Choice) -> list[Learner]:
-    if choice.learners[0].algorithm == "networks:feature_net":
-        return [replace(choice.learners[0], options={"hidden": size}, label=f"{size} hidden units") for size in _HIDDEN]
+    if isinstance(net := choice.learners[0], FeatureNet):
+        return [replace(net, hidden=size, label=f"{size} hidden units") for size in _HIDDEN]
     return [
-        Learner(
-            "trees:extra_trees",
-            options={"trees": trees, "most_leaves": leaves},
-            label=f"{trees} trees of {leaves} leaves",
-        )
+        ExtraTrees(trees=trees, most_leaves=leaves, label=f"{trees} trees of {leaves} leaves")
         for trees, leaves in _FORESTS
     ]

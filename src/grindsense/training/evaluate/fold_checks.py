@@ -20,8 +20,7 @@ from grindsense.frontends.sensors import Guard, Sensor
 from grindsense.frontends.table import FeatureTable
 from grindsense.model.model import FrontEnd
 from grindsense.monitor.entries import passes_of
-from grindsense.recipe.budget import is_compact
-from grindsense.recipe.preset import Preset
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.dataset import Material, gather
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.inputs import bounded, landmarks, values_of
@@ -80,7 +79,7 @@ def _are_alike(one: Examples, other: Examples, rows: Bools) -> bool:
 
 def _estimates(examples: Examples, preset: Preset, training: Bools, fold: Ints) -> pl.DataFrame:
     problems = problems_of(examples, preset)
-    if is_compact(examples.study):
+    if examples.study.is_compact:
         preset, problems = allot(examples, preset, problems)
     return fold_estimates(examples, fit_models(examples, preset, problems, [training], fold)[0])
 

@@ -67,17 +67,15 @@ def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
 
 
 def _baseline(examples: Examples, fit: Fit, target: int) -> Floats:
-    """The median force, or the wear from the tool's age and settings alone."""
+    """The estimate from the tool's age and settings alone, or else the task's constant guess."""
     y = examples.facts.y[fit.available & examples.scored(target), target]
-    if examples.study.task == "force":
-        return np.full(len(examples.rows), np.median(y))
-    head = fit.model.heads[target]
+    head, guess = fit.model.heads[target], float(examples.task.baseline(y))
     if head.curve is None:
-        return np.full(len(examples.rows), y.mean())
+        return np.full(len(examples.rows), guess)
     clock = fit.model.but(
         heads=(head.but(members=(head.curve,), blends=(head.blends[-1].but(weights=(1.0,), tracking=None),)),)
     )
-    estimates = Predictor(clock).push(examples.rows)["estimate"].fill_null(float(y.mean()))
+    estimates = Predictor(clock).push(examples.rows)["estimate"].fill_null(guess)
     return estimates.to_numpy()
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
+from grindsense.learners.networks import NetworkMember
 from grindsense.learners.problem import Problem
 from grindsense.model.countdown import is_rising
-from grindsense.recipe.preset import Preset
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
 from grindsense.training.evaluate.held_out import random_split_estimates, refused_rows
@@ -22,8 +23,6 @@ from grindsense.training.fit.problems import problems_for
 
 _MANY_ROWS = 2000
 """Beyond this, two fifths of the rows are enough to show how a random split flatters."""
-
-ERROR_IS = {"force": "mae", "wear": "rmse", "state": "error", "activity": "error"}
 
 
 def overview(examples: Examples, fit: Fit, notes: Sequence[Note]) -> dict[str, Any]:
@@ -45,11 +44,11 @@ def overview(examples: Examples, fit: Fit, notes: Sequence[Note]) -> dict[str, A
             {"when": choice.head.when, "blend": blend, "leaderboard": leaderboard}
         )
     inputs = {sensor.called or sensor.name for sensor in examples.front.sensors}
-    inputs |= set(examples.targets if study.task == "force" else ())
+    inputs |= set(examples.targets if examples.task.labels == "signal" else ())
     return {
         "task": study.task,
         "method": study.method,
-        "error_is": ERROR_IS[study.task],
+        "error_is": examples.task.measure,
         "simulated": study.simulated,
         "validated": False,
         "group": study.group or ("file" if examples.described.signals else "row"),
@@ -84,8 +83,8 @@ def add_scores(
         scores = class_scores(scored, examples.classes) if examples.classes else number_scores(scored)
         scores["unscored"] = _unscored(examples, number, refused, scored)
         parts = preset.random_folds
-        if preset.search == "portfolio" and len(scored) > _MANY_ROWS:
-            parts = min(parts, 2)
+        if len(scored) > _MANY_ROWS:
+            parts = min(parts, preset.random_folds_if_large)
         if flattering := _random_split(examples, number, own, fits[-1], parts):
             scores["random_split"] = flattering
         for part in filter(None, [scores, scores["baseline"], flattering]):
@@ -94,7 +93,7 @@ def add_scores(
         if "verdict" in rows.columns and examples.study.limit is not None:
             fresh, rising = examples.rows.fresh[rows["row"].to_numpy()], is_rising(fits[-1].model.heads[number].curve)
             scores["life"] = life_scores(rows, fresh, examples.study.limit, rising=rising)
-        if found := _learning_curves(own[min(own)], fits[:-1]):
+        if found := _learning_curves(min(own), fits[:-1]):
             scores["learning_curves"] = found
         metrics["targets"][target] |= scores
     if is_router(examples, problems[0]):
@@ -133,11 +132,9 @@ def _recognition_error(examples: Examples, router: Problem, held_out: pl.DataFra
     return float(wrong[router.judged[row]].mean())
 
 
-def _learning_curves(problem: Problem, fits: Sequence[Fit]) -> list[dict[str, Any]]:
-    """A network leaves its curves in the problem's cache, by its training rows."""
-    trained = (np.flatnonzero(fit.available & np.isfinite(problem.y)) for fit in fits)
-    found = (problem.cache.get(("curves", rows.tobytes())) for rows in trained)
-    return [curves.model_dump() for curves in found if curves]
+def _learning_curves(number: int, fits: Sequence[Fit]) -> list[dict[str, Any]]:
+    members = (member for fit in fits for member in fit.choices[number].head.members)
+    return [member.curves.model_dump() for member in members if isinstance(member, NetworkMember)]
 
 
 def json_safe(value: Any) -> Any:

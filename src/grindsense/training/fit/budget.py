@@ -14,12 +14,14 @@ from grindsense.features.history import split_view
 from grindsense.frontends.passes import Passes
 from grindsense.frontends.table import FeatureTable
 from grindsense.frontends.windows import Windows
-from grindsense.learners.lookup import fit_member
+from grindsense.learners.learner import CompactLearner, Learner
 from grindsense.learners.problem import Problem
+from grindsense.learners.sensorless import WearCurve
+from grindsense.learners.small_smooth import SmallKernel, SmallRidge
+from grindsense.learners.small_trees import SmallForest
 from grindsense.learners.views import levels_of, needs_of
 from grindsense.model.head import Head
-from grindsense.recipe.preset import Learner, Preset
-from grindsense.recipe.study import Study
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.fit.choice import Choice
 
@@ -36,13 +38,6 @@ _SAMPLED_ROWS = 200
 _MOST_BLENDS, _MOST_KNOTS = 3, 5
 
 
-def check_method(study: Study, preset: Preset) -> None:
-    """Before any work. The force paper's Gaussian process may fit a large budget, so it is judged once it is fitted."""
-    if study.budget is not None and preset.search in ("single", "leaderboard"):
-        part = "is a neural network" if preset.search == "single" else "needs a pass's phases"
-        raise GrindsenseError(f"the paper's {study.task} model {part}, which C lacks. Leave out --method or --budget.")
-
-
 def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tuple[Preset, list[Problem]]:
     """The learners and columns that the budget affords, and each problem with its own bytes.
 
@@ -55,8 +50,8 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
     if isinstance(front, FeatureTable):
         column += footprint.CHANNEL + footprint.BOUND + max(footprint.name_bytes([name]) for name in front.channels)
-    curves = [own for own in preset.learners if own.algorithm == "sensorless:curve" and first.can_run(own)]
-    learners = [own for own in preset.learners if own.algorithm != "sensorless:curve" and first.can_run(own)]
+    curves = [one for one in preset.learners if isinstance(one, WearCurve) and one.can_run(first)]
+    learners = [one for one in preset.learners if isinstance(one, CompactLearner) and one.can_run(first)]
     twins = 1 + bool((first.group < 0).any())
     curve_bytes = (footprint.MEMBER + (column + 10) * len(first.views["clock"])) * len(curves)
     least = least_bytes(max(len(problem.classes) for problem in problems) or 1, column)
@@ -65,7 +60,9 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
         fixed = _fixed_bytes(examples, problems, parts, (count + len(curves)) * twins)
         return (budget - fixed) // len(problems) - (1 + twins) * curve_bytes
 
-    parts = _window_parts(front) | {"linear", "knees", *["kernel"] * any("kernel" in own.algorithm for own in learners)}
+    parts = _window_parts(front) | {"linear", "knees"}
+    if any(isinstance(learner, SmallKernel) for learner in learners):
+        parts.add("kernel")
     count = min(room(parts, len(learners)) // (twins * max(_WORTHWHILE_BYTES, least + curve_bytes)), len(learners))
     if count < 1:
         parts, count = set(), 1
@@ -76,17 +73,17 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
         )
     # Learners are tried at half the room, as blends mostly have two or three.
     share = room(parts, count)
-    options = {"bytes": share // min(count * twins, 2), "column_bytes": column}
+    trial_bytes = share // min(count * twins, 2)
     views = first.views
     if isinstance(front, Windows):
         views = {view: [name for name in names if _is_afforded(name, parts)] for view, names in views.items()}
-    chosen = (*curves, *(replace(own, options=options) for own in learners[:count]))
+    chosen = (*curves, *(replace(one, flash_bytes=trial_bytes, column_bytes=column) for one in learners[:count]))
     return replace(preset, learners=chosen), [replace(own, views=views, budget=share) for own in problems]
 
 
 def router_learners(preset: Preset) -> tuple[Learner, ...]:
-    options = next(own.options for own in preset.learners if own.options)
-    return (Learner("small_trees:small_forest", options=options),)
+    like = next(learner for learner in preset.learners if isinstance(learner, CompactLearner))
+    return (SmallForest(flash_bytes=like.flash_bytes, column_bytes=like.column_bytes),)
 
 
 def replacement(problem: Problem, head: Head) -> tuple[Problem, Learner]:
@@ -94,7 +91,7 @@ def replacement(problem: Problem, head: Head) -> tuple[Problem, Learner]:
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
     read = {name for member in head.members for name in member.columns if not needs_of([name], problem.context)}
     room = sum(spent_bytes(member, 0) for member in head.members)
-    learner = Learner("small_trees:small_forest", options={"bytes": room, "column_bytes": column}, remembers=True)
+    learner = SmallForest(flash_bytes=room, column_bytes=column, replays=True)
     return replace(problem, views={"plain": sorted(read) or problem.views["plain"][:1]}), learner
 
 
@@ -109,23 +106,19 @@ def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
     rows = np.flatnonzero(available & np.isfinite(problem.y))
     sample = problem.rows[rows[:: len(rows) // _SAMPLED_ROWS + 1]]
     weights = np.max([blend.weights for blend in choice.head.blends], axis=0)
+    compact = {at: learner for at, learner in enumerate(learners) if isinstance(learner, CompactLearner)}
     says = {
         at: weights[at] * (np.nan_to_num(members[at].predict(sample)).std(axis=0).mean() if problem.classes else 1)
-        for at, learner in enumerate(learners)
-        if learner.options
+        for at in compact
     }
-    for at in sorted(says, key=lambda at: ("ridge" not in learners[at].algorithm, says[at])):
-        options = learners[at].options
-        least = min(
-            max(_WORTHWHILE_BYTES, least_bytes(len(problem.classes), options["column_bytes"])), left // len(says)
-        )
+    for at in sorted(says, key=lambda at: (not isinstance(compact[at], SmallRidge), says[at])):
+        tried = compact[at]
+        least = min(max(_WORTHWHILE_BYTES, least_bytes(len(problem.classes), tried.column_bytes)), left // len(says))
         share = says[at] / (sum(says.values()) or 1)
-        learners[at] = replace(
-            learners[at], options=options | {"bytes": least + int(share * (left - least * len(says)))}
-        )
-        if learners[at].options != options:
-            members[at] = fit_member(problem, learners[at], available)
-        left -= spent_bytes(members[at], options["column_bytes"])
+        learners[at] = replace(tried, flash_bytes=least + int(share * (left - least * len(says))))
+        if learners[at] != tried:
+            members[at] = learners[at].fit_available(problem, available)
+        left -= spent_bytes(members[at], tried.column_bytes)
         del says[at]
     return replace(choice, head=choice.head.but(members=members), learners=tuple(learners))
 

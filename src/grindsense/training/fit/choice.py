@@ -1,21 +1,21 @@
 """The outcome of a search on one set of training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from grindsense.core.arrays import Bools, Floats
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.frontends.rows import LIFE
-from grindsense.learners.lookup import fit_member
+from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
+from grindsense.learners.sensorless import WearCurve
 from grindsense.model.head import Blend, Head, Member
-from grindsense.recipe.preset import Learner
+from grindsense.tasks.preset import Preset
 from grindsense.training.fit.calibrate import class_blend, number_blend, pace_margin, smoothed
 
-Splits = Sequence[tuple[Bools, Bools]]
-CURVE = Learner("sensorless:curve", "clock", label="wear curve")
+CURVE = WearCurve()
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,12 @@ class Choice:
         """The leading blend, with its members fitted anew on other rows or columns."""
         blend = self.head.blends[0]
         kept = [(own, weight) for own, weight in zip(self.learners, blend.weights, strict=True) if weight]
-        members = tuple(fit_member(problem, learner, available) for learner, _ in kept)
+        members = tuple(learner.fit_available(problem, available) for learner, _ in kept)
         return self.head.but(members=members, blends=(blend.but(weights=[weight for _, weight in kept]),))
+
+
+Search = Callable[[Problem, Preset, Sequence[Bools], Ints], list[Choice]]
+"""A choice for each set of training rows, given each row's fold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,7 @@ class Plan:
             blends=self.blends,
         )
         if has_curve(problem, available) and self.estimates is not None:
-            curve = fit_member(problem, CURVE, available)
+            curve = CURVE.fit_available(problem, available)
             judged = problem.judged & np.isfinite(self.estimates)
             head = head.but(
                 curve=curve, pace_margin=pace_margin(problem, curve, self.blends[0], self.estimates, judged)
@@ -63,7 +67,7 @@ class Plan:
 
 
 def has_curve(problem: Problem, available: Bools) -> bool:
-    return problem.can_run(CURVE) and len(problem.training_rows(CURVE, available)) > 1
+    return CURVE.can_run(problem) and len(CURVE.training_rows(problem, available)) > 1
 
 
 def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequence[Floats]) -> Plan:
@@ -74,7 +78,7 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
     """
     blends: list[Blend] = []
     leading, leaderboard = None, {}
-    needs = [problem.needs(learner) for learner in learners]
+    needs = [learner.needs(problem) for learner in learners]
     for level in sorted(set(needs), reverse=True):
         possible = problem.judged & (problem.rows.known >= level)
         counts = [np.isfinite(own[possible, 0]).sum() for own in held_out]

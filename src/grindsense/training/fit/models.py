@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -12,23 +13,30 @@ from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.learners.small_trees import packed_member
-from grindsense.learners.trees import tree_member
+from grindsense.learners.trees import ExtraTrees, tree_member
 from grindsense.learners.views import levels_of
 from grindsense.model.head import Member
 from grindsense.model.model import Familiar, Model
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.parallel.threads import each
-from grindsense.recipe.budget import is_compact
-from grindsense.recipe.preset import Preset
-from grindsense.tasks.presets import ROUTER_LEARNERS
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.fit.budget import IDLE_LEAVES, IDLE_TREES, filled, router_learners
-from grindsense.training.fit.choice import Choice
-from grindsense.training.fit.portfolio import search_portfolio
+from grindsense.training.fit.choice import Choice, Search
 
 _FAMILIAR_MARGIN = 0.5
 _QUIETEST, _LOUDEST_START = 0.1, 3
 _FEWEST_EXAMPLES = 4
+_ROUTER = ExtraTrees(features=0.1, trees=50)
+"""What recognises the disc, or whatever else `per` names."""
+
+_SEARCHES = {
+    "portfolio": "portfolio:search_portfolio",
+    "single": "published_search:search_single",
+    "gp": "published_search:search_gp",
+    "leaderboard": "published_search:search_leaderboard",
+}
+"""Each is imported when it is used, since the papers' need scikit-learn, which takes a second to load."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +51,8 @@ class Fit:
 def fit_models(
     examples: Examples, preset: Preset, problems: Sequence[Problem], trainings: Sequence[Bools], fold: Ints
 ) -> list[Fit]:
-    searched, compact = [], is_compact(examples.study)
-    routers = router_learners(preset) if compact else ROUTER_LEARNERS
+    searched, compact = [], examples.study.is_compact
+    routers = router_learners(preset) if compact else (_ROUTER,)
     for problem in problems:
         if min(np.isfinite(problem.y[available]).sum() for available in trainings) < _FEWEST_EXAMPLES:
             where = f' where {examples.study.per} is "{problem.when}"' if problem.when else ""
@@ -61,12 +69,8 @@ def fit_models(
 
 
 def search(problem: Problem, preset: Preset, trainings: Sequence[Bools], fold: Ints) -> list[Choice]:
-    if preset.search == "portfolio":
-        return search_portfolio(problem, preset, trainings, fold)
-    # The papers' searches import scikit-learn, which takes a second.
-    from grindsense.training.fit.published_search import SEARCHES
-
-    return SEARCHES[preset.search](problem, preset, trainings, fold)
+    found: Search = resolve_name(f"{__package__}.{_SEARCHES[preset.search]}")
+    return found(problem, preset, trainings, fold)
 
 
 def is_router(examples: Examples, problem: Problem) -> bool:
@@ -105,7 +109,7 @@ def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | N
     y = idle[:, None].astype(float)
     trees, _ = fit_extra_trees(x, y, trees=IDLE_TREES, features=1.0, leaf=2, most_leaves=IDLE_LEAVES, seed=seed)
     return (
-        packed_member("idle", columns, trees, x) if is_compact(examples.study) else tree_member("idle", columns, trees)
+        packed_member("idle", columns, trees, x) if examples.study.is_compact else tree_member("idle", columns, trees)
     )
 
 
@@ -116,7 +120,7 @@ def familiar_range(examples: Examples, viewed: FeatureRows, rows: Ints, columns:
     """
     x = viewed.columns(columns)[rows]
     low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-    rounding = 1e-5 if is_compact(examples.study) else 1e-9
+    rounding = 1e-5 if examples.study.is_compact else 1e-9
     margin = _FAMILIAR_MARGIN * (high - low) + rounding * np.abs(high)
     is_table = isinstance(examples.front, FeatureTable)
     is_spread = np.array([not is_table and name.endswith((":sd", ".sd")) for name in columns], bool)

@@ -7,20 +7,20 @@ from functools import partial
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.learners.lookup import fit_member
+from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.views import FROM_THE_START
 from grindsense.model.head import Member
 from grindsense.parallel.threads import each
-from grindsense.recipe.preset import Learner, Preset
+from grindsense.tasks.preset import Preset
 from grindsense.training.fit.choice import Choice, plan_blends
 from grindsense.training.fit.folds import inner_splits, learnable
 
 
 def learners_of(problem: Problem, preset: Preset) -> list[Learner]:
     """With pre-training data, each learner is tried with and without it."""
-    learners = [learner for learner in preset.learners if problem.can_run(learner)]
-    return learners + [replace(learner, borrows=True) for learner in learners if (problem.group < 0).any()]
+    learners = [learner for learner in preset.learners if learner.can_run(problem)]
+    return learners + [replace(learner, pretrained=True) for learner in learners if (problem.group < 0).any()]
 
 
 def search_portfolio(problem: Problem, preset: Preset, trainings: Sequence[Bools], fold: Ints) -> list[Choice]:
@@ -72,13 +72,14 @@ def _key(rows: Bools) -> bytes:
 
 
 def _fit(problem: Problem, job: tuple[Learner, Bools]) -> Member:
-    return fit_member(problem, *job)
+    learner, available = job
+    return learner.fit_available(problem, available)
 
 
 def _try(problem: Problem, job: tuple[Learner, Bools, Bools, bool]) -> tuple[Member | None, Floats]:
     """The member, if it is to be kept, and its scores on the test rows."""
     learner, training, test, keep = job
-    if len(problem.training_rows(learner, training)) < 2:
+    if len(learner.training_rows(problem, training)) < 2:
         return None, np.full((test.sum(), len(problem.classes) or 1), np.nan)
-    member = fit_member(problem, replace(learner, options=learner.options | learner.draft), training)
-    return member if keep and not learner.draft else None, member.predict(problem.rows[test])
+    member = learner.draft().fit_available(problem, training)
+    return member if keep and learner.draft() == learner else None, member.predict(problem.rows[test])

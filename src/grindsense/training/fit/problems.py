@@ -11,8 +11,7 @@ from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.learners.views import views_of
-from grindsense.recipe.budget import is_compact
-from grindsense.recipe.preset import Preset
+from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 
 _ROUTER_WINDOWS = 12
@@ -52,10 +51,10 @@ def problems_of(examples: Examples, preset: Preset) -> list[Problem]:
             channels=() if rows.windows is None else tuple(range(rows.windows.shape[1])),
             context=examples.context,
             smooth=(study.smooth or 1) if isinstance(examples.front, FeatureTable) else preset.smooth,
-            loss="absolute" if study.task == "force" else "squared",
+            loss=examples.task.loss,
             seed=study.seed,
             epochs=study.epochs,
-            budget=study.budget if is_compact(study) else None,
+            budget=study.budget if study.is_compact else None,
             when=when,
         )
         for number, target in enumerate(examples.targets)
@@ -80,5 +79,5 @@ def _router(examples: Examples, per: str, like: Problem) -> Problem:
         judged=examples.own & working,
         classes=examples.per_classes,
         smooth=_ROUTER_WINDOWS,
-        cache={},
+        loss="brier",
     )

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.learners.lookup import fit_member
+from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
-from grindsense.learners.regressors import BEST_FEATURES, cleaned, ranked_by_f_test
+from grindsense.learners.regressors import BEST_FEATURES, RankedGp, RankedRegressor, cleaned, ranked_by_f_test
 from grindsense.model.head import Band, Blend, Member
 from grindsense.models.comparison import compare
 from grindsense.models.gp.fit import condition_gp
@@ -18,14 +18,12 @@ from grindsense.models.gp.search import choose_gp
 from grindsense.models.gp.tune import tune_gp
 from grindsense.models.kernel_ridge import fit_kernel_ridge
 from grindsense.parallel.threads import each
-from grindsense.recipe.preset import Learner, Preset
 from grindsense.selection.choose import choose_ranking
 from grindsense.selection.scale import standardise
+from grindsense.tasks.preset import Preset
 from grindsense.training.fit.calibrate import covering
-from grindsense.training.fit.choice import Choice, Plan, error_of, plan_blends
+from grindsense.training.fit.choice import Choice, Plan, Search, error_of, plan_blends
 from grindsense.training.fit.folds import inner_splits
-
-Search = Callable[[Problem, Preset, Sequence[Bools], Ints], list[Choice]]
 
 
 def _per_training(choose: Callable[[Problem, Preset, Ints, Bools], Choice]) -> Search:
@@ -35,21 +33,24 @@ def _per_training(choose: Callable[[Problem, Preset, Ints, Bools], Choice]) -> S
     return search
 
 
-def _borrowing(problem: Problem, learner: Learner) -> Learner:
-    return replace(learner, borrows=bool((problem.group < 0).any()))
+def _with_pretraining(problem: Problem, learner: Learner) -> Learner:
+    return replace(learner, pretrained=bool((problem.group < 0).any()))
+
+
+def _training_rows(problem: Problem, available: Bools) -> Ints:
+    return np.flatnonzero((available | (problem.group < 0)) & np.isfinite(problem.y))
 
 
 def _single(problem: Problem, preset: Preset, fold: Ints, available: Bools) -> Choice:
     """A network, whose softmax is taken as it is."""
-    learner = _borrowing(problem, next(own for own in preset.learners if problem.can_run(own)))
+    learner = _with_pretraining(problem, next(own for own in preset.learners if own.can_run(problem)))
     plan = Plan((learner,), (Blend(weights=(1.0,)),), {})
-    return plan.carried_out(problem, available, [fit_member(problem, learner, available)])
+    return plan.carried_out(problem, available, [learner.fit_available(problem, available)])
 
 
 def _gaussian_process(problem: Problem, preset: Preset, fold: Ints, available: Bools) -> Choice:
     """The ranking, then the kernel and basis. The predictive sd is scaled to hold 90% of held-out groups."""
-    learner = _borrowing(problem, Learner("regressors:gaussian_process"))
-    rows = problem.training_rows(learner, available)
+    rows = _training_rows(problem, available)
     (names, x), y, seed = cleaned(problem, rows), problem.y[rows], problem.seed
     part = np.zeros(len(fold), int)
     for number, (_, test) in enumerate(inner_splits(problem, available, fold), 1):
@@ -57,12 +58,12 @@ def _gaussian_process(problem: Problem, preset: Preset, fold: Ints, available: B
     ranking, best = choose_ranking(standardise(x).apply(x), y, part[rows], _quick_gp, BEST_FEATURES, seed)
     scaling = standardise(x[:, best])
     z = scaling.apply(x[:, best])
-    kernel = choose_gp(z, y, part[rows], seed)._asdict()
-    tuned = tune_gp(z, y, seed=seed, **kernel)
+    kernel = choose_gp(z, y, part[rows], seed)
+    tuned = tune_gp(z, y, seed=seed, **kernel._asdict())
     means, sds = held_out_gp(z, y, part[rows], tuned, seed=seed)
 
-    label = f"GP ({'ARD ' * kernel['ard']}{kernel['shape']}, {kernel['basis']} basis, {ranking})".replace("_", " ")
-    learner = replace(learner, options=kernel | {"ranking": ranking}, label=label)
+    label = f"GP ({'ARD ' * kernel.ard}{kernel.shape}, {kernel.basis} basis, {ranking})".replace("_", " ")
+    learner = _with_pretraining(problem, RankedGp(ranking=ranking, kernel=kernel, label=label))
     model = condition_gp(z, y, tuned, seed=seed)
     member = Member(name=learner.name, columns=tuple(names[at] for at in best), scaling=scaling, model=model)
     judged = problem.judged[rows]
@@ -79,22 +80,20 @@ def _quick_gp(x: Floats, y: Floats, new: Floats) -> Floats:
 
 def _leaderboard(problem: Problem, preset: Preset, fold: Ints, available: Bools) -> Choice:
     """The best of the 48 regressors."""
-    learner = _borrowing(problem, Learner("regressors:regressor"))
     splits = [
-        (problem.training_rows(learner, training), np.flatnonzero(test & problem.own))
+        (_training_rows(problem, training), np.flatnonzero(test & problem.own))
         for training, test in inner_splits(problem, available, fold)
     ]
     x = problem.x(np.arange(len(fold)), "plain")
     held_out = compare(x, problem.y, [split for split in splits if len(split[0]) > 1], ranked_by_f_test, problem.seed)
     judged = problem.judged & np.isfinite(next(iter(held_out.values())))
     errors = {name: error_of(problem, own[:, None], judged) if judged.any() else 0 for name, own in held_out.items()}
-    learner = replace(learner, label=min(errors, key=lambda name: np.nan_to_num(errors[name], nan=np.inf)))
-    plan = replace(plan_blends(problem, [learner], [held_out[learner.label][:, None]]), leaderboard=errors)
-    return plan.carried_out(problem, available, [fit_member(problem, learner, available)])
+    best = min(errors, key=lambda name: np.nan_to_num(errors[name], nan=np.inf))
+    learner = _with_pretraining(problem, RankedRegressor(regressor=best, label=best))
+    plan = replace(plan_blends(problem, [learner], [held_out[best][:, None]]), leaderboard=errors)
+    return plan.carried_out(problem, available, [learner.fit_available(problem, available)])
 
 
-SEARCHES: dict[str, Search] = {
-    "single": _per_training(_single),
-    "gp": _per_training(_gaussian_process),
-    "leaderboard": _per_training(_leaderboard),
-}
+search_single = _per_training(_single)
+search_gp = _per_training(_gaussian_process)
+search_leaderboard = _per_training(_leaderboard)

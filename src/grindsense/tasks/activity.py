@@ -1,0 +1,45 @@
+"""Activity: a class for each window, which says what the operator is doing."""
+
+from grindsense.learners.convolutions import RandomKernels
+from grindsense.learners.networks import FeatureNet
+from grindsense.learners.smooth import Ridge, Svm
+from grindsense.learners.trees import ExtraTrees
+from grindsense.tasks.preset import Preset
+from grindsense.tasks.task import Task
+
+_AUTO = Preset(
+    window_s=10,
+    across_axes=True,
+    copies=4,
+    enough_rows=5000,
+    turn_deg=10,
+    learners=(ExtraTrees(features=0.25), Svm(), Ridge(), RandomKernels()),
+    smooth=3,
+    random_folds=2,
+)
+
+_PAPER = Preset(
+    window_s=10,
+    hop_share=0.5,
+    bank="activity",
+    clip_outliers=True,
+    rolling_mean_s=0.25,
+    search="single",
+    learners=(FeatureNet(),),
+    needs_torch=True,
+    not_in_c="is a neural network",
+    folds=10,
+    random_folds=1,
+    searches_each_set=True,
+    repeats=5,
+)
+
+TASK = Task(
+    name="activity",
+    title="Activity model",
+    labels="class",
+    loss="brier",
+    presets={"auto": _AUTO, "paper": _PAPER},
+    keys=("window", "hop", "classes", "smooth", "epochs"),
+    subject="the activity",
+)

@@ -21,9 +21,9 @@ from threadpoolctl import threadpool_limits
 from timing import header, row
 
 import grindsense
-from grindsense.live.estimating.samples import SampleJudge
+from grindsense.live.inputs.samples import SampleInput
 from grindsense.live.sources.feed import Source
-from grindsense.live.watcher import Options, Watcher, json_rows
+from grindsense.live.station import Options, Station, json_rows
 from grindsense.monitor.monitor import Monitor
 from grindsense.parallel.threads import become_worker
 from grindsense.simulate import grinder
@@ -84,17 +84,17 @@ def time_per_window(monitor, trial, log, peer_windows):
 
 def tools_per_core(monitor, log, tools, seconds):
     """Each tool has its own parser and stream, and gets a window of CSV in turn. JSON lines come out."""
-    judges = [SampleJudge(monitor.stream(), f"tool {number}") for number in range(tools)]
+    inputs = [SampleInput(monitor.stream(), f"tool {number}", {}) for number in range(tools)]
     start = log.head(2 * RATE_HZ).write_csv().encode()
     rest = log.slice(2 * RATE_HZ, seconds * RATE_HZ)
     pieces = [piece.write_csv(include_header=False).encode() for piece in rest.iter_slices(WINDOW)]
 
     def feed(data):
-        frames = [frame for judge in judges for frame in (*judge.take(data), *judge.estimates())]
+        frames = [frame for one in inputs for frame in (*one.take(data), *one.estimates())]
         return len([json.dumps(row) for frame in frames for row in json_rows("tool", frame)])
 
     feed(start)
-    while not all(judge.rate_hz for judge in judges):
+    while not all(one.rate_hz for one in inputs):
         time.sleep(0.1)
         feed(b"")
     started = time.process_time()
@@ -117,7 +117,7 @@ def memory_over_a_shift(monitor, log, hours):
             resident_mb.append(process.memory_info().rss / 1e6)
 
     counted = Monitor(monitor.model.but(files=monitor.files(rate=RATE_HZ)))
-    Watcher(counted, Source("shift", replay, endless=False), Options(), len).run()
+    Station(counted, Source("shift", replay, endless=False), Options(), len).run()
     eighths = ", ".join(f"{max(part):.0f}" for part in np.array_split(resident_mb, min(8, repeats)))
     print(f"The most resident memory in each eighth of {hours:g} h, replayed: {eighths} MB.")
 

@@ -20,7 +20,7 @@ from polars.testing import assert_frame_equal
 import grindsense
 from grindsense.cli.main import main
 from grindsense.live.sources.named import source_named
-from grindsense.live.watcher import Options, Watcher
+from grindsense.live.station import Options, Station
 
 PATIENCE_S = 180
 """For what is sure to happen, though kernels may have to be compiled first on a busy machine."""
@@ -152,9 +152,9 @@ class Watching:
     def __init__(self, model, source, silence_s=NEVER_S, **options):
         self.rows, monitor = [], grindsense.load(model)
         opened = source_named(str(source), monitor.model, settle_s=0.3) if not hasattr(source, "run") else source
-        self.watcher = Watcher(monitor, opened, Options(silence_s=silence_s, **options), self._write)
-        self.board = self.watcher.board
-        self._thread = threading.Thread(target=self.watcher.run)
+        self.station = Station(monitor, opened, Options(silence_s=silence_s, **options), self._write)
+        self.board = self.station.board
+        self._thread = threading.Thread(target=self.station.run)
         self._thread.start()
 
     def _write(self, lines):
@@ -167,7 +167,7 @@ class Watching:
         return self
 
     def stop(self):
-        self.watcher.stop.set()
+        self.station.stop.set()
         self._thread.join()
         return self.rows
 

@@ -2,30 +2,39 @@ import pytest
 
 import grindsense
 from grindsense.core.errors import GrindsenseError
-from grindsense.live.alarms import alarms_for
+from grindsense.live.alarms import Alarms, rules_for
 
 
-def states(alarm, rows, ends=None):
+def states(alarms, rows, ends=None):
     shown = ""
-    for end_s, row in zip(ends or [0.1 * n for n in range(1, len(rows) + 1)], rows, strict=True):
-        alarm.changes({"target": alarm.target, "start_s": end_s - 0.1, "end_s": end_s, "status": "ok"} | row)
-        shown += "!" if alarm.raised else "."
+    for end_s, row in zip(ends or [0.2 * n for n in range(1, len(rows) + 1)], rows, strict=True):
+        alarms.update({"target": alarms.rules[0].target, "end_s": end_s, "status": "ok"} | row)
+        shown += "!" if alarms.active else "."
     return shown
 
 
 def alarm_of(rig, task, kind, **keys):
-    return next(alarm for alarm in alarms_for(grindsense.load(rig.model(task)).model, **keys) if alarm.kind == kind)
+    """The rig's windows are 0.2 s apart."""
+    stream = grindsense.load(rig.model(task)).stream()
+    rules = rules_for(stream, stream.model.study.limit, **keys)
+    return Alarms(stream.model, [rule for rule in rules if rule.kind == kind])
 
 
 def test_a_limit_ignores_a_spike_and_holds_until_the_force_is_well_under_it(rig):
     forces = [11, 11, 5, 11, -11, 11, 9.5, 9.5, 9.5, None, 8, 11, 8, 8, 8]
-    alarm = alarm_of(rig, "force", "over", over=["f=10"], hold_s=0.2)
+    alarm = alarm_of(rig, "force", "over", over=["f=10"], hold_s=0.4)
     assert states(alarm, [{"estimate": force} for force in forces]) == ".....!!!!!!!!!."
 
 
-def test_a_gap_does_not_count_towards_the_hold(rig):
-    alarm = alarm_of(rig, "force", "over", over=["10"], hold_s=0.2)
-    assert states(alarm, [{"estimate": 11}] * 4, [0.1, 5.0, 5.1, 5.2]) == "...!"
+def test_a_gap_neither_counts_towards_the_hold_nor_starts_it_again(rig):
+    alarm = alarm_of(rig, "force", "over", over=["10"], hold_s=0.4)
+    assert states(alarm, [{"estimate": 11}] * 4, [0.2, 5.0, 9.0, 60.0]) == "..!!"
+
+
+def test_bad_data_neither_clears_an_alarm_nor_starts_its_hold_again(rig):
+    high, stuck = {"estimate": 11}, {"estimate": 0, "status": "bad-data"}
+    alarm = alarm_of(rig, "force", "over", over=["10"], hold_s=0.4)
+    assert states(alarm, [high, stuck, high, stuck, high, *[stuck] * 5]) == "....!!!!!!"
 
 
 def test_a_worn_belt_needs_a_sure_estimate_and_stays_worn_while_idle(rig):
@@ -40,7 +49,7 @@ def test_dress_now_stays_through_dress_soon(rig):
 
 
 def test_unfamiliar_data_must_last(rig):
-    assert states(alarm_of(rig, "force", "unfamiliar"), [{"status": "unfamiliar"}] * 22) == "." * 20 + "!!"
+    assert states(alarm_of(rig, "force", "unfamiliar"), [{"status": "unfamiliar"}] * 12) == "." * 10 + "!!"
 
 
 @pytest.mark.parametrize(

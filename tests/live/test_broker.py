@@ -48,7 +48,7 @@ def listen(broker, until):
 def may_reconnect(monkeypatch):
     """Whoever has lost the broker tries again only once this is set."""
     allowed, lost = threading.Event(), Trouble.lost
-    monkeypatch.setattr(Trouble, "lost", lambda own, why: [lost(own, why), allowed.wait(600)])
+    monkeypatch.setattr(Trouble, "lost", lambda self, why: [lost(self, why), allowed.wait(600)])
     yield allowed
     allowed.set()
 

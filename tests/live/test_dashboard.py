@@ -7,7 +7,7 @@ import grindsense
 from grindsense.live.outputs.dashboard import serving
 from grindsense.live.outputs.readout import readout
 from grindsense.live.sources.simulator import simulator
-from grindsense.live.watcher import Options, Watcher
+from grindsense.live.station import Options, Station
 from grindsense.simulate import belt
 
 pytest.importorskip("uvicorn")
@@ -46,7 +46,7 @@ def test_the_page_shows_the_life_that_is_left_and_takes_a_dressing(rig, watching
     rig.passes(8).write_csv(path := tmp_path / "log.csv")
     watch = watching(rig.model("wear"), path, values={"dressed": True}).until_rows(8)
     page.on("dialog", lambda dialog: dialog.accept())
-    with serving(watch.board, watch.watcher.dress.set, port=0) as address:
+    with serving(watch.board, watch.station.dress.set, port=0) as address:
         page.goto(address)
         page.wait_for_selector(".tag:text-is('dress now')")
         page.wait_for_selector("#alarms p:text-is('Dress now')")
@@ -88,6 +88,6 @@ def test_other_host_names_and_bare_posts_are_refused(rig, watching, tmp_path):
 def test_the_simulator_feeds_a_model_that_was_trained_on_its_study(tmp_path):
     index = belt.write_study(tmp_path, belts=2, seconds=2)
     monitor = grindsense.train("state", index, target="state", group="belt", inputs="accX", validate=False).monitor
-    watcher = Watcher(monitor, simulator("state", 0, speed=20), Options(), lambda lines: watcher.stop.set())
-    watcher.run()
-    assert watcher.board.snapshot()["traces"]["state"][0][1] in belt.STATES
+    station = Station(monitor, simulator("state", 0, speed=20), Options(), lambda lines: station.stop.set())
+    station.run()
+    assert station.board.snapshot()["traces"]["state"][0][1] in belt.STATES

@@ -137,7 +137,7 @@ def test_a_file_that_its_logger_keeps_others_from_is_waited_for(tmp_path, monkey
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", refuse)
         assert folder.poll() == []
-    assert [whole.name for whole in folder.poll()] == [str(tmp_path / "p1.csv")]
+    assert [file.name for file in folder.poll()] == [str(tmp_path / "p1.csv")]
 
 
 def test_a_file_that_grows_after_it_was_judged_gets_a_notice(rig, watching, until, tmp_path, caplog):
@@ -191,7 +191,7 @@ def test_a_dressing_between_two_runs_clears_the_latest_tools_alarm(rig, watching
     table.write_csv(path := tmp_path / "rows.csv")
     first = watching(model, path, **options)
     first.until_rows(len(table)).stop()
-    assert len(first.watcher.raised) == len(left) + 1
+    assert len(first.station.raised) == len(left) + 1
     (tmp_path / "tool.state.dressed").touch()
     for _ in range(2):
         again = watching(model, path, **options)
@@ -218,16 +218,16 @@ def test_a_window_model_takes_a_folder_and_goes_on_after_a_bad_file(rig, watchin
 def test_a_file_waits_until_it_has_stopped_changing_and_has_its_partner(tmp_path, monkeypatch):
     now = [0.0]
     monkeypatch.setattr("grindsense.live.sources.folder.time", type("Clock", (), {"monotonic": lambda: now[0]}))
-    (own := tmp_path / "drives").mkdir()
+    (drives := tmp_path / "drives").mkdir()
     (tmp_path / "force").mkdir()
-    folder = Folder(own, 2, ["file_force"], lambda path: False)
+    folder = Folder(drives, 2, ["file_force"], lambda path: False)
 
     def after(seconds, *names):
         for name in names:
             with (tmp_path / name).open("a") as file:
                 file.write("1\n")
         now[0] += seconds
-        return [[path.name for path in whole.paths.values()] for whole in folder.poll()]
+        return [[path.name for path in file.paths.values()] for file in folder.poll()]
 
     assert after(0, "drives/p1.csv", "drives/.p0.csv", "drives/p0.csv.part") == after(5, "drives/p1.csv") == []
     assert after(5) == after(0, "force/p1.parquet") == []

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from grindsense.align.grid import gap_free
 from grindsense.core.recording import Reading
-from grindsense.live.intake import Intake
+from grindsense.live.inputs.parsing import SampleParser
 from grindsense.live.sources.feed import Block, Break
 from grindsense.live.timing import Timing
 from grindsense.readers.clock.losses import Evener
@@ -22,7 +22,7 @@ def test_shared_stamps_are_spread_and_only_a_long_wait_is_a_gap():
 
 
 def test_without_stamps_a_break_or_a_repeated_header_is_a_gap_and_torn_halves_are_not_joined():
-    intake, rows = Intake("port", Reading(rate=10)), b"1.5,2.5\n" * 10
+    intake, rows = SampleParser("port", Reading(rate=10)), b"1.5,2.5\n" * 10
     items = [b"a,b\n" + rows + b"1.5,2", Break(in_line=True, seconds=4), b"7,7\n" + rows + b"a,b\n" + rows]
     blocks = [block for item in items for block in intake.take(item)]
     timing = Timing(blocks[0], "port")
@@ -45,7 +45,7 @@ def test_small_pieces_of_plain_rows_are_read_as_one_large_piece_is(size):
     text = b"a,b\n" + rows + b"1.5\n\nnan,\n# note\n" + rows + b"time,x\n" + rows + b"a,b\n" + rows
 
     def read(size):
-        intake = Intake("port", Reading(rate=10))
+        intake = SampleParser("port", Reading(rate=10))
         blocks = [block for start in range(0, len(text), size) for block in intake.take(text[start : start + size])]
         return np.hstack([block.values for block in blocks]), intake.skipped
 

@@ -17,7 +17,7 @@ from grindsense.cli.flags import NO_READING, POSITIVE, Limit, Output, ReadingFla
 from grindsense.core.errors import GrindsenseError
 
 if TYPE_CHECKING:
-    from grindsense.live.watcher import Watcher
+    from grindsense.live.station import Station
     from grindsense.monitor.monitor import Monitor
 
 SourceName = Annotated[str, Parameter(allow_leading_hyphen=True)]
@@ -93,7 +93,7 @@ def watch(
     from grindsense.core.names import key_for
     from grindsense.live.history import default_path
     from grindsense.live.sources.named import source_named
-    from grindsense.live.watcher import Options, Watcher
+    from grindsense.live.station import Options, Station
     from grindsense.monitor.monitor import Monitor
 
     monitor, chosen = grindsense.load(model), assignments(values)
@@ -103,19 +103,19 @@ def watch(
     group = key_for(monitor.model.context.group, chosen)
     is_path = opened.rereads or opened.sends_files
     tool = tool or (chosen[group] if group else str(Path(source).resolve()) if is_path else source)
-    if state is None and opened.endless and monitor.model.study.task == "wear":
+    if state is None and opened.endless and monitor.model.estimates_wear:
         state = default_path(model, tool)
     options = Options(chosen, limit, split, alarms.over, alarms.worn, alarms.hold, fetching.silence, state, tool)
-    _run(Watcher(monitor, opened, options, _print_piped), showing)
+    _run(Station(monitor, opened, options, _print_piped), showing)
 
 
 def watch_simulator(monitor: "Monitor", seed: int) -> None:
     """Show a demo's model on a simulated tool, with the dashboard, until interrupted."""
     from grindsense.live.sources.simulator import simulator
-    from grindsense.live.watcher import Options, Watcher
+    from grindsense.live.station import Options, Station
 
     source = simulator(monitor.model.study.task, seed)
-    _run(Watcher(monitor, source, Options(), _print_piped), ShowingFlags(dashboard=True, port=0))
+    _run(Station(monitor, source, Options(), _print_piped), ShowingFlags(dashboard=True, port=0))
 
 
 def record(
@@ -141,7 +141,7 @@ def record(
     from grindsense.live.recording.index_row import add_row, with_row
     from grindsense.live.recording.recorder import Recorder
     from grindsense.live.sources.named import source_named
-    from grindsense.live.watcher import SILENCE_S
+    from grindsense.live.station import SILENCE_S
     from grindsense.recipe.study import reading_from
 
     labels, how = assignments(label, "--label"), reading_from(given(reading))
@@ -170,25 +170,25 @@ def record(
     print(f"{listed}: one row added")
 
 
-def _run(watcher: "Watcher", showing: ShowingFlags) -> None:
+def _run(station: "Station", showing: ShowingFlags) -> None:
     with ExitStack() as stack:
-        stack.enter_context(_stopping(watcher.stop))
+        stack.enter_context(_stopping(station.stop))
         if showing.publish:
             from grindsense.live.broker import Address
             from grindsense.live.outputs.publisher import Publisher
 
-            watcher.publisher = Publisher(Address.of(showing.publish), watcher.raised, drops=watcher.source.drops)
-            stack.callback(watcher.publisher.close)
+            station.publisher = Publisher(Address.of(showing.publish), station.raised, drops=station.source.drops)
+            stack.callback(station.publisher.close)
         if showing.dashboard:
             from grindsense.live.outputs.dashboard import serving
 
-            address = stack.enter_context(serving(watcher.board, watcher.dress.set, showing.host, showing.port))
+            address = stack.enter_context(serving(station.board, station.dress.set, showing.host, showing.port))
             print(f"Dashboard: {address}  (Ctrl-C stops)", file=sys.stderr)
         if sys.stdout.isatty():
             from grindsense.live.outputs import readout
 
-            stack.enter_context(readout.showing(watcher.board))
-        watcher.run()
+            stack.enter_context(readout.showing(station.board))
+        station.run()
 
 
 def _print_piped(lines: str) -> None:

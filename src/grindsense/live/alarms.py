@@ -1,6 +1,8 @@
-"""Alarms with hysteresis and a hold time, on the source's own clock."""
+"""Alarms: the rules that raise and clear them, with hysteresis and a hold time, and which of them are active."""
 
 import math
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +10,9 @@ from typing import Any
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
-from grindsense.frontends.windows import Windows
+from grindsense.model.countdown import is_rising
 from grindsense.model.model import Model
+from grindsense.monitor.stream import Stream
 
 HOLD_S = 0.5
 CLEARS_UNDER = 0.9
@@ -22,77 +25,121 @@ Row = Mapping[str, Any]
 
 
 def tool_of(row: Row) -> str:
+    """The tool that a row names, or "" where rows name none."""
     return row.get("tool") or ""
 
 
-@dataclass
-class Alarm:
-    """`judge` tells whether a row speaks for the alarm, against it, or neither. It must do so for `hold_s`.
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """What raises one alarm. `condition` tells whether a row speaks for it, against it, or neither.
 
-    `limit` and `classes` are what it watches for, to be drawn. `raised` holds the tools that it is raised for;
-    where rows name none, the tool is "".
+    The alarm changes once `hold_rows` further rows have agreed. `limit` and `classes` are what it watches for.
     """
 
     kind: str
     message: str
     target: str
-    hold_s: float
-    judge: Callable[[Row], bool | None]
+    condition: Callable[[Row], bool | None]
+    hold_rows: int = 0
     limit: float | None = None
     classes: Sequence[str] = ()
-    raised: frozenset[str] = frozenset()
-    _since_s: float | None = None
-    _last_s: float = -math.inf
-
-    def toggle(self, tool: str = "") -> None:
-        self.raised ^= {tool}
 
     def message_for(self, tool: str) -> str:
         return f"{self.message} ({tool})" if tool else self.message
 
-    def changes(self, row: Row) -> bool:
-        if row["target"] != self.target:
+
+class Alarms:
+    """The alarms of one station. `active` holds each by its message, as the event that raised it.
+
+    An event is the message on TOPIC/alarms. The methods return the events that they cause.
+    """
+
+    def __init__(self, model: Model, rules: Sequence[Rule]) -> None:
+        self.rules, self._model = rules, model
+        self.active: dict[str, Row] = {}
+        self._agreeing: Counter[Rule] = Counter()
+
+    def restore(self, saved: Iterable[Row]) -> None:
+        """Make these active again, with no new event, if a rule would still have raised them."""
+        for event in saved:
+            if any(self._would_raise(rule, event) for rule in self.rules):
+                self.active[event["message"]] = event
+
+    def update(self, row: Row) -> list[Row]:
+        """Rows count towards the hold, and time does not. So a gap or bad data neither shortens nor restarts it."""
+        events = []
+        for rule in self.rules:
+            if rule.target != row["target"] or (row["status"] == "bad-data" and rule.kind != "bad-data"):
+                continue
+            is_active = rule.message_for(tool_of(row)) in self.active
+            self._agreeing[rule] = 0 if rule.condition(row) in (None, is_active) else self._agreeing[rule] + 1
+            if self._agreeing[rule] > rule.hold_rows:
+                self._agreeing[rule] = 0
+                events += self.set(rule, row, not is_active)
+        return events
+
+    def dressed(self, tool: str, source: str) -> list[Row]:
+        return [
+            event
+            for rule in self.rules
+            if rule.kind == "dress"
+            for name in dict.fromkeys(["", tool])
+            for event in self.set(rule, {"target": rule.target, "tool": name or None, "file": source}, False)
+        ]
+
+    def set(self, rule: Rule, row: Row, is_raised: bool) -> list[Row]:
+        """Raise or clear an alarm for the row's tool, unless it is so already."""
+        message = rule.message_for(tool_of(row))
+        if is_raised == (message in self.active):
+            return []
+        event = {"alarm": rule.kind, "raised": is_raised, "message": message, "time": time.time()}
+        event |= {name: row.get(name) for name in ("target", "estimate", "end_s", "tool", "file")}
+        event["limit"] = rule.limit
+        if is_raised:
+            self.active[message] = event
+        else:
+            del self.active[message]
+        return [event]
+
+    def _would_raise(self, rule: Rule, event: Row) -> bool:
+        if rule.message_for(tool_of(event)) != event["message"]:
             return False
-        now_s = row["end_s"] or 0.0
-        length_s = now_s - (row["start_s"] or 0.0)
-        # After a gap, nothing shows that the condition held in between.
-        if not 0 <= now_s - self._last_s <= max(2 * length_s, self.hold_s):
-            self._since_s = None
-        self._last_s = now_s
-        if self.judge(row) in (None, tool_of(row) in self.raised):
-            self._since_s = None
-            return False
-        self._since_s = now_s if self._since_s is None else self._since_s
-        if now_s - self._since_s < self.hold_s - 1e-9:
-            return False
-        self._since_s = None
-        self.toggle(tool_of(row))
-        return True
+        if rule.kind != "dress" or rule.limit is None:
+            return True
+        # Under a laxer limit than it was given for, the advice to dress may no longer be true.
+        curve = self._model.heads[self._model.targets.index(rule.target)].curve
+        return bool((rule.limit - event["limit"]) * (1 if is_rising(curve) else -1) <= 0)
 
 
-def alarms_for(model: Model, over: Iterable[str] = (), worn: Sequence[str] = (), hold_s: float = HOLD_S) -> list[Alarm]:
-    """`over` holds limits, as VALUE or TARGET=VALUE, and `worn` classes. A pass or table row needs no hold time."""
-    head, is_windowed = model.heads[0], isinstance(model.front, Windows)
-    hold_s, status_s = (hold_s, max(hold_s, _STATUS_HOLD_S)) if is_windowed else (0, 0)
-    alarms = [alarm for word in over for alarm in _limits(model, word, hold_s)]
+def rules_for(
+    stream: Stream,
+    limit: float | None = None,
+    over: Iterable[str] = (),
+    worn: Sequence[str] = (),
+    hold_s: float = HOLD_S,
+) -> list[Rule]:
+    """`limit` is the wear at which to dress, `over` holds VALUE or TARGET=VALUE, and `worn` holds classes."""
+    model, head = stream.model, stream.model.heads[0]
+    # A pass or a table row needs no hold time.
+    hold, status_hold = (
+        math.ceil(min(seconds / stream.hop_s, 1e12) - 1e-6) if stream.hop_s else 0
+        for seconds in (hold_s, max(hold_s, _STATUS_HOLD_S))
+    )
+    rules = [rule for word in over for rule in _limit_rules(model, word, hold)]
     if worn and not model.study.classifies:
         raise GrindsenseError("--worn needs a model that estimates classes. For a number, use --over.")
-    if worn or (model.study.task == "state" and model.study.classes):
-        classes = expand(worn, head.classes, owner="the model", kind="class") if worn else [head.classes[-1]]
+    if classes := expand(worn, head.classes, owner="the model", kind="class") if worn else model.worn_classes:
         message = f"{head.target}: {' or '.join(classes)}"
-        alarms.append(Alarm("worn", message, head.target, hold_s, partial(_worn, classes), classes=classes))
-    if model.study.task == "wear":
-        for target in model.targets:
-            message = "Dress now" if len(model.targets) == 1 else f"Dress now: {target}"
-            alarms.append(Alarm("dress", message, target, 0, _dress))
-    return [
-        *alarms,
-        Alarm("unfamiliar", "Unlike the training data", head.target, status_s, _unfamiliar),
-        Alarm("bad-data", "Bad sensor data", head.target, status_s, lambda row: row["status"] == "bad-data"),
-    ]
+        rules.append(Rule("worn", message, head.target, partial(_is_worn, classes), hold, classes=classes))
+    for target in model.targets if limit is not None else ():
+        suffix = f": {target}" if model.targets[1:] else ""
+        rules.append(Rule("dress", f"Dress now{suffix}", target, _must_dress, limit=limit))
+    for status, message in (("unfamiliar", "Unlike the training data"), ("bad-data", "Bad sensor data")):
+        rules.append(Rule(status, message, head.target, partial(_has_status, status), status_hold))
+    return list({rule.message: rule for rule in rules}.values())
 
 
-def _limits(model: Model, word: str, hold_s: float) -> list[Alarm]:
+def _limit_rules(model: Model, word: str, hold: int) -> list[Rule]:
     if model.study.classifies:
         raise GrindsenseError("--over needs a model that estimates a number. For classes, use --worn.")
     name, _, number = word.rpartition("=")
@@ -104,25 +151,25 @@ def _limits(model: Model, word: str, hold_s: float) -> list[Alarm]:
         raise GrindsenseError(f'--over takes a positive VALUE or TARGET=VALUE, not "{word}".')
     units = {head.target: head.unit for head in model.heads}
     return [
-        Alarm("over", f"{target} over {limit:g} {units[target]}".strip(), target, hold_s, partial(_over, limit), limit)
+        Rule("over", f"{target} over {limit:g} {units[target]}".strip(), target, partial(_is_over, limit), hold, limit)
         for target in expand([name.strip() or "*"], model.targets, owner="the model", kind="target")
     ]
 
 
-def _over(limit: float, row: Row) -> bool | None:
+def _is_over(limit: float, row: Row) -> bool | None:
     if row["estimate"] is None:
         return None
     size = abs(row["estimate"])
     return True if size > limit else False if size < CLEARS_UNDER * limit else None
 
 
-def _worn(classes: Sequence[str], row: Row) -> bool | None:
+def _is_worn(classes: Sequence[str], row: Row) -> bool | None:
     return row["estimate"] in classes if row["status"] == "ok" and row["confidence"] >= SURE else None
 
 
-def _dress(row: Row) -> bool | None:
+def _must_dress(row: Row) -> bool | None:
     return {"dress now": True, "fine": False}.get(row.get("verdict") or "")
 
 
-def _unfamiliar(row: Row) -> bool | None:
-    return None if row["status"] == "bad-data" else bool(row["status"] == "unfamiliar")
+def _has_status(status: str, row: Row) -> bool:
+    return bool(row["status"] == status)

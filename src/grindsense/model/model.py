@@ -117,5 +117,14 @@ class Model(Frozen):
     def targets(self) -> list[str]:
         return list(dict.fromkeys(head.target for head in self.heads))
 
+    @property
+    def estimates_wear(self) -> bool:
+        return self.study.task == "wear"
+
+    @property
+    def worn_classes(self) -> list[str]:
+        """The last class, where the classes are states of wear in their order."""
+        return [self.heads[0].classes[-1]] if self.study.task == "state" and self.study.classes else []
+
     def is_idle(self, rows: FeatureRows) -> Bools:
         return np.zeros(len(rows), bool) if self.idle is None else self.idle.predict(rows)[:, 0] > 0.5

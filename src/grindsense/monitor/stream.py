@@ -15,12 +15,19 @@ from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
+from grindsense.monitor.stream_lives import Lives
 from grindsense.readers.clock.losses import Evener
 
 OWNER = "the stream"
 
 
 class Stream(ABC):
+    lives: Lives | None = None
+    """What is remembered of each tool, where rows are passes or come from a table."""
+    window_s: float | None = None
+    hop_s: float | None = None
+    """The length of a window and the time from one to the next, where rows are windows."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.channels = [sensor.name for sensor in model.front.sensors]
@@ -37,6 +44,12 @@ class Stream(ABC):
     @abstractmethod
     def finish(self) -> pl.DataFrame:
         """The estimates that the end of the samples completes. More may be pushed after it, as after a gap."""
+
+    def dressed(self, tool: str | None = None) -> None:
+        """The tool's next pass is its first since dressing. By default it is the latest tool."""
+        if self.lives is None:
+            raise GrindsenseError("this model follows no tool's wear, so it takes no dressing.")
+        self.lives.dressed(tool)
 
     def _array(self, samples: Any) -> Floats:
         """[samples, channels] from an array of that shape, one sample, or the samples of the only channel."""
@@ -85,6 +98,10 @@ class SampleStream(Stream):
         values, times = self._evener.finish()
         return pl.concat([self._take(values, times), self._end()]) if len(times) else self._end()
 
+    def estimates_of(self, piece: pl.DataFrame) -> pl.DataFrame:
+        """The estimates for what `pieces_of` made of a finished recording, as the next of this stream."""
+        return piece.drop("file")
+
     @abstractmethod
     def _start(self) -> None: ...
 
@@ -118,6 +135,9 @@ class WindowStream(SampleStream):
     def _start(self) -> None:
         model = self.model
         assert isinstance(model.front, Windows)
+        self.window_s, self.hop_s = (
+            count / model.front.signal.rate_hz for count in (model.front.size, model.front.hop)
+        )
         self._cutter = WindowCutter(model.front, model.features, self.rate_hz, raw=model.reads_windows)
 
     def _take(self, values: Floats, times: Floats) -> pl.DataFrame:

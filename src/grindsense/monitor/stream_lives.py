@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
-from grindsense.frontends.rows import LIFE, FeatureRows
+from grindsense.core.errors import no_such
+from grindsense.frontends.rows import AGE, LIFE, FeatureRows
 from grindsense.model.context import AGE_COLUMN, STEP_COLUMN
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
@@ -55,14 +56,27 @@ class Lives:
         """The latest tool."""
         return next(reversed(self._lives))
 
-    def passes(self) -> int:
-        """How many passes of its life the latest tool has been seen to make."""
-        counts = self._lives[self.tool].counts
-        return 0 if counts[-1] else int(counts[0])
+    @property
+    def tools(self) -> list[str]:
+        """The tools that have made a pass or been dressed. The latest is last."""
+        return [tool for tool, life in self._lives.items() if life.counts[0] or life.counts[-1]]
 
-    def dressed(self) -> None:
-        """The latest tool's next pass is its first since dressing."""
-        self._lives[self.tool].counts[-1] = True
+    @property
+    def is_new(self) -> bool:
+        return not self.tools
+
+    def passes(self, tool: str | None = None) -> int:
+        """The number of the tool's last pass in its life, which may have begun before the first that was seen."""
+        seen, first_age, _, known, was_dressed = self._lives[self.tool if tool is None else tool].counts
+        clock = self._model.context.clock
+        unseen = max(round(first_age / clock.step) - 1, 0) if clock and known == AGE else 0
+        return 0 if was_dressed else int(seen + unseen)
+
+    def dressed(self, tool: str | None = None) -> None:
+        """The tool's next pass is its first since dressing. By default it is the latest tool."""
+        if tool is not None and tool not in self._lives:
+            raise no_such("the stream", "tool", tool, self.tools)
+        self._lives[self.tool if tool is None else tool].counts[-1] = True
 
     def judge(
         self, rows: FeatureRows, order: Floats, dressed: Bools, *, tool: str = "", starts_fresh: bool = False

@@ -13,6 +13,7 @@ from grindsense.cut.passes import LONGEST_PASS_S, PassFinder
 from grindsense.frontends.passes import Passes
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.model import Model
+from grindsense.monitor.estimates import pass_rows
 from grindsense.monitor.stream import SampleStream
 from grindsense.monitor.stream_lives import Lives
 
@@ -23,6 +24,8 @@ class PassStream(SampleStream):
     With None it decides as `predict` does, by whether the samples outlast twice the longest pass in training.
     `index` has one row, with the settings and the first pass's order or `dressed`.
     """
+
+    lives: Lives
 
     def __init__(
         self, model: Model, index: Index, rate_hz: float | None, limit: float | None, *, detect: bool | None
@@ -42,19 +45,17 @@ class PassStream(SampleStream):
         self._order = context.order_of(index)[0] if context.order in columns else np.nan
         self._is_dressed = "dressed" in columns and bool(index.flags("dressed")[0])
 
-    def dressed(self) -> None:
-        """The next pass to end is a fresh tool's first."""
-        self._order = np.nan
-        self.lives.dressed()
-
     def judge(self, rows: FeatureRows) -> pl.DataFrame:
         """The estimates for passes that are already described."""
         order, dressed = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
         # What was set is about the first pass, so a history that was restored outweighs it.
-        if not self.lives.passes():
+        if self.lives.is_new:
             order[:1], dressed[:1] = self._order, self._is_dressed
         self._order, self._is_dressed = np.nan, False
         return self.lives.judge(self._with_settings(rows), order, dressed)
+
+    def estimates_of(self, piece: pl.DataFrame) -> pl.DataFrame:
+        return self.judge(pass_rows(self.model, piece))
 
     def _end(self) -> pl.DataFrame:
         frame = self._ended(self._finder.finish() if self._finder else [(0, self._seen)] * bool(self._seen))

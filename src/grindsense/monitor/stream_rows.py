@@ -24,6 +24,8 @@ class RowStream(Stream):
     `values` stands in for any of these; its order and `dressed` are those of the first row.
     """
 
+    lives: Lives
+
     def __init__(self, model: Model, values: Mapping[str, object], limit: float | None) -> None:
         super().__init__(model)
         context = model.context
@@ -32,11 +34,6 @@ class RowStream(Stream):
         self._order = context.order_of(given)[0] if context.order in given.table.columns else np.nan
         self._is_dressed = "dressed" in given.table.columns and bool(given.flags("dressed")[0])
         self.lives = Lives(model, limit, follows=context.has_lives)
-
-    def dressed(self) -> None:
-        """The next row of the latest tool is its first since dressing."""
-        self._order = np.nan
-        self.lives.dressed()
 
     def push(self, samples: Any, times: Any = None) -> pl.DataFrame:
         """An estimate for each row of an array [rows, channels], a frame or a dict. Rows take no `times`."""
@@ -55,7 +52,7 @@ class RowStream(Stream):
 
         order = np.array(context.order_of(index)) if has(context.order) else np.full(count, np.nan)
         dressed = index.flags("dressed") if has("dressed") else np.zeros(count, bool)
-        if not self.lives.passes():
+        if self.lives.is_new:
             order[0] = order[0] if np.isnan(self._order) else self._order
             dressed[0] |= self._is_dressed
         self._order, self._is_dressed = np.nan, False

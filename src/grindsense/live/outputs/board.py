@@ -6,10 +6,8 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
-from grindsense.core.names import by_number
-from grindsense.frontends.windows import Windows
-from grindsense.live.alarms import Alarm, Row, tool_of
-from grindsense.model.model import Model
+from grindsense.live.alarms import Alarms, Row, tool_of
+from grindsense.monitor.stream import Stream
 from grindsense.monitor.stream_lives import MOST_TOOLS
 
 _TRACE_ROWS = 300
@@ -23,28 +21,25 @@ class Board:
     Of several tools, it shows the estimates of the latest `tool` and the alarms of all.
     """
 
-    def __init__(
-        self, model: Model, source: str, alarms: Sequence[Alarm], limit: float | None, silence_s: float
-    ) -> None:
-        front = model.front
+    def __init__(self, stream: Stream, source: str, alarms: Alarms, limit: float | None, silence_s: float) -> None:
+        model = stream.model
         self.health: dict[str, Any] = {"skipped": 0, "overflows": 0, "rate_hz": None, "trouble": None, "passes": None}
         self.has_ended, self.tool = False, ""
         self._alarms, self._silence_s = alarms, silence_s
-        self._hop_s = front.hop / front.signal.rate_hz if isinstance(front, Windows) else None
-        self._window_s = front.size / front.signal.rate_hz if isinstance(front, Windows) else None
-        limits = {alarm.target: alarm.limit for alarm in alarms if alarm.limit}
+        self._hop_s = stream.hop_s
+        self._window_s = stream.window_s
+        limits = {rule.target: rule.limit for rule in alarms.rules if rule.kind == "over"}
         units = {head.target: head.unit for head in model.heads}
         self._facts = {
-            "task": model.study.task,
             "source": source,
             "simulated": model.study.simulated,
             "classes": model.heads[0].classes,
-            "worn": [name for alarm in alarms for name in alarm.classes],
+            "worn": [name for rule in alarms.rules for name in rule.classes],
             "hop_s": self._hop_s,
-            "counts": "pass" if model.study.task == "wear" else "row",
+            "counts": "pass" if model.estimates_wear else "row",
             "has_life": limit is not None,
             "span": _TRACE_ROWS,
-            "can_dress": model.study.task == "wear" and model.context.has_lives,
+            "can_dress": model.estimates_wear and model.context.has_lives,
             "targets": [
                 {"name": t, "unit": units[t], "limit": limits.get(t, limit), "limits_size": t in limits}
                 for t in model.targets
@@ -127,9 +122,9 @@ class Board:
                 "has_several": sum(map(bool, self._tools)) > 1,
                 "spent": dict(self._spent),
                 "alarms": [
-                    {"kind": alarm.kind, "message": alarm.message_for(tool), "target": alarm.target, "tool": tool}
-                    for alarm in self._alarms
-                    for tool in sorted(alarm.raised, key=by_number)
+                    {"kind": event["alarm"], "message": message, "target": event["target"], "tool": tool_of(event)}
+                    for message, event in self._alarms.active.copy().items()
+                    if event["alarm"] != "silent"
                 ],
                 "events": list(self._events),
             }

@@ -14,7 +14,6 @@ from grindsense.core.errors import GrindsenseError, optional
 from grindsense.live.outputs.board import Board
 from grindsense.live.sources.feed import log
 
-HOST, PORT = "127.0.0.1", 8765
 _FILES = {"": "text/html", "page.css": "text/css", "page.js": "text/javascript", "charts.js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
@@ -26,8 +25,10 @@ _HEADERS = {
 def _is_ours(header: str, bound: str) -> bool:
     """Another site can point a name of its own at this machine, but not an address, nor this machine's name."""
     try:
-        name, own = urlsplit(f"//{header}").hostname or "", socket.gethostname().lower()
-        return name in ("localhost", bound.lower(), own, f"{own}.local") or ipaddress.ip_address(name) is not None
+        name, machine = urlsplit(f"//{header}").hostname or "", socket.gethostname().lower()
+        return (
+            name in ("localhost", bound.lower(), machine, f"{machine}.local") or ipaddress.ip_address(name) is not None
+        )
     except ValueError:
         return False
 
@@ -59,7 +60,7 @@ def _application(board: Board, dress: Callable[[], None], host: str) -> Any:
 
 
 @contextmanager
-def serving(board: Board, dress: Callable[[], None], host: str = HOST, port: int = PORT) -> Iterator[str]:
+def serving(board: Board, dress: Callable[[], None], host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
     """Serve the page and yield its address. Port 0 is any free one."""
     uvicorn = optional("uvicorn", extra="live", purpose="The dashboard")
     config = uvicorn.Config(

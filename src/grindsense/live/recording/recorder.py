@@ -14,9 +14,9 @@ import polars as pl
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
-from grindsense.live.intake import Intake
+from grindsense.live.inputs.parsing import SampleParser
 from grindsense.live.recording.index_row import csv_line
-from grindsense.live.sources.feed import Block, Break, Feed, Source, Whole, log
+from grindsense.live.sources.feed import Block, Break, Feed, FinishedFile, Source, log
 from grindsense.live.timing import Timing
 
 _SYNC_S = 1.0
@@ -35,14 +35,14 @@ class Recorder:
         self.stop = threading.Event()
         self.rows, self.seconds = 0, 0.0
         self._source, self._path, self._most_s = source, path, seconds
-        self._feed, self._intake = Feed(source, silence_s), Intake(source.name, reading)
+        self._feed, self._parser = Feed(source, silence_s), SampleParser(source.name, reading)
         self._silence_s = silence_s
         self._timing: Timing | None = None
         self._header, self._is_anew, self._earlier_s = b"", False, 0.0
 
     @property
     def skipped(self) -> int:
-        return self._intake.skipped
+        return self._parser.skipped
 
     def run(self, begun: Callable[[], None]) -> None:
         """Until the source ends, the time is up or `stop` is set. `begun` follows the first rows.
@@ -79,10 +79,10 @@ class Recorder:
         for items in self._feed.batches(self.stop):
             rows = self.rows
             for item in items:
-                assert not isinstance(item, Whole)
+                assert not isinstance(item, FinishedFile)
                 if isinstance(item, Break) and rows:
                     log.warning(f"note: a gap of {item.seconds:.1f} s in the data.")
-                write(self._intake.take(item))
+                write(self._parser.take(item))
                 self._is_anew |= isinstance(item, Break) and item.anew
             now = time.monotonic()
             if self.rows > rows:
@@ -94,8 +94,8 @@ class Recorder:
                 os.fsync(file.fileno())
                 synced_at = now
         if not self._feed.has_ended:
-            self._intake.take(Break())
-        write(self._intake.finish())
+            self._parser.take(Break())
+        write(self._parser.finish())
 
     def _append(self, file: io.FileIO, block: Block) -> None:
         if self._is_anew:

@@ -41,7 +41,7 @@ class Break:
 
 
 @dataclass(frozen=True, eq=False)
-class Whole:
+class FinishedFile:
     """A finished recording: its files by index column, or the `recording` itself. `dressed` starts a tool's life.
 
     `again` says that the file was sent before, and has changed since.
@@ -54,7 +54,7 @@ class Whole:
     again: bool = False
 
 
-Item = bytes | Block | Break | Whole
+Item = bytes | Block | Break | FinishedFile
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Feed:
     def send(self, item: Item) -> None:
         # A finished recording weighs enough that only a few wait at a time.
         size = len(item) if isinstance(item, bytes) else item.values.nbytes if isinstance(item, Block) else 0
-        self._backlog.put((time.monotonic(), item), 1 << 18 if isinstance(item, Whole) else size)
+        self._backlog.put((time.monotonic(), item), 1 << 18 if isinstance(item, FinishedFile) else size)
 
     def batches(self, stop: threading.Event) -> Generator[list[Item], None, None]:
         """What has arrived, at least every `TICK_S`, until the source ends or `stop` is set."""
@@ -155,6 +155,6 @@ def _joined(items: list[Item]) -> list[Item]:
     """Parsing costs about as much for one line as for a hundred."""
     joined: list[Item] = []
     for is_text, run in groupby(items, lambda item: isinstance(item, bytes)):
-        own = list(run)
-        joined += [b"".join(own)] if is_text else own  # type: ignore[arg-type]
+        alike = list(run)
+        joined += [b"".join(alike)] if is_text else alike  # type: ignore[arg-type]
     return joined

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grindsense.core.names import by_number
-from grindsense.live.sources.feed import Feed, Whole, log
+from grindsense.live.sources.feed import Feed, FinishedFile, log
 from grindsense.readers.read import FORMATS
 from grindsense.readers.source import PACKED_SUFFIXES
 
@@ -51,9 +51,9 @@ class Folder:
                 feed.send(arrival)
             feed.closed.wait(pause_s)
 
-    def poll(self) -> list[Whole]:
+    def poll(self) -> list[FinishedFile]:
         marks = dict(_recordings(self._path))
-        own = sorted((p for p in marks if self._sent.get(p) != marks[p] and not self._is_partner(p)), key=by_number)
+        unsent = sorted((p for p in marks if self._sent.get(p) != marks[p] and not self._is_partner(p)), key=by_number)
         found = {
             (column, re.sub(rf"[-_. ]{re.escape(name)}$", "", _stem(path))): path
             for column, name in self._partners.items()
@@ -73,11 +73,11 @@ class Folder:
         self._sent = {path: mark for path, mark in self._sent.items() if path in marks}
         settled = {path for path, (mark, since) in self._since.items() if mark[0] and now - since >= self._settle_s}
         arrivals, waiting, ready = [], {}, 0
-        for path in (path for path in own if path in settled):
+        for path in (path for path in unsent if path in settled):
             paths = {"file": path} | {c: found[c, _stem(path)] for c in self._partners if (c, _stem(path)) in found}
             if not settled.issuperset(paths.values()):
                 break
-            arrivals.append(Whole(str(path), paths, again=path in self._sent))
+            arrivals.append(FinishedFile(str(path), paths, again=path in self._sent))
             if not all(map(_opens, paths.values())):
                 # On Windows, a logger may keep others out until it has finished.
                 awaited = "permission to read it"
@@ -93,7 +93,7 @@ class Folder:
             if path not in self._waiting:
                 log.warning(f"note: {path} waits for {awaited}.")
         self._waiting = waiting
-        self._sent |= {whole.paths["file"]: marks[whole.paths["file"]] for whole in arrivals[:ready]}
+        self._sent |= {file.paths["file"]: marks[file.paths["file"]] for file in arrivals[:ready]}
         return arrivals[:ready]
 
     def _is_partner(self, path: Path) -> bool:

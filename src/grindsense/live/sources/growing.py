@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.live.sources.feed import Break, Feed, log
-from grindsense.live.sources.files import POLL_S, READ_BYTES, Recoder
+from grindsense.live.sources.finite import POLL_S, READ_BYTES, Recoder
 
 _TAIL_BYTES = 256
 

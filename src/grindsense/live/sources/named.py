@@ -11,10 +11,9 @@ from grindsense.align.grid import on_one_clock
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
-from grindsense.frontends.table import FeatureTable
 from grindsense.live.broker import Address, subscribe
-from grindsense.live.sources.feed import Block, Break, Source, Whole
-from grindsense.live.sources.files import named_pipe, pipe, replay
+from grindsense.live.sources.feed import Block, Break, FinishedFile, Source
+from grindsense.live.sources.finite import named_pipe, pipe, replay
 from grindsense.live.sources.folder import Folder
 from grindsense.live.sources.growing import follow
 from grindsense.live.sources.port import read_port
@@ -49,8 +48,8 @@ def source_named(
         source = Source(name, _folder(path, reader, settle_s).run, sends_files=True)
     elif existing(path).suffix.lower() not in _NOT_TEXT and speed is None:
         source = Source(name, partial(follow, path), rereads=True)
-    elif isinstance(reader, Model) and isinstance(reader.front, FeatureTable):
-        return Source(name, lambda feed: feed.send(Whole(name, {"file": path})), endless=False)
+    elif isinstance(reader, Model) and reader.front.kind == "table":
+        return Source(name, lambda feed: feed.send(FinishedFile(name, {"file": path})), endless=False)
     else:
         return Source(name, partial(replay, _recorded(path, reader), speed or math.inf), endless=False)
     if speed is not None:

@@ -7,8 +7,8 @@ from itertools import count, cycle
 import numpy as np
 
 from grindsense.core.recording import Channel, Recording
-from grindsense.live.sources.feed import Block, Feed, Source, Whole
-from grindsense.live.sources.files import replay
+from grindsense.live.sources.feed import Block, Feed, FinishedFile, Source
+from grindsense.live.sources.finite import replay
 from grindsense.simulate import belt, grinder, rotary, surface
 from grindsense.simulate.files import Log
 
@@ -49,6 +49,6 @@ def _passes(seed: int, speed: float, feed: Feed) -> None:
                 for log in (made.drives, made.dynamometer)
                 for channel, values in log.channels.items()
             )
-            feed.send(Whole(name, {}, Recording(name, channels), dressed=number == 1))
+            feed.send(FinishedFile(name, {}, Recording(name, channels), dressed=number == 1))
             if feed.closed.wait(_PASS_S / speed):
                 return

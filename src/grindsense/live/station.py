@@ -1,4 +1,4 @@
-"""A model on a source: estimates out, alarms raised, and the tool's history kept."""
+"""A station is a model on a source: estimates out, alarms raised, and the tool's history kept."""
 
 import json
 import math
@@ -12,18 +12,16 @@ from pathlib import Path
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.live.alarms import HOLD_S, Alarm, Row, alarms_for
-from grindsense.live.estimating.files import WholeJudge
-from grindsense.live.estimating.rows import RowJudge
-from grindsense.live.estimating.samples import SampleJudge
+from grindsense.live.alarms import HOLD_S, Alarms, Row, Rule, rules_for
 from grindsense.live.history import HistoryFile
+from grindsense.live.inputs.files import SeenFiles
+from grindsense.live.inputs.rows import RowInput
+from grindsense.live.inputs.samples import SampleInput
 from grindsense.live.outputs.board import Board
 from grindsense.live.outputs.publisher import Publisher
-from grindsense.live.sources.feed import Break, Feed, Item, Source, Whole, log
-from grindsense.live.standing import Standing
+from grindsense.live.sources.feed import Break, Feed, FinishedFile, Item, Source, log
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.stream import SampleStream
-from grindsense.monitor.stream_passes import PassStream
 from grindsense.monitor.stream_rows import RowStream
 
 SILENCE_S, FILE_SILENCE_S = 3.0, 600.0
@@ -53,7 +51,7 @@ def json_rows(file: str, frame: pl.DataFrame) -> list[Row]:
     return [dict(zip(names, (file, *row), strict=True)) for row in rows]
 
 
-class Watcher:
+class Station:
     """`write` gets the estimates as JSON lines. Any thread may set `stop` or `dress`."""
 
     def __init__(self, monitor: Monitor, source: Source, options: Options, write: Callable[[str], object]) -> None:
@@ -62,35 +60,35 @@ class Watcher:
         self.publisher: Publisher | None = None
         detect = False if source.sends_files else True if source.endless or options.split else None
         stream = self._stream = monitor.stream(values=options.values, limit=options.limit, detect=detect)
-        self._lives = stream.lives if isinstance(stream, PassStream | RowStream) else None
-        alarms = alarms_for(model, options.over, options.worn, options.hold_s)
+        self._lives = stream.lives
+        limit = model.study.limit if options.limit is None else options.limit
+        self._alarms = Alarms(model, rules_for(stream, limit, options.over, options.worn, options.hold_s))
         self._history = HistoryFile(options.state, model, options.tool, self._lives) if options.state else None
         done = self._history.stretches if self._history and source.rereads and self._lives else None
         owner = "the input" if source.name == "-" else source.name
-        self._judge: SampleJudge | RowJudge
+        self._input: SampleInput | RowInput
         if isinstance(stream, RowStream):
-            self._judge = RowJudge(stream, owner, options.values, done)
+            self._input = RowInput(stream, owner, options.values, done)
         else:
             assert isinstance(stream, SampleStream)
-            self._judge = SampleJudge(stream, owner, done)
-        self._wholes = WholeJudge(
-            stream, options.values, self._history.files if self._history else {}, split=options.split
-        )
-        self._silent = Alarm("silent", f"No data from {owner}", "", 0, lambda row: None)
-        is_sparse = source.sends_files or isinstance(stream, RowStream)
+            self._input = SampleInput(stream, owner, options.values, done, split=options.split)
+        self._seen = SeenFiles(self._history.files if self._history else {})
+        self._silent = Rule("silent", f"No data from {owner}", "", lambda row: None)
+        is_sparse = source.sends_files or self._input.is_sparse
         silence_s = options.silence_s or (FILE_SILENCE_S if is_sparse else SILENCE_S)
         self._feed = Feed(source, silence_s)
-        limit = model.study.limit if options.limit is None else options.limit
-        self._standing = Standing(model, alarms, limit, self._history.raised if self._history and self._lives else {})
-        self.board = Board(model, source.name, alarms, limit, silence_s)
+        if self._history and self._lives:
+            self._alarms.restore(self._history.raised.values())
+            self._history.raised = self._alarms.active
+        self.board = Board(stream, source.name, self._alarms, limit, silence_s)
         self._told_skipped, self._told_at, self._count = 0, -_SKIPPED_EVERY_S, 0
         self._unsaved_at: float | None = None
         self._is_marker_stuck = False
 
     @property
     def raised(self) -> list[Row]:
-        """The alarms that stand, each as it was raised."""
-        return list(self._standing.raised.values())
+        """The active alarms, each as it was raised."""
+        return list(self._alarms.active.values())
 
     def run(self) -> None:
         """Until the source ends or `stop` is set. A pass that is under way at `stop` is not judged."""
@@ -110,14 +108,14 @@ class Watcher:
             self._tell(f"{facts['message']}, since before this start", "", is_raised=True)
         for items in batches:
             self._dress_if_told()
-            received = self._judge.received
+            received = self._input.received
             for item in items:
                 self._take(item)
-            if self._judge.received > received:
+            if self._input.received > received:
                 self.board.heard()
-            self._emit_all(self._judge.estimates())
+            self._emit_all(self._input.estimates())
             # Time spent on a slow consumer, or on compiling, is no silence of the source. Nor is its end.
-            if self._judge.received > received:
+            if self._input.received > received:
                 self._report_health("live")
             elif not self._feed.has_ended:
                 self._report_health(self.board.status)
@@ -125,7 +123,7 @@ class Watcher:
                 self._save()
             self._remove_marker()
         if self._feed.has_ended:
-            self._emit_all(self._judge.finish())
+            self._emit_all(self._input.finish())
         if self._unsaved_at:
             self._save()
             self._remove_marker()
@@ -135,15 +133,15 @@ class Watcher:
             raise GrindsenseError(f"{self.source.name} ended before a whole window, pass or row. Send more data.")
 
     def _take(self, item: Item) -> None:
-        if not isinstance(item, Whole):
-            if isinstance(item, Break) and self._judge.received and not item.anew:
+        if not isinstance(item, FinishedFile):
+            if isinstance(item, Break) and self._input.received and not item.anew:
                 self._note(f"a gap of {item.seconds:.1f} s in the data")
-            self._emit_all(self._judge.take(item))
+            self._emit_all(self._input.take(item))
             return
         if item.dressed:
             self.dress.set()
             self._dress_if_told()
-        for name, frame in self._wholes.take(item):
+        for name, frame in self._input.take_file(item) if self._seen.is_new(item) else ():
             self.board.heard()
             self._emit(name, frame)
 
@@ -158,7 +156,7 @@ class Watcher:
         lines = [json.dumps(row) for row in rows]
         self._count += len(rows)
         # A pass is not judged again after a restart, so its alarms are saved together with it.
-        changes = [facts for row in rows for facts in self._standing.judge(row)]
+        changes = [facts for row in rows for facts in self._alarms.update(row)]
         if self._lives or self.source.sends_files:
             self._save()
         self.board.add(rows, self._lives.passes() if self._lives else None)
@@ -180,13 +178,13 @@ class Watcher:
         self.board.note(message if is_raised else f"Cleared: {message}", is_raised)
 
     def _dress_if_told(self) -> None:
-        if not isinstance(self._stream, PassStream | RowStream):
+        if not self._lives:
             return
         if not ((self._history and self._history.has_new_marker()) or self.dress.is_set()):
             return
         self.dress.clear()
         self._stream.dressed()
-        changes = self._standing.dressed(self._stream.lives.tool, self.source.name)
+        changes = self._alarms.dressed(self._lives.tool, self.source.name)
         self._save()
         self.board.dressed()
         self._note("dressed: the next pass is a fresh tool's first")
@@ -216,14 +214,14 @@ class Watcher:
             self._unsaved_at = time.monotonic()
 
     def _report_health(self, status: str) -> None:
-        feed, skipped, now = self._feed, self._judge.skipped, time.monotonic()
+        feed, skipped, now = self._feed, self._input.skipped, time.monotonic()
         self.board.health |= {"skipped": skipped, "overflows": feed.overflows, "trouble": feed.trouble.why}
-        self.board.health |= {"rate_hz": self._judge.rate_hz, "passes": self._lives.passes() if self._lives else None}
+        self.board.health |= {"rate_hz": self._input.rate_hz, "passes": self._lives.passes() if self._lives else None}
         if skipped > self._told_skipped and now - self._told_at >= _SKIPPED_EVERY_S:
             self._note(f"{skipped} torn or garbled line(s) skipped so far")
             self._told_skipped, self._told_at = skipped, now
-        if status in ("silent", "live") and (status == "silent") != bool(self._silent.raised):
-            self._announce([self._standing.toggle(self._silent, {"file": self.source.name})])
+        if status in ("silent", "live"):
+            self._announce(self._alarms.set(self._silent, {"file": self.source.name}, status == "silent"))
         if self.publisher:
             self.publisher.status(status)
 

@@ -13,7 +13,7 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
 from grindsense.live.sources.feed import Source
 from grindsense.live.sources.named import source_named
-from grindsense.live.watcher import Options, Watcher, json_rows
+from grindsense.live.station import Options, Station, json_rows
 
 
 def rows_of(text):
@@ -160,7 +160,7 @@ def test_a_source_that_ends_while_its_consumer_is_slow_was_not_silent(rig, clock
 
     monitor = grindsense.load(rig.model("force"))
     monitor = grindsense.Monitor(monitor.model.but(files=monitor.files(rate=100)))
-    Watcher(monitor, Source("-", send, endless=False), Options(), write).run()
+    Station(monitor, Source("-", send, endless=False), Options(), write).run()
     assert (is_writing.is_set(), "No data" in caplog.text) == (True, False)
 
 

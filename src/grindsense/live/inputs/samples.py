@@ -2,20 +2,24 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Floats
-from grindsense.core.errors import no_such
+from grindsense.core.errors import GrindsenseError, no_such
+from grindsense.core.index import Index
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
-from grindsense.live.intake import Intake
-from grindsense.live.sources.feed import Block, Break
+from grindsense.live.inputs.parsing import SampleParser
+from grindsense.live.sources.feed import Block, Break, FinishedFile, log
 from grindsense.live.timing import Timing
+from grindsense.monitor.pieces import HeldTake, Job, bad_frame, pieces_of
 from grindsense.monitor.stream import SampleStream
+from grindsense.monitor.takes import Stretch, Take
 
 # A rate comes from at least this many stamps and seconds, and from all that a quick source sends in this time.
 _FEWEST_STAMPS, _SHORTEST_S, _PATIENCE_S = 32, 1.0, 0.5
@@ -42,28 +46,43 @@ class _Signature:
         return bool(self.key)
 
 
-class SampleJudge:
-    """`done` tells for a recording, by its `_Signature`, up to which time it was judged earlier."""
+class SampleInput:
+    """The input of a model that reads signals.
 
-    def __init__(self, stream: SampleStream, owner: str, done: dict[str, float] | None = None) -> None:
+    `done` tells for a recording, by its `_Signature`, up to which time it was judged earlier.
+    """
+
+    is_sparse = False
+
+    def __init__(
+        self,
+        stream: SampleStream,
+        owner: str,
+        values: Mapping[str, object],
+        done: dict[str, float] | None = None,
+        *,
+        split: bool = False,
+    ) -> None:
+        index = stream.model.context.given(Index("the input", Path(), pl.DataFrame({"file": [""]})), values)
+        self._job = Job(stream.model, index, split=split)
         self._stream, self._owner, self._done = stream, owner, done
         files = stream.model.files
         reading = files.readings.get("file", Reading())
-        own = reading if files.rate_overrides else reading.but(rate=None)
-        self._intake = Intake(owner, own, stream.channels, reading.rate)
+        applied = reading if files.rate_overrides else reading.but(rate=None)
+        self._parser = SampleParser(owner, applied, stream.channels, reading.rate)
         self.received = 0
         self._forget()
 
     @property
     def skipped(self) -> int:
-        return self._intake.skipped
+        return self._parser.skipped
 
     @property
     def rate_hz(self) -> float | None:
         return self._timing.recent_hz if self._timing else None
 
     def take(self, item: bytes | Block | Break) -> Iterator[pl.DataFrame]:
-        self._hold(self._intake.take(item))
+        self._hold(self._parser.take(item))
         if isinstance(item, Break) and item.anew:
             yield from self._end()
 
@@ -73,8 +92,22 @@ class SampleJudge:
             yield from self._release()
 
     def finish(self) -> Iterator[pl.DataFrame]:
-        self._hold(self._intake.finish())
+        self._hold(self._parser.finish())
         yield from self._end()
+
+    def take_file(self, file: FinishedFile) -> Iterator[tuple[str, pl.DataFrame]]:
+        """The name and the estimates of each recording in the file, as `predict` gives them."""
+        take = Take(file.name, file.paths, (Stretch(0),))
+        if file.recording:
+            take = HeldTake(take.name, take.paths, take.stretches, file.recording)
+        [pieces] = pieces_of(self._job, [take])
+        if isinstance(pieces, GrindsenseError):
+            log.warning(f"note: {pieces}")
+            # The tool made the pass even so, and is a pass older.
+            pieces = [(0, bad_frame(self._job, file.name, 0))]
+        for _, piece in pieces:
+            if len(piece):
+                yield piece["file"][0], self._stream.estimates_of(piece)
 
     def _forget(self) -> None:
         self._held: list[Block] = []

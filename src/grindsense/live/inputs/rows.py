@@ -2,27 +2,34 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError, no_such
-from grindsense.core.names import find
+from grindsense.core.index import Index
+from grindsense.core.names import find, find_column, key_for
 from grindsense.core.recording import Reading
-from grindsense.live.estimating.tool_rows import with_tools
-from grindsense.live.sources.feed import Block, Break, log
+from grindsense.live.sources.feed import Block, Break, FinishedFile, log
 from grindsense.monitor.stream_rows import RowStream
 from grindsense.readers import limits
 from grindsense.readers.cells import Kind, kind_of
 from grindsense.readers.dialect import SEPARATORS, is_comment, split
+from grindsense.readers.index import read_index
 from grindsense.readers.source import encoding_of
 
 _MOST_PREAMBLE_LINES = 200
 _PLACE = r"^[^:]*, line \d+: "
 
 
-class RowJudge:
-    """`done` tells for a table, by its first row, how many of its rows were judged earlier."""
+class RowInput:
+    """The input of a model that was trained on a feature table.
 
+    `done` tells for a table, by its first row, how many of its rows were judged earlier.
+    """
+
+    is_sparse = True
     rate_hz = None
 
     def __init__(
@@ -60,6 +67,21 @@ class RowJudge:
         yield from self.take(b"\n")
         if self._preamble and not self._names:
             raise self._no_header()
+
+    def take_file(self, file: FinishedFile) -> Iterator[tuple[str, pl.DataFrame]]:
+        try:
+            yield file.name, self._push(_as_written(read_index(file.paths["file"], self._stream.model.study.sheet)))
+        except GrindsenseError as fault:
+            log.warning(f"note: {file.name} is left out: {fault}")
+
+    def _push(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The rows' estimates, with a column `tool` if the rows name theirs and `values` does not."""
+        estimates, model = self._stream.push(table), self._stream.model
+        group = model.context.group if model.context.has_lives else None
+        if group is None or key_for(group, self._values) or not find_column(group, table.columns):
+            return estimates
+        tools = pl.Series("tool", Index("the input", Path(), table).labels(group), pl.String)
+        return estimates.with_columns(tools.gather(np.arange(len(estimates)) // len(model.targets)))
 
     def _forget(self) -> None:
         self._tail, self._is_torn = b"", False
@@ -107,7 +129,7 @@ class RowJudge:
     def _judged(self, rows: list[tuple[int, dict[str, str]]]) -> Iterator[pl.DataFrame]:
         """`rows` are numbered. A fault in the very first is an error, since the command or the header may be wrong."""
         try:
-            estimates = with_tools(self._stream, self._values, pl.DataFrame([row for _, row in rows]))
+            estimates = self._push(pl.DataFrame([row for _, row in rows]))
         except GrindsenseError as fault:
             if len(rows) > 1:
                 yield from self._judged(rows[: len(rows) // 2])
@@ -123,3 +145,9 @@ class RowJudge:
             self._done.clear()
             self._done[self._key] = rows[-1][0]
         yield estimates
+
+
+def _as_written(index: Index) -> pl.DataFrame:
+    """As numbers, the tools 1.1 and 1.10 would be one. A stream reads a number from text just as well."""
+    padded = [name for name, rows in index.written.items() if rows]
+    return index.table.with_columns(pl.Series(name, index.labels(name), pl.String) for name in padded)

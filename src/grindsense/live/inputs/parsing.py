@@ -9,8 +9,8 @@ from grindsense.live.sources.feed import Block, Break, log
 from grindsense.readers.lines import LineParser
 
 
-class Intake:
-    """`names` and `rate_hz` serve a source that has no header or no clock."""
+class SampleParser:
+    """A source's items as blocks. `names` and `rate_hz` serve a source that has no header or no clock."""
 
     def __init__(self, owner: str, reading: Reading, names: Sequence[str] = (), rate_hz: float | None = None) -> None:
         self._arguments = reading, names, rate_hz, owner

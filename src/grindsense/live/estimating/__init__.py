@@ -1,1 +1,0 @@
-"""From what a source sends (samples, table rows or finished files) to estimates."""

@@ -1,0 +1,1 @@
+"""What a source sends (samples, table rows or finished files), fed into a model's stream."""

@@ -99,7 +99,7 @@ class SampleStream(Stream):
         return pl.concat([self._take(values, times), self._end()]) if len(times) else self._end()
 
     def estimates_of(self, piece: pl.DataFrame) -> pl.DataFrame:
-        """The estimates for what `pieces_of` made of a finished recording, as the next of this stream."""
+        """The estimates for what `estimate_entries` made of a finished recording, as the next of this stream."""
         return piece.drop("file")
 
     @abstractmethod

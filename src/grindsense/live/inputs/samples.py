@@ -17,9 +17,9 @@ from grindsense.core.recording import Reading
 from grindsense.live.inputs.parsing import SampleParser
 from grindsense.live.sources.feed import Block, Break, FinishedFile, log
 from grindsense.live.timing import Timing
-from grindsense.monitor.pieces import HeldTake, Job, bad_frame, pieces_of
+from grindsense.monitor.entries import Entry, Stretch
+from grindsense.monitor.estimates import Job, MemoryEntry, bad_frame, estimate_entries
 from grindsense.monitor.stream import SampleStream
-from grindsense.monitor.takes import Stretch, Take
 
 # A rate comes from at least this many stamps and seconds, and from all that a quick source sends in this time.
 _FEWEST_STAMPS, _SHORTEST_S, _PATIENCE_S = 32, 1.0, 0.5
@@ -97,10 +97,10 @@ class SampleInput:
 
     def take_file(self, file: FinishedFile) -> Iterator[tuple[str, pl.DataFrame]]:
         """The name and the estimates of each recording in the file, as `predict` gives them."""
-        take = Take(file.name, file.paths, (Stretch(0),))
+        entry = Entry(file.name, file.paths, (Stretch(0),))
         if file.recording:
-            take = HeldTake(take.name, take.paths, take.stretches, file.recording)
-        [pieces] = pieces_of(self._job, [take])
+            entry = MemoryEntry(entry.name, entry.paths, entry.stretches, file.recording)
+        [pieces] = estimate_entries(self._job, [entry])
         if isinstance(pieces, GrindsenseError):
             log.warning(f"note: {pieces}")
             # The tool made the pass even so, and is a pass older.

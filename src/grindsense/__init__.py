@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from grindsense.monitor.monitor import Monitor, load
     from grindsense.monitor.timeline import time_spent, timeline
     from grindsense.parallel.cluster import cluster
+    from grindsense.readers.read import register_format
     from grindsense.simulate.robot import plan as robot_plan
     from grindsense.training.result import Result
 
@@ -39,6 +40,7 @@ _HOMES = {
     "load": "monitor.monitor",
     "read": "api.reading",
     "read_all": "api.reading",
+    "register_format": "readers.read",
     "robot_plan": "simulate.robot:plan",
     "time_spent": "monitor.timeline",
     "timeline": "monitor.timeline",
@@ -63,6 +65,7 @@ __all__ = [
     "load",
     "read",
     "read_all",
+    "register_format",
     "robot_plan",
     "time_spent",
     "timeline",

@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 
 import grindsense
 from grindsense import GrindsenseError
-from grindsense.frontends.sensors import same_unit
+from grindsense.core.units import same_unit
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 import scipy.io
 
-from grindsense import readers
+import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
 from grindsense.readers.read import FORMATS, read, read_all
@@ -178,7 +178,7 @@ def test_sound_is_scaled_to_full_scale(tmp_path, name):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("suffix", [suffixes.split()[0] for suffixes in FORMATS] + [".dxd", ".zip"])
+@pytest.mark.parametrize("suffix", [*FORMATS, ".dwd", ".zip"])
 def test_a_file_that_is_not_what_its_suffix_says_is_refused_plainly(write, suffix):
     with pytest.raises(GrindsenseError, match=f"a{suffix}"):
         read(write(b"\x07not a recording" * 30, f"a{suffix}"))
@@ -205,23 +205,17 @@ def test_real_files_have_the_right_rate_length_and_first_value(shared):
             ), name
 
 
-NEW_FORMAT = """
-import numpy as np
-from grindsense.readers.table import Column, Table
+def test_a_registered_format_is_read_like_any_other(write, tmp_path, monkeypatch):
+    def two_clocks(path):
+        frame = pl.read_ipc(path)
+        return [frame, {"time": TIMES[::4], "T [K]": FORCE[::4]}]
 
-def read_npz(request):
-    with request.path.open("rb") as stream, np.load(stream) as file:
-        return [Table([Column(name, file[name]) for name in file if request.needs(name)])]
-"""
-
-
-def test_a_new_format_takes_one_file_and_one_line(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(readers, "__path__", [*readers.__path__, str(write(NEW_FORMAT, "new/npz.py").parent)])
-    monkeypatch.setitem(FORMATS, ".npz", "npz:read_npz")
-    np.savez(path := tmp_path / "a.npz", time=TIMES, Fz=FORCE, other=TIMES)
-    assert described(read(path, channels=["Fz"])) == [("Fz", "", 500, 200)]
-    with pytest.raises(GrindsenseError, match=r"b\.npz is damaged"):
-        read(write(path.read_bytes()[:99], "b.npz"))
+    monkeypatch.setitem(FORMATS, ".feather", None)
+    grindsense.register_format("Feather", two_clocks)
+    pl.DataFrame({"time": TIMES, "Fz [N]": FORCE, "other": TIMES}).write_ipc(path := tmp_path / "a.feather")
+    assert described(read(path, channels=["Fz", "T"])) == [("Fz", "N", 500, 200), ("T", "K", 125, 50)]
+    with pytest.raises(GrindsenseError, match=r"b\.feather is damaged"):
+        read(write(path.read_bytes()[:99], "b.feather"))
 
 
 def test_names_that_do_not_fit_a_sound_file_are_reported(tmp_path):

@@ -4,8 +4,7 @@ import polars as pl
 import pytest
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.readers import named_files
-from grindsense.readers.index import is_index, read_index
+from grindsense.readers.index import files, is_index, read_index
 
 PLAIN = (
     "file,tool,wear,dressed,state\na.csv,007,0.25,true,worn out\nruns/b c.csv,012,,,new\na.csv,007,1200.5,no,worn out\n"
@@ -147,8 +146,8 @@ def test_an_id_that_looks_like_a_power_of_ten_stays_text(write):
 
 def test_a_folder_is_listed_once_however_many_paths_come_from_another_machine(write, monkeypatch):
     rows = "".join(f"D:\\data\\runs\\{write('', f'runs/{number}.csv').name}\n" for number in range(20))
-    listed, neighbours = [], named_files.neighbours
-    monkeypatch.setattr(named_files, "neighbours", lambda path: listed.append(path) or neighbours(path))
+    listed, neighbours = [], files.neighbours
+    monkeypatch.setattr(files, "neighbours", lambda path: listed.append(path) or neighbours(path))
     assert read_index(write("file\n" + rows, "index.csv")).table["file"][7] == "runs/7.csv"
     assert len(listed) == len(set(listed))
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
 from grindsense.readers import limits
-from grindsense.readers.lines import LineParser
 from grindsense.readers.read import read
+from grindsense.readers.text.lines import LineParser
 
 HEAD = "millis;a [N];b\r\n"
 ROWS = [f"{900 + 10 * row};{row / 7:.4f};{-row}\r\n".replace(".", ",") for row in range(30)]

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
-from grindsense.readers import body, limits, source
+from grindsense.readers import limits
 from grindsense.readers.naming import split_unit
 from grindsense.readers.read import channel_names, read, read_all
+from grindsense.readers.text import blocks, body
 
 FX = [1234.5, 1.5, -1.75, 2500.25, 2.5, 3.5]
 FY = [-2.25, 2.5, 3.5, 4.5, -4.5, 4.25]
@@ -185,7 +186,7 @@ def test_a_last_number_that_is_cut_short_is_left_out(write):
 
 @pytest.mark.parametrize("block_bytes", [60, 1 << 20])
 def test_a_reboot_starts_a_new_recording_wherever_the_blocks_end(write, monkeypatch, block_bytes):
-    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
     path = write(PLAIN + "0.060,1" + PLAIN + PLAIN)
     for reading in (Reading(), Reading(rate=5)):
         assert [recording["Fx"].values.tolist() for recording in read_all(path, reading)] == [FX] * 3
@@ -275,7 +276,7 @@ def test_a_control_character_in_a_number_is_no_blank(write):
 
 
 def test_lines_are_counted_through_blocks_of_every_kind(write, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 400)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 400)
     rows = [f"{row / 100},{row},2\n" for row in range(300)]
     recording = read(write("".join([HEAD, *rows[:90], "\n", *rows[90:250], "low battery\n", *rows[250:]])))
     assert recording["Fx"].values.tolist() == list(range(300))

@@ -39,9 +39,11 @@ class ReadingFlags:
     time_unit: str | None = None
     """The time column's unit: s, ms, us, ns or min."""
     columns: str | None = None
-    """Names for a file with no header, with commas between. In any file, sensor marks a column of row tags."""
+    """Names for a file with no header, with commas between."""
     sheet: str | None = None
     """The sheet of a workbook, or the group of a file with several."""
+    tags: str | None = None
+    """The column that says which sensor each row is from, or none."""
 
 
 NO_READING = ReadingFlags()

@@ -9,11 +9,10 @@ import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError, no_such
-from grindsense.core.names import find, find_column, folded, refuse_other_unit
+from grindsense.core.names import MISSING, find, find_column, folded, refuse_other_unit
 
 _TRUE = {"true", "t", "yes", "y", "x", "1", "wahr", "ja", "j", "vrai", "oui", "✓", "✔"}
 _FALSE = {"false", "f", "no", "n", "-", "0", "falsch", "nein", "faux", "non", ""}
-_NO_NUMBER = {"", "-", "--", "?", "na", "n/a", "nan", "none", "null"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +76,7 @@ class Index:
             return np.array(cells.cast(pl.Datetime("us")).dt.epoch("us").to_numpy() / 1e6)
         values = cells.cast(pl.Float64, strict=False)
         for row in (values.is_null() & cells.is_not_null()).arg_true():
-            if folded(str(cells[row])) not in _NO_NUMBER:
+            if folded(str(cells[row])) not in MISSING:
                 raise self._unreadable(row, cells, "a number. Correct the cell or empty it")
         return values.to_numpy(writable=True)
 

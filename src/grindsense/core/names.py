@@ -6,7 +6,11 @@ from fnmatch import fnmatchcase
 from unicodedata import normalize
 
 from grindsense.core.errors import GrindsenseError, no_such
-from grindsense.core.units import bracketed_unit
+from grindsense.core.units import bracketed_unit, same_unit
+
+MISSING = ["", "-", "--", "---", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "ovf", "#n/a", "#nv"]
+MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#wert!", "#zahl!", "inf", "-inf", "+inf", "infinity"]
+"""What people and programs write for a missing value, in lower case."""
 
 _WITH_UNIT = re.compile(r"(\[[^\[\]]*\]|\([^()]*\))$")
 
@@ -34,9 +38,9 @@ def find_column(name: str, known: Sequence[str]) -> str | None:
     if (found := find(name, known)) is not None:
         return found
     alike = [option for option in known if folded(_WITH_UNIT.sub("", option)) == folded(name)]
-    if not alike and (own := _name_and_unit(name))[1]:
-        alike = [option for option in known if _name_and_unit(option) == own]
-        alike = alike or [option for option in known if folded(option) == own[0]]
+    if not alike and (wanted := _name_and_unit(name))[1]:
+        alike = [option for option in known if _is_same(_name_and_unit(option), wanted)]
+        alike = alike or [option for option in known if folded(option) == wanted[0]]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -45,13 +49,17 @@ def refuse_other_unit(name: str, known: Sequence[str], owner: object) -> None:
     bare, unit = _name_and_unit(name)
     if unit and find_column(name, known) is None:
         for option in known:
-            if (other := _name_and_unit(option))[0] == bare and other[1] not in ("", unit):
+            if (other := _name_and_unit(option))[0] == bare and not same_unit(other[1], unit):
                 raise GrindsenseError(f'{owner}: "{option}" is in another unit than "{name}". Convert it to that.')
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
     name, unit = bracketed_unit(heading.strip()) or (heading, "")
-    return folded(name), folded(unit).replace(" ", "")
+    return folded(name), unit
+
+
+def _is_same(one: tuple[str, str], other: tuple[str, str]) -> bool:
+    return one[0] == other[0] and bool(one[1]) and same_unit(one[1], other[1])
 
 
 def key_for(column: str | None, keys: Iterable[str]) -> str | None:

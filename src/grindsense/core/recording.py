@@ -29,6 +29,12 @@ class Reading(Frozen):
     time_unit: Literal["s", "ms", "us", "ns", "min"] | None = None
     columns: tuple[str, ...] | None = None
     sheet: str | None = None
+    tags: tuple[str, ...] | None = None
+
+    @property
+    def tag_columns(self) -> tuple[str, ...]:
+        """The columns that say which sensor each row is from. `none` says that there are none."""
+        return tuple(name for name in self.tags or () if name.casefold() != "none")
 
 
 @dataclass(frozen=True)

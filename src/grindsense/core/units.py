@@ -1,4 +1,4 @@
-"""What counts as a unit in a heading."""
+"""What counts as a unit in a heading, and when two units are the same."""
 
 import re
 from functools import lru_cache
@@ -24,6 +24,15 @@ _SYMBOL = (
     r"|newtons?|counts?|lsb|raw|adc|ticks?|bits?|strain|gauss|lux|ppm|a\.u\.))(?:\^?-?\d|[²³]|⁻[¹²])?"
 )
 _UNIT = re.compile(rf"{_SYMBOL}(?: ?[/*·. -] ?{_SYMBOL}){{0,3}}|-")
+_SPELLINGS = {
+    "A": ("amp", "amps", "ampere", "amperes", "a"),
+    "V": ("volt", "volts", "v"),
+    "N": ("newton", "newtons", "n"),
+    "Nm": ("n.m", "n*m", "n·m"),
+    "m/s2": ("m/s/s", "ms-2"),
+    "deg/s": ("°/s", "dps"),
+}
+_SPELT = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings}
 _BRACKETED = re.compile(r"(.*?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 
 
@@ -41,3 +50,15 @@ def bracketed_unit(label: str) -> tuple[str, str] | None:
         if round_ is not None and is_unit(round_.strip()):
             return name, round_.strip()
     return None
+
+
+def same_unit(one: str, other: str) -> bool:
+    """A unit that is not stated matches any. Letter case counts only where it tells milli from mega."""
+
+    def plain(unit: str) -> str:
+        unit = unit.translate({ord("²"): "2", ord("µ"): "u", ord("μ"): "u", ord("^"): None, ord(" "): None})
+        return _SPELT.get(unit.lower(), unit)
+
+    one, other = plain(one), plain(other)
+    milli_or_mega = {one[:1], other[:1]} == {"m", "M"} and one[1:] == other[1:] and one[1:] in ("N", "V", "W", "Pa")
+    return not one or not other or (one.lower() == other.lower() and not milli_or_mega)

@@ -8,31 +8,10 @@ from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.frozen import Frozen
 from grindsense.core.recording import SAME_RATE
+from grindsense.core.units import same_unit
 
 LARGEST = 1e30
 """No sensor gives more than this."""
-
-_UNIT_SPELLINGS = {
-    "A": ("amp", "amps", "ampere", "amperes", "a"),
-    "V": ("volt", "volts", "v"),
-    "N": ("newton", "newtons", "n"),
-    "Nm": ("n.m", "n*m", "n·m"),
-    "m/s2": ("m/s/s", "ms-2"),
-    "deg/s": ("°/s", "dps"),
-}
-_UNIT = {spelling: unit for unit, spellings in _UNIT_SPELLINGS.items() for spelling in spellings}
-
-
-def same_unit(one: str, other: str) -> bool:
-    """A unit that is not stated matches any. Letter case counts only where it tells milli from mega."""
-
-    def plain(unit: str) -> str:
-        unit = unit.translate({ord("²"): "2", ord("µ"): "u", ord("μ"): "u", ord("^"): None, ord(" "): None})
-        return _UNIT.get(unit.lower(), unit)
-
-    one, other = plain(one), plain(other)
-    milli_or_mega = {one[:1], other[:1]} == {"m", "M"} and one[1:] == other[1:] and one[1:] in ("N", "V", "W", "Pa")
-    return not one or not other or (one.lower() == other.lower() and not milli_or_mega)
 
 
 class Sensor(Frozen):

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.live.sources.feed import TICK_S, Break, Feed, log
-from grindsense.readers.cells import Kind, kind_of
+from grindsense.readers.text.cells import Kind, kind_of
 
 SCHEMES = ("mqtt://", "mqtts://")
 _USERNAME, _PASSWORD, _CA, _CERT, _KEY = (

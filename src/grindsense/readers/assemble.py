@@ -1,4 +1,4 @@
-"""From a reader's tables to recordings: every channel gets its clock, and a reset starts a new recording."""
+"""From a reader's groups to recordings: every channel gets its clock, and a reset starts a new recording."""
 
 import itertools
 import math
@@ -15,31 +15,33 @@ from grindsense.readers import limits
 from grindsense.readers.clock.column import judge, rank, spent, time_columns, unit_of
 from grindsense.readers.clock.rate import Clock, clock_of, even_rate, rounded
 from grindsense.readers.clock.runs import Run, runs_of
+from grindsense.readers.columns import Column, ColumnGroup, Request
 from grindsense.readers.naming import distinct, split_unit, time_rank
-from grindsense.readers.table import Column, Request, Table
+from grindsense.readers.tags import by_tag
 
 _REPEAT = re.compile(r"[_.]\d+$")
 
 
 @dataclass(frozen=True)
 class _Part:
-    """One table's share of a recording. Its channels' times count from `start_s`."""
+    """One group's share of a recording. Its channels' times count from `start_s`."""
 
     channels: list[Channel]
     findings: list[Finding]
     start_s: float = 0.0
 
 
-def assemble(tables: Sequence[Table], request: Request, name: str) -> list[Recording]:
-    labels = list(dict.fromkeys(table.label for table in tables))
-    limits.check(name, "channels", sum(len(table.columns) for table in tables), limits.CHANNELS)
+def assemble(groups: Sequence[ColumnGroup], request: Request, name: str) -> list[Recording]:
+    groups = by_tag(groups, request, name)
+    labels = list(dict.fromkeys(group.label for group in groups))
+    limits.check(name, "channels", sum(len(group.columns) for group in groups), limits.CHANNELS)
     recordings = []
     for label in labels:
         owner = f"{name} [{label}]" if len(labels) > 1 else name
-        own = [piece for table in tables if table.label == label for piece in _by_time_column(table)]
+        pieces = [piece for group in groups if group.label == label for piece in _by_time_column(group)]
         # Corrupt stamps may overflow; what comes of them is judged afterwards.
         with np.errstate(all="ignore"):
-            parts = [_parts(table, request, owner) for table in own]
+            parts = [_parts(group, request, owner) for group in pieces]
         if len({len(runs) for runs in parts}) > 1:
             raise GrindsenseError(f"{owner}: some of its clocks start again and others do not. Export them apart.")
         limits.check(owner, "recordings", len(parts[0]), limits.RECORDINGS)
@@ -61,70 +63,76 @@ def only(recordings: Sequence[Recording], name: object) -> Recording:
     )
 
 
-def _by_time_column(table: Table) -> Iterator[Table]:
+def _by_time_column(group: ColumnGroup) -> Iterator[ColumnGroup]:
     """Where the same time column comes again, each one is the clock of the columns on its right."""
-    columns = table.columns
+    columns = group.columns
     # pandas heads the second `time [s]` with `time [s].1`.
     pairs = [split_unit(_REPEAT.sub("", column.name)) for column in columns]
     first = columns[0].name if columns and time_rank(columns[0].name) >= 3 else None
     starts = [p for p, c in enumerate(columns) if first and first in (c.name, pairs[p][0])]
     if not first or len(starts) == 1:
-        yield table
+        yield group
         return
     for start, stop in itertools.pairwise([*starts, len(columns)]):
         time = replace(
             columns[start], name=first, unit=columns[start].unit or pairs[start][1], is_time=columns[0].is_time
         )
-        yield replace(table, columns=[time, *columns[start + 1 : stop]])
+        yield replace(group, columns=[time, *columns[start + 1 : stop]])
 
 
-def _parts(table: Table, request: Request, owner: str) -> list[_Part]:
+def _parts(group: ColumnGroup, request: Request, owner: str) -> list[_Part]:
     reading = request.reading
-    stated = rounded(table.rate_hz) if table.rate_hz and 1e-9 < table.rate_hz <= 1e9 else None
-    clocks = time_columns(table.columns, reading, stated)
-    findings = list(table.findings)
+    stated = rounded(group.rate_hz) if group.rate_hz and 1e-9 < group.rate_hz <= 1e9 else None
+    clocks = time_columns(group.columns, reading, stated)
+    findings = list(group.findings)
     used = spent(clocks, reading)
-    columns = [c for c in table.columns if c not in used and c.name and not c.is_date and request.wants(c.name)]
+    columns = [c for c in group.columns if c not in used and c.name and not c.is_date and request.wants(c.name)]
     empty = [c for c in columns if not len(c.values) or (math.isnan(c.values[0]) and np.isnan(c.values).all())]
     columns = [column for column in columns if column not in empty]
     if names := listing(column.name for column in empty if column.name not in ("Comment", "X_Value")):
         findings.append(Finding("empty", f"Columns with no values were skipped: {names}."))
 
-    if reading.time and not any(rank(column, reading) == 4 for column in table.columns):
+    if reading.time and not any(rank(column, reading) == 4 for column in group.columns):
         if not (clocks or stated or reading.rate):
-            raise no_such(owner, "time column", reading.time, table.names or [c.name for c in table.columns])
+            raise no_such(owner, "time column", reading.time, group.names or [c.name for c in group.columns])
         findings.append(Finding("time", f'There is no column "{reading.time}", so --time was not used.'))
     unit_s = None
     if clocks and not reading.rate:
         unit_s, doubts = unit_of(clocks[0], reading)
         findings += doubts if unit_s or not stated else []
     elif not (stated or reading.rate) and columns:
-        findings.append(_no_clock(table, request))
+        findings.append(_no_clock(group, request))
     if unit_s is not None:
-        return _timed(table, clocks[0], unit_s, columns, findings, request, owner)
+        return _timed(group, clocks[0], unit_s, columns, findings, request, owner)
 
-    count = len(table.columns[0].values) if table.columns else 0
-    edges = sorted({0, *table.breaks, count}) if count else [0, 0]
+    count = len(group.columns[0].values) if group.columns else 0
+    edges = sorted({0, *group.breaks, count}) if count else [0, 0]
     clock = Clock(reading.rate or stated)
     return [
         _Part(
-            [_channel(c, c.values[start:stop], clock) for c in columns], findings, 0 if reading.rate else table.start_s
+            [_channel(c, c.values[start:stop], clock) for c in columns], findings, 0 if reading.rate else group.start_s
         )
         for start, stop in itertools.pairwise(edges)
     ]
 
 
-def _no_clock(table: Table, request: Request) -> Finding:
-    stuck = next((column.name for column in table.columns if rank(column, request.reading) >= 3), None)
+def _no_clock(group: ColumnGroup, request: Request) -> Finding:
+    stuck = next((column.name for column in group.columns if rank(column, request.reading) >= 3), None)
     cause = f'"{stuck}" does not run like a clock' if stuck else "There is no time column"
     return Finding("rate", f"{cause} and no rate is stated. Give --rate HZ, or name the time column with --time.")
 
 
 def _timed(
-    table: Table, time: Column, unit_s: float, columns: list[Column], found: list[Finding], request: Request, owner: str
+    group: ColumnGroup,
+    time: Column,
+    unit_s: float,
+    columns: list[Column],
+    found: list[Finding],
+    request: Request,
+    owner: str,
 ) -> list[_Part]:
     rate_hz = even_rate(time.values, unit_s)
-    runs = [Run(slice(None), time.values)] if rate_hz else runs_of(time.values, table.breaks, time.is_date, owner)
+    runs = [Run(slice(None), time.values)] if rate_hz else runs_of(time.values, group.breaks, time.is_date, owner)
     parts = []
     for run in runs:
         clock = Clock(rate_hz) if rate_hz else clock_of(run.times, unit_s)

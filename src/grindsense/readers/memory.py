@@ -10,9 +10,9 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading, Recording
 from grindsense.readers.assemble import assemble, only
-from grindsense.readers.frames import frame_tables
+from grindsense.readers.columns import ColumnGroup, Request
+from grindsense.readers.formats.frames import frame_columns
 from grindsense.readers.naming import distinct
-from grindsense.readers.table import Request
 
 
 def from_table(data: Any, reading: Reading, name: str = "data") -> Recording:
@@ -21,10 +21,14 @@ def from_table(data: Any, reading: Reading, name: str = "data") -> Recording:
 
 def all_from_table(data: Any, reading: Reading, name: str = "data") -> list[Recording]:
     """A Polars or pandas frame, a dict of arrays, or an array of samples x channels that `reading.columns` names."""
-    if isinstance(data, np.ndarray) and data.dtype.names is None:
-        data = _named_columns(data, reading, name)
     request = Request(Path(name), reading)
-    return assemble(frame_tables(as_frame(data, name), request), request, name)
+    return assemble([columns_of(data, request)], request, name)
+
+
+def columns_of(data: Any, request: Request) -> ColumnGroup:
+    if isinstance(data, np.ndarray) and data.dtype.names is None:
+        data = _named_columns(data, request.reading, str(request.path))
+    return frame_columns(as_frame(data, str(request.path)), request)
 
 
 def _named_columns(array: Any, reading: Reading, name: str) -> dict[str, Any]:

@@ -7,9 +7,6 @@ from functools import lru_cache
 from grindsense.core.names import folded
 from grindsense.core.units import SECONDS, bracketed_unit, is_unit
 
-ROLES = {"sensor", "label"}
-"""In --columns, these say whether a column holds tags, even if the file has its own header."""
-
 _TIME_WORDS = {"time", "timestamp", "timestamps", "datetime", "elapsed", "epoch", "millis", "micros", "uptime"}
 _TIME_WORDS |= {"times", "seconds", "milliseconds", "microseconds", "zeit", "zeitstempel", "uhrzeit", "sekunden"}
 _WORDED = re.compile(r"(.+?)(?: / | in |, )(\S+)")

@@ -1,18 +1,21 @@
 """One way in for every format."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading, Recording
 from grindsense.readers.assemble import assemble, only
+from grindsense.readers.columns import ColumnGroup, Request
+from grindsense.readers.memory import columns_of
 from grindsense.readers.source import PACKED_SUFFIXES, existing, refusing
-from grindsense.readers.table import Request
-from grindsense.readers.text import read_text
+from grindsense.readers.text.read import read_text
 
-FORMATS = {
-    ".parquet .pq": "parquet:read_parquet",
+_BUILT_IN = {
+    ".parquet .pq": "frames:read_parquet",
     ".xlsx .xlsm": "excel:read_excel",
     ".lvm": "lvm:read_lvm",
     ".sco": "tncscope:read_tncscope",
@@ -23,7 +26,14 @@ FORMATS = {
     ".uff .unv .uff58": "uff:read_uff",
     ".wav .flac": "sound:read_sound",
 }
-"""For each group of suffixes, the function in this package that turns a `Request` into `Table`s. The rest is text."""
+"""For each group of suffixes, the function in `formats/` that reads them. Any other suffix is text."""
+
+FORMATS: dict[str, Callable[[Request], list[ColumnGroup]]] = {
+    suffix: lambda request, name=name: resolve_name(f"{__package__}.formats.{name}")(request)  # type: ignore[misc]
+    for suffixes, name in _BUILT_IN.items()
+    for suffix in suffixes.split()
+}
+"""The reader of each suffix, with those that users have registered."""
 
 _EXPORT_FIRST = {
     ".dxd .d7d .dxz .d7z": "a DEWESoft file. In DewesoftX, export it as CSV, MAT, TDMS or UFF",
@@ -32,6 +42,25 @@ _EXPORT_FIRST = {
     ".zip .7z .rar .tar .tgz": "an archive. Unpack it first",
 }
 _AS_IT_IS = Reading()
+
+
+def register_format(suffix: str, reader: Callable[[Path], Any]) -> None:
+    """Read files that end in `suffix` with `reader`, wherever this process takes a recording's path.
+
+    `reader` is given the path and returns a table: a Polars or pandas frame, a dict of arrays, or an array of
+    samples x channels. For channels on several clocks it returns a list of tables. Headings such as `time [s]` and
+    `Fz [N]`, the reading flags and the findings work as for any file. A built-in format may be replaced.
+
+    >>> grindsense.register_format(".feather", polars.read_ipc)
+    """
+    if not re.fullmatch(r"\.?\w+", suffix) or not callable(reader):
+        raise GrindsenseError('Give register_format a suffix such as ".abc", and a function from a path to a table.')
+
+    def groups(request: Request) -> list[ColumnGroup]:
+        tables = reader(request.path)
+        return [columns_of(table, request) for table in (tables if isinstance(tables, list) else [tables])]
+
+    FORMATS[f".{suffix.lstrip('.').lower()}"] = groups
 
 
 def read(path: Path, reading: Reading = _AS_IT_IS, channels: Sequence[str] | None = None) -> Recording:
@@ -48,23 +77,18 @@ def read_all(path: Path, reading: Reading = _AS_IT_IS, channels: Sequence[str] |
 
 
 def channel_names(path: Path, reading: Reading = _AS_IT_IS) -> list[str]:
-    recordings = _recordings(Request(Path(path), reading, preview=True))
+    recordings = _recordings(Request(Path(path), reading, preview=not reading.tag_columns))
     return list(dict.fromkeys(name for recording in recordings for name in recording.names))
 
 
 def _recordings(request: Request) -> list[Recording]:
     path = existing(request.path)
     suffix = (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).suffix.lower()
-    if advice := _entry(_EXPORT_FIRST, suffix):
-        raise GrindsenseError(f"{path} cannot be read as it is: it is {advice}.")
-    if name := _entry(FORMATS, suffix):
-        reader = resolve_name(f"{__package__}.{name}")
+    if suffix in FORMATS:
         with refusing(path):
-            tables = reader(request)
+            groups = FORMATS[suffix](request)
+    elif advice := next((advice for suffixes, advice in _EXPORT_FIRST.items() if suffix in suffixes.split()), None):
+        raise GrindsenseError(f"{path} cannot be read as it is: it is {advice}.")
     else:
-        tables = read_text(request)
-    return assemble(tables, request, str(path))
-
-
-def _entry(table: dict[str, str], suffix: str) -> str | None:
-    return next((entry for suffixes, entry in table.items() if suffix in suffixes.split()), None)
+        groups = read_text(request)
+    return assemble(groups, request, str(path))

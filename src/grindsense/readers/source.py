@@ -1,26 +1,15 @@
-"""A text file, packed or not, as blocks of whole UTF-8 lines."""
+"""The file behind a path: whether it is there, and what to say if it is damaged."""
 
-import bz2
-import gzip
-import io
-import lzma
-import zlib
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, AnyStr
 
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError, suggestion
-from grindsense.readers import limits
 
-BLOCK_BYTES = 4 << 20
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # Strictest first: any bytes pass for Latin-1.
-_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 
 
 def is_path(source: object) -> bool:
@@ -60,68 +49,3 @@ def refusing(path: Path) -> Iterator[None]:
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
         remedy = "Copy it again, or export it as CSV."
         raise GrindsenseError(f"{path} is damaged, or not what its suffix says ({cause}). {remedy}") from error
-
-
-def encoding_of(sample: bytes) -> str:
-    if sample.isascii():
-        return "utf_8"
-    # Imported here because most logs are ASCII, and loading it costs more than reading one of them.
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    return next((name for name in _ENCODINGS if name in possible), "utf_8")
-
-
-def blocks(path: Path) -> Generator[bytes, None, None]:
-    """Every block ends with a line end, except a last one whose file does not."""
-    try:
-        with path.open("rb") as file:
-            unpack = _UNPACKERS.get(file.peek(3)[:3])
-            size, packed_size = 0, path.stat().st_size if unpack else 0
-            with closing(_recoded(unpack(file) if unpack else file, path)) as stream:
-                for block in stream:
-                    size += len(block)
-                    limits.check(path, "bytes after unpacking", size, limits.UNPACKED_BYTES)
-                    if unpack and size > 64 << 20:
-                        remedy = "If it is a recording, unpack it first."
-                        limits.check(path, "times its packed size", size / packed_size, limits.PACKING_RATIO, remedy)
-                    yield block
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, UnicodeError) as error:
-        raise GrindsenseError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
-    except OSError as error:
-        raise GrindsenseError(f"cannot read {path}: {error.strerror or error}.") from error
-
-
-def _recoded(file: IO[bytes], path: Path) -> Generator[bytes, None, None]:
-    sample = start = file.read(1 << 16)
-    if len(start) < 1 << 16:
-        # That was the whole file, so the disk is not asked again.
-        file = io.BytesIO(start)
-    else:
-        file.seek(0)
-        # An even length suits UTF-16, and a line's end never splits a UTF-8 character.
-        sample = start[: (start.rfind(b"\n") + 1) & ~1] or start
-    encoding = encoding_of(sample)
-    stream: IO[Any] = file
-    if encoding != "utf_8" or b"\n" not in start:
-        stream = io.TextIOWrapper(file, encoding, errors="replace")
-    with stream:
-        while block := _block(stream, path):
-            yield (block.encode() if isinstance(block, str) else block).removeprefix(b"\xef\xbb\xbf")
-
-
-def _block(stream: IO[AnyStr], path: Path) -> AnyStr:
-    if not isinstance(stream, io.BufferedReader):
-        return stream.read(BLOCK_BYTES) + _rest_of_line(stream, path)
-    # Where seeking is cheap, finding the line's end first saves a copy of the block.
-    start, end = stream.tell(), stream.seek(0, io.SEEK_END)
-    stop = stream.seek(min(start + BLOCK_BYTES, end)) + len(_rest_of_line(stream, path))
-    stream.seek(start)
-    return stream.read(stop - start)
-
-
-def _rest_of_line(stream: IO[AnyStr], path: Path) -> AnyStr:
-    rest = stream.readline(limits.LINE_BYTES + 1)
-    limits.check(path, "bytes in a line", len(rest), limits.LINE_BYTES, "Is it a text table?")
-    return rest

@@ -1,133 +1,89 @@
 """Tables in which sensors take turns, and a tag says whose each row is: `ACC,t,x,y,z`, then `GYR,t,x,y,z`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from operator import itemgetter
-from typing import Protocol
+from itertools import pairwise
 
-from grindsense.core.errors import GrindsenseError, listing
-from grindsense.core.recording import Finding
+import numpy as np
+import polars as pl
+
+from grindsense.core.errors import GrindsenseError, listing, no_such
+from grindsense.core.names import find_column, folded
+from grindsense.core.recording import Finding, Reading
 from grindsense.readers import limits
-from grindsense.readers.cells import Kind
 from grindsense.readers.clock.column import rank, spent, time_columns
-from grindsense.readers.headings import Headings
-from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.tag_or_label import Verdict, may_follow_each_other, overlap, verdict_on
-from grindsense.readers.turns import FEWEST_ROWS, Excerpt
+from grindsense.readers.columns import UNIT_HEADINGS, Column, ColumnGroup, Request
+from grindsense.readers.text.cells import is_missing
 
-START_ROWS, LATER_ROWS, SPREAD_ROWS = 1000, 250, 4000
-STRETCHES = 16
+LOOKED_AT = 200
+"""The rows at a table's start that show whether a column of text changes on most rows."""
 
-
-class Rows(Protocol):
-    """The rows of a table in any container."""
-
-    @property
-    def headings(self) -> Headings: ...
-
-    def table(self, request: Request) -> Table: ...
-
-    def start(self) -> Excerpt:
-        """The first `START_ROWS`."""
-
-    def later(self) -> Sequence[Excerpt]:
-        """`LATER_ROWS` from each of about `STRETCHES` places up to the end, once `table` has been through them."""
-
-    def spread(self) -> Excerpt:
-        """About `SPREAD_ROWS` from all over."""
-
-    def by_tag(self, place: int) -> Mapping[str, tuple[int, Callable[[], "Rows"]]]:
-        """The number of rows with each tag in this column, and those rows, as if the table held no others."""
+_FEWEST_ROWS = 3
 
 
-def tables_of(rows: Rows, request: Request) -> list[Table]:
-    """The table, or one for each tag. Where no column may hold tags, no row is looked at twice."""
-    headings = rows.headings
-    if not headings.suspects:
-        return [rows.table(request)]
-    start = rows.start()
-    verdict, place = _strongest([start], headings)
-    if verdict is Verdict.TAGS:
-        return _split(rows, place, request)
-    table, later = rows.table(request), rows.later()
-    later = later[-1:] if headings.are_all_labels else later
-    verdict, place = max((verdict, place), _strongest(later, headings), key=itemgetter(0))
-    if verdict is Verdict.TAGS:
-        return _split(rows, place, request)
-    for own in headings.suspects:
-        if may_follow_each_other(start, later[-1], headings, own) and overlap(rows.spread(), headings, own):
-            return _split(rows, own, request)
-    if verdict is Verdict.OPEN:
-        raise _undecided(headings, place, request.path)
-    if verdict is Verdict.UNSHOWN:
-        message = (
-            f"The rows were read as one sensor's, though {_called(headings, place)} changes every few rows. "
-            f"If it tells sensors apart, give {headings.remedy(place, 'sensor')}."
-        )
-        table = replace(table, findings=(*table.findings, Finding("tags", message)))
-    return [table]
+def undeclared(name: str, cells: Sequence[str], reading: Reading, owner: object) -> list[Finding]:
+    """Refuse a column of a few words that changes on most rows, unless --tags says what it is."""
+    changes = sum(one != other for one, other in pairwise(cells))
+    kinds = len(set(cells))
+    if reading.tags is not None or changes < 2 * _FEWEST_ROWS or kinds > min(limits.TAGS, len(cells) / _FEWEST_ROWS):
+        return []
+    remedy = f'If it says which sensor a row is from, give --tags "{name}"; if not, --tags none.'
+    if 2 * changes > len(cells):
+        raise GrindsenseError(f'{owner}: column "{name}" changes on most rows. {remedy}')
+    return [Finding("tags", f'Column "{name}" changes every few rows. {remedy}')] if 12 * changes > len(cells) else []
 
 
-def refuse_tags(excerpt: Excerpt, headings: Headings, owner: object) -> None:
-    """For a live stream."""
-    verdict, place = _strongest([excerpt], headings)
-    if verdict >= Verdict.OPEN:
-        raise GrindsenseError(
-            f"{owner} seems to send its sensors in turns, on tagged rows, which are read from a file but not live. "
-            f"Send all channels on one row; if {_called(headings, place)} is a label, "
-            f"give {headings.remedy(place, 'label')}."
-        )
+def coded(cells: pl.Series, words: dict[float, str]) -> pl.Series:
+    """A number for each word, which is noted in `words`. Blocks may be coded in any order."""
+    cells = cells.cast(pl.String).str.strip_chars()
+    codes = {word: float(hash(word) >> 12) for word in cells.filter(~is_missing(cells)).unique()}
+    words.update({code: word for word, code in codes.items()})
+    return cells.replace_strict(codes, default=None, return_dtype=pl.Float64)
 
 
-def _strongest(excerpts: Sequence[Excerpt], headings: Headings) -> tuple[Verdict, int]:
-    """The first of the columns that are most like tags."""
-    verdicts = ((verdict_on(own, headings, place), place) for place in headings.suspects for own in excerpts)
-    return max(verdicts, key=itemgetter(0), default=(Verdict.LABELS, 0))
+def by_tag(groups: Sequence[ColumnGroup], request: Request, owner: str) -> Sequence[ColumnGroup]:
+    """A group for each tag, whose channels are named after it. Several columns split one after the other."""
+    for heading in request.reading.tag_columns:
+        groups = [part for group in groups for part in _split(group, heading, request.reading, owner)]
+        limits.check(owner, "row tags", len(groups), limits.TAGS * len({group.label for group in groups}), _REMEDY)
+    if not request.reading.tag_columns:
+        return groups
+    return [replace(group, columns=[c for c in group.columns if c.words is None]) for group in groups]
 
 
-def _undecided(headings: Headings, place: int, owner: object) -> GrindsenseError:
-    return GrindsenseError(
-        f"{owner}: {_called(headings, place)} changes every few rows, and the values change with it. "
-        f"If it tells sensors apart, give {headings.remedy(place, 'sensor')}; "
-        f"if it is a label, {headings.remedy(place, 'label')}."
-    )
+_REMEDY = "Check --tags, or save each sensor in a file of its own."
 
 
-def _called(headings: Headings, place: int) -> str:
-    return f'column "{headings.names[place]}"' if headings.names[place] else f"column {place + 1}"
+def _split(group: ColumnGroup, heading: str, reading: Reading, owner: str) -> Iterator[ColumnGroup]:
+    names = [column.name for column in group.columns]
+    if (found := find_column(heading, names)) is None:
+        raise no_such(owner, "column of tags", heading, group.names or names)
+    tags = group.columns[names.index(found)]
+    codes, firsts, counts = np.unique(tags.values, return_index=True, return_counts=True)
+    limits.check(owner, "row tags", np.count_nonzero(counts >= _FEWEST_ROWS), limits.TAGS, _REMEDY)
+    is_kept = np.isfinite(codes) & (counts >= _FEWEST_ROWS)
+    findings = list(group.findings)
+    if lost := int(counts[~is_kept].sum()):
+        rare = listing(_word(tags, code) for code in codes[~is_kept & np.isfinite(codes)])
+        what = f"{lost} row(s) with no tag, or one too rare for a channel, were left out"
+        findings.append(Finding("dropped", f"{what}: {rare}." if rare else f"{what}."))
+    if not is_kept.any():
+        raise GrindsenseError(f'{owner}: no tag in column "{found}" is on {_FEWEST_ROWS} rows or more. {_REMEDY}')
+    for code in codes[is_kept][np.argsort(firsts[is_kept])]:
+        rows = np.flatnonzero(tags.values == code)
+        columns = [replace(column, values=column.values[rows]) for column in group.columns if column is not tags]
+        clocks = spent(time_columns(columns, reading, None), reading)
+        units = {_word(c, v) for c in columns if c.words and folded(c.name) in UNIT_HEADINGS for v in set(c.values[:9])}
+        unit = units.pop() if len(units) == 1 else ""
+        columns = [
+            c
+            if c in clocks or rank(c, reading) > 1 or c.words is not None or find_column(c.name, reading.tag_columns)
+            else replace(c, name=f"{_word(tags, code)}_{c.name.lstrip('_')}", unit=c.unit or unit)
+            for c in columns
+        ]
+        breaks = tuple(np.searchsorted(rows, group.breaks).tolist())
+        yield replace(group, columns=columns, rate_hz=None, breaks=breaks, findings=tuple(findings))
 
 
-def _split(rows: Rows, place: int, request: Request) -> list[Table]:
-    """Channels are named after their tag. A tag's rows may be split again, as by node and then by sensor."""
-    heading, groups = rows.headings.names[place], rows.by_tag(place)
-    tagged = {tag: own for tag, (count, own) in groups.items() if tag and count >= FEWEST_ROWS}
-    limits.check(request.path, "row tags", len(tagged), limits.TAGS, "Save each sensor in a file of its own.")
-    findings = [Finding("tags", f"The rows are tagged {listing(tagged)}. Each tag has its own channels.")]
-    if rare := listing(tag for tag in groups if tag and tag not in tagged):
-        findings.append(Finding("dropped", f"Lines whose tag is too rare for a channel were left out: {rare}."))
-    if "" in groups:
-        findings.append(Finding("dropped", f"{groups[''][0]} row(s) with no tag were left out."))
-    tables = []
-    for tag, own in tagged.items():
-        prefix = f"{heading}_{tag}" if rows.headings.kinds[place] is Kind.NUMBER else tag
-        part = own()
-        unit = _stated_unit(part)
-        for table in tables_of(part, replace(request, channels=None)):
-            clocks = spent(time_columns(table.columns, request.reading, None), request.reading)
-            columns = [
-                c if c in clocks or rank(c, request.reading) > 1 else _tagged(c, prefix, unit)
-                for c in table.columns
-                if c.name not in (heading, "")
-            ]
-            tables.append(replace(table, columns=columns, rate_hz=None, findings=(*findings, *table.findings)))
-    return tables
-
-
-def _tagged(column: Column, prefix: str, unit: str) -> Column:
-    return replace(column, name=f"{prefix}_{column.name.lstrip('_')}", unit=column.unit or unit)
-
-
-def _stated_unit(rows: Rows) -> str:
-    """A long table may give each tag's unit in a column."""
-    units = {cell for place in rows.headings.of_units for cell in rows.start()(place)}
-    return units.pop() if len(units) == 1 else ""
+def _word(tags: Column, code: float) -> str:
+    return f"{tags.name}_{code:.15g}" if tags.words is None else tags.words.get(code, "")

@@ -84,6 +84,7 @@ class Study(Frozen):
     time_unit: str | None = None
     columns: Names | None = None
     sheet: str | None = None
+    tags: Names | None = None
     reading_of: dict[str, Reading] = Field(default_factory=dict)
 
     @property
@@ -103,8 +104,8 @@ class Study(Frozen):
 
 def reading_from(flags: Mapping[str, Any], defaults: Reading | None = None) -> Reading:
     given = {key: value for key, value in flags.items() if value is not None}
-    if "columns" in given:
-        given["columns"] = _split_names(given["columns"])
+    for key in given.keys() & {"columns", "tags"}:
+        given[key] = _split_names(given[key])
     if "time_unit" in given:
         given["time_unit"] = str(given["time_unit"]).lower().replace("µ", "u")
     return checked(Reading, (defaults.model_dump() if defaults else {}) | given)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from grindsense.core.arrays import Floats
 from grindsense.core.recording import Reading
 from grindsense.live.sources.feed import Block, Break, log
-from grindsense.readers.lines import LineParser
+from grindsense.readers.text.lines import LineParser
 
 
 class SampleParser:

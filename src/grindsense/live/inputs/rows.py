@@ -14,10 +14,10 @@ from grindsense.core.recording import Reading
 from grindsense.live.sources.feed import Block, Break, FinishedFile, log
 from grindsense.monitor.stream_rows import RowStream
 from grindsense.readers import limits
-from grindsense.readers.cells import Kind, kind_of
-from grindsense.readers.dialect import SEPARATORS, is_comment, split
 from grindsense.readers.index import read_index
-from grindsense.readers.source import encoding_of
+from grindsense.readers.text.blocks import encoding_of
+from grindsense.readers.text.cells import Kind, kind_of
+from grindsense.readers.text.sniff import is_comment, separator_of, split
 
 _MOST_PREAMBLE_LINES = 200
 _PLACE = r"^[^:]*, line \d+: "
@@ -108,7 +108,7 @@ class RowInput:
     def _settle(self, line: str) -> bool:
         """Take the line as the header, or as the first row under the names that were given. True for a row."""
         channels = self._stream.channels
-        separator = max(SEPARATORS.strip(" "), key=lambda s: (s != "," and s in line, line.count(s)))
+        separator = separator_of([line], channels[0])
         cells = split(line.lstrip("#% "), separator)
         is_row = len(cells) == len(self._given) and Kind.NUMBER in map(kind_of, cells)
         names = self._given if is_row else cells

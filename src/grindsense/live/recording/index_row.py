@@ -15,8 +15,10 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import find, folded
 from grindsense.core.tables import as_text
 from grindsense.live.locks import locked
-from grindsense.readers.grid import text_grid
-from grindsense.readers.source import encoding_of
+from grindsense.readers.index.header import header_row
+from grindsense.readers.text.blocks import encoding_of
+from grindsense.readers.text.grid import text_grid
+from grindsense.readers.text.sniff import heading
 
 _LOCK_WAIT_S = 10.0
 
@@ -55,11 +57,10 @@ def with_row(index: Path, recording: Path, labels: Mapping[str, str]) -> bytes:
         return f"{csv_line(['file', *labels], separator)}\n{csv_line([file, *labels.values()], separator)}\n".encode()
 
     grid, encoding = text_grid(index), encoding_of(data)
-    rows = [(line, [folded(cell.lstrip("#% ")) for cell in cells]) for line, cells in grid.rows]
-    headers = [(line, names) for line, names in rows[:200] if "file" in names]
-    if not headers:
+    rows = [(line, cells) for line, cells in grid.rows if any(cells)][:200]
+    top, cells = rows[header_row([cells for _, cells in rows]) or 0] if rows else (0, [])
+    if "file" not in (names := list(map(heading, cells))):
         raise GrindsenseError(f'{index} has no column "file", so it is no index. Name another with --index.')
-    top, names = max(headers, key=lambda header: sum(map(bool, header[1])))
     place = names.index("file")
     if any(cells[place : place + 1] == [file] for _, cells in grid.rows):
         raise GrindsenseError(f"{index} already lists {file}. Remove that row, or choose another name with -o.")

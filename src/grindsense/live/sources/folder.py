@@ -12,7 +12,7 @@ from grindsense.live.sources.feed import Feed, FinishedFile, log
 from grindsense.readers.read import FORMATS
 from grindsense.readers.source import PACKED_SUFFIXES
 
-_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".asc", *" ".join(FORMATS).split()}
+_TEXT = (".csv", ".tsv", ".txt", ".dat", ".log", ".asc")
 _POLL_S = 0.25
 
 Mark = tuple[int, int]
@@ -104,7 +104,8 @@ def _recordings(folder: Path) -> Iterator[tuple[Path, Mark]]:
     with os.scandir(folder) as entries:
         for entry in entries:
             path = Path(entry.path)
-            if entry.name[0] not in ".~" and _unpacked(path).suffix.lower() in _SUFFIXES and _stem(path) != "index":
+            is_known = _unpacked(path).suffix.lower() in (*_TEXT, *FORMATS)
+            if entry.name[0] not in ".~" and is_known and _stem(path) != "index":
                 with suppress(FileNotFoundError):
                     if entry.is_file():
                         # The listing's own figures lag on Windows while a file is open.

@@ -26,7 +26,6 @@ BAUD = 115_200
 SETTLE_S = 2.0
 _PORT = re.compile(r"serial:.|(\\\\\.\\)?COM\d+$|/dev/(tty|cu\.|serial/|rfcomm)", re.IGNORECASE)
 _WINDOWS_PIPE = "\\\\.\\pipe\\"
-_NOT_TEXT = {*PACKED_SUFFIXES, *" ".join(FORMATS).split()}
 
 
 def source_named(
@@ -46,7 +45,7 @@ def source_named(
         source = Source(name, partial(read_port, name.removeprefix("serial:"), baud), drops=True)
     elif path.is_dir() and isinstance(reader, Model):
         source = Source(name, _folder(path, reader, settle_s).run, sends_files=True)
-    elif existing(path).suffix.lower() not in _NOT_TEXT and speed is None:
+    elif existing(path).suffix.lower() not in (*PACKED_SUFFIXES, *FORMATS) and speed is None:
         source = Source(name, partial(follow, path), rereads=True)
     elif isinstance(reader, Model) and reader.front.kind == "table":
         return Source(name, lambda feed: feed.send(FinishedFile(name, {"file": path})), endless=False)

@@ -11,8 +11,8 @@ from grindsense.core.arrays import Floats
 from grindsense.core.names import folded
 from grindsense.core.recording import Finding, Reading
 from grindsense.core.units import SECONDS
+from grindsense.readers.columns import Column
 from grindsense.readers.naming import time_rank, words
-from grindsense.readers.table import Column
 
 _YEAR_S = 365.25 * 86400
 

@@ -58,11 +58,12 @@ def _lasting(stamps: Floats, rate_hz: float, rows: Ints, before: int, after: int
     play = np.maximum(*((np.maximum.accumulate(lags, axis=1) - lags).max(axis=1) for lags in (past, future)))
     least = np.maximum(play / 2, 0.25)
     beyond_past, left_over = -past.max(axis=1), future.min(axis=1) - past[:, -1]
-    lost = np.maximum(np.where(play < 1, -past[:, -1], np.minimum(beyond_past, left_over)), 1)
+    lost: Floats = np.maximum(np.where(play < 1, -past[:, -1], np.minimum(beyond_past, left_over)), 1)
     if not is_whole:
         lost[rows + after > len(stamps)] = np.nan
     # More stamps can only speak against a loss, so most long steps are settled at once.
-    return np.where((beyond_past > least) & (left_over > least), lost, 0.0)
+    lost[(beyond_past <= least) | (left_over <= least)] = 0
+    return lost
 
 
 class Evener:
@@ -98,7 +99,7 @@ class Evener:
         stamps, first = self._stamps, self._given
         steps = np.diff(stamps[first:], prepend=stamps[first - 1] if first else stamps[:1] - 1 / self._rate_hz)
         steps *= self._rate_hz
-        lost = np.zeros(len(steps))
+        lost: Floats = np.zeros(len(steps))
         # The distant past matters only to a long step.
         if (steps >= LOSS_STEPS).any():
             lost = lost_before(stamps, self._rate_hz, first, is_whole=is_whole)

@@ -87,7 +87,10 @@ def clock_of(times: Floats, unit_s: float) -> Clock:
         counts, resumes = np.cumsum(1 + lost) - 1, lost >= GAP_STEPS - 0.5
         # The first samples of packets are all equally late.
         fitted = np.r_[False, steps >= LOSS_STEPS * period] if in_packets else np.ones(len(stamps), bool)
-        last, (period, doubt) = period, _slope(counts[fitted], stamps[fitted], np.cumsum(resumes)[fitted], period)
+        last, (period, doubt) = (
+            period,
+            _slope(counts[fitted], stamps[fitted], resumes.astype(np.int64).cumsum()[fitted], period),
+        )
         if abs(period / last - 1) < 0.002:
             break
     rate_hz = rounded(1 / period, min(doubt, 1e-3))
@@ -169,4 +172,4 @@ def _evened(stamps: Floats, counts: Floats, resumes: Bools, rate_hz: float) -> F
     drift = np.diff(np.interp(np.clip(rows, middles[firsts][runs], middles[firsts + parts - 1][runs]), middles, lags))
     steps = np.diff(counts)
     steps = np.where(resumes[1:], np.maximum(steps + drift, 2), steps + np.clip(drift, -SLEW, SLEW))
-    return np.r_[0, np.cumsum(steps)] / rate_hz
+    return np.append(0.0, np.cumsum(steps) / rate_hz)

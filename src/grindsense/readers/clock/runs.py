@@ -9,6 +9,7 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.core.recording import GAP_STEPS, Finding
 from grindsense.readers import limits
 from grindsense.readers.clock.rate import even_rate
+from grindsense.readers.columns import Column
 
 _COUNTERS = [2.0**bits for bits in (8, 15, 16, 24, 31, 32)]
 _PERIODS = [*_COUNTERS, 2.0**32 / 1e3, 2.0**32 / 1e6]
@@ -95,3 +96,28 @@ def _without_repeats(rows: slice | Ints, times: Floats, findings: list[Finding])
         rows, times = np.flatnonzero(fresh) if isinstance(rows, slice) else rows[fresh], times[fresh]
         findings = [*findings, Finding("dropped", f"{repeats} row(s) that repeat a time stamp were left out.")]
     return Run(rows, times, tuple(findings))
+
+
+class RunningClock:
+    """A stream's stamps, made never to decrease: a wrap is undone, and a reset becomes a gap."""
+
+    def __init__(self, place: int, unit_s: float, first: Column) -> None:
+        self.place, self._unit_s, self._is_date = place, unit_s, first.is_date
+        times = first.values[np.isfinite(first.values)]
+        steps = np.abs(np.diff(times))
+        self._step = float(np.median(steps[steps > 0]))
+        self._last, self._offset, self._latest_s = float(times[0]), -float(times[0]), 0.0
+
+    def seconds(self, times: Floats) -> Floats:
+        if not len(times):
+            return times
+        before = np.r_[self._last, times[:-1]]
+        jumps = np.zeros(len(times))
+        for row in np.flatnonzero(times < before):
+            period = wrap_period(before[row], times[row], self._step, self._is_date)
+            is_reset = before[row] - times[row] > GAP_STEPS * self._step
+            jumps[row] = period or is_reset * (before[row] - times[row] + 4 * GAP_STEPS * self._step)
+        offsets = self._offset + np.cumsum(jumps)
+        stamps: Floats = np.maximum.accumulate(np.maximum((times + offsets) * self._unit_s, self._latest_s))
+        self._last, self._offset, self._latest_s = float(times[-1]), float(offsets[-1]), float(stamps[-1])
+        return stamps

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.readers.cells import Kind
-from grindsense.readers.dialect import split
-from grindsense.readers.layout import Layout
-from grindsense.readers.table import Request, Table
-from grindsense.readers.text import read_text
+from grindsense.readers.columns import ColumnGroup, Request
+from grindsense.readers.text.cells import Kind
+from grindsense.readers.text.layout import Layout
+from grindsense.readers.text.read import read_text
+from grindsense.readers.text.sniff import split
 
 
-def read_lvm(request: Request) -> list[Table]:
+def read_lvm(request: Request) -> list[ColumnGroup]:
     rates_hz: dict[str, float] = {}
 
     def amend(layout: Layout) -> Layout:
@@ -35,13 +35,13 @@ def read_lvm(request: Request) -> list[Table]:
         return [table]
     # The first column gives the times of the first channel, and of no other that has another step.
     first_hz = next(iter(rates_hz.values()))
-    own = [c for c in table.columns if rates_hz.get(c.name, first_hz) != first_hz and np.isfinite(c.values).any()]
+    apart = [c for c in table.columns if rates_hz.get(c.name, first_hz) != first_hz and np.isfinite(c.values).any()]
     others = [
-        Table([replace(c, values=c.values[np.isfinite(c.values)])], rates_hz[c.name], start_s=_start_s(table))
-        for c in own
+        ColumnGroup([replace(c, values=c.values[np.isfinite(c.values)])], rates_hz[c.name], start_s=_start_s(table))
+        for c in apart
     ]
-    return [replace(table, columns=[c for c in table.columns if c not in own], rate_hz=first_hz), *others]
+    return [replace(table, columns=[c for c in table.columns if c not in apart], rate_hz=first_hz), *others]
 
 
-def _start_s(table: Table) -> float:
+def _start_s(table: ColumnGroup) -> float:
     return float(np.nan_to_num(table.columns[0].values[0])) if table.columns[0].is_time else 0.0

@@ -9,7 +9,7 @@ import polars as pl
 from grindsense.core.arrays import Ints
 from grindsense.core.errors import listing
 from grindsense.core.recording import Finding
-from grindsense.readers.cells import is_missing
+from grindsense.readers.text.cells import is_missing
 
 
 @dataclass

@@ -8,15 +8,15 @@ import numpy as np
 from grindsense.core.errors import listing, optional
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
-from grindsense.readers.table import Request, Table
-from grindsense.readers.tree import Leaf, Scope, is_numbers, tables_of
+from grindsense.readers.columns import ColumnGroup, Request
+from grindsense.readers.formats.tree import Leaf, Scope, is_numbers, tables_of
 
 _APPLIED = ("scale_factor", "add_offset")
 # These may have been applied already, or count in another order.
 _UNSURE = ("scale", "scaling", "scalefactor", "scaling_factor", "gain", "slope", "offset", "intercept")
 
 
-def read_hdf5(request: Request) -> list[Table]:
+def read_hdf5(request: Request) -> list[ColumnGroup]:
     h5py = optional("h5py", extra="formats", purpose=f"Reading {request.path}")
     leaves: list[Leaf] = []
     settings: dict[Scope, float] = {}
@@ -45,7 +45,7 @@ def read_hdf5(request: Request) -> list[Table]:
             fill = _numbers(attributes, "_fillvalue") + _numbers(attributes, "missing_value")
             leaf = Leaf(path, node, units[0] if len(units) == 1 else "", names, fill=fill)
             given = {key: _numbers(attributes, key) for key in _APPLIED if key in attributes}
-            if given and all(len(own) in (1, leaf.width) for own in given.values()):
+            if given and all(len(factors) in (1, leaf.width) for factors in given.values()):
                 leaf = replace(leaf, scale=given.get("scale_factor", ()), offset=given.get("add_offset", ()))
                 scaled.append(name)
                 for key in given:

@@ -6,12 +6,12 @@ import numpy as np
 
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.core.recording import Finding
-from grindsense.readers.table import Column, Request, Table
+from grindsense.readers.columns import Column, ColumnGroup, Request
 
 _TIME_RESPONSE, _GENERAL, _TIME_AXIS = 1, 0, 17
 
 
-def read_uff(request: Request) -> list[Table]:
+def read_uff(request: Request) -> list[ColumnGroup]:
     library = optional("pyuff", extra="formats", purpose=f"Reading {request.path}")
     file = library.UFF(str(request.path))
     functions = [file.read_sets(place) for place, kind in enumerate(file.get_set_types()) if kind == 58]
@@ -32,7 +32,7 @@ def _is_history(function: dict[str, Any]) -> bool:
     return (kind == _TIME_RESPONSE or (kind == _GENERAL and timed)) and not np.iscomplexobj(function["data"])
 
 
-def _table(history: dict[str, Any], findings: tuple[Finding, ...]) -> Table:
+def _table(history: dict[str, Any], findings: tuple[Finding, ...]) -> ColumnGroup:
     def text(key: str) -> str:
         return "" if (value := history[key].strip()) == "NONE" else str(value)
 
@@ -41,6 +41,6 @@ def _table(history: dict[str, Any], findings: tuple[Finding, ...]) -> Table:
     column = Column(name, np.asarray(history["data"], dtype=np.float64), unit)
     time_unit = text("abscissa_axis_units_lab") or "s"
     if history["abscissa_spacing"] == 1 and not history["abscissa_inc"] > 0:
-        return Table([column], findings=findings)
+        return ColumnGroup([column], findings=findings)
     times = Column("time", np.asarray(history["x"], dtype=np.float64), time_unit, is_time=True)
-    return Table([times, column], findings=findings)
+    return ColumnGroup([times, column], findings=findings)

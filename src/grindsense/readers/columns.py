@@ -1,6 +1,6 @@
 """What a format's reader is asked for, and what it hands back before any clock is worked out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,21 +11,28 @@ from grindsense.core.names import find, folded
 from grindsense.core.recording import Finding, Reading
 from grindsense.readers.naming import time_rank
 
+UNIT_HEADINGS = ("unit", "units", "uom", "einheit")
+"""Beside tags, a column of this name gives each tag's unit."""
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`is_time` says that the format itself makes this the clock; `is_date`, that the values are parsed stamps."""
+    """`is_time` says that the format itself makes this the clock; `is_date`, that the values are parsed stamps.
+
+    In a column of tags, the values are codes for the `words`.
+    """
 
     name: str
     values: Floats = field(repr=False)
     unit: str = ""
     is_time: bool = False
     is_date: bool = False
+    words: Mapping[float, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """Columns of one length. Tables with the same `label` (a sheet, a group) make one recording.
+class ColumnGroup:
+    """Columns of one length. Groups with the same `label` (a sheet, a group) make one recording.
 
     `rate_hz` and `start_s` are the clock that the file states, and `breaks` the rows before which the header came
     again. `names` lists the columns that were not loaded too, for messages.
@@ -55,8 +62,13 @@ class Request:
         )
 
     def needs(self, name: str, unit: str = "") -> bool:
-        """Whether to load a column: it is wanted, or it may be the clock."""
-        return self.wants(name) or time_rank(name, unit, self.reading.time) > 0
+        """Whether to load a column: it is wanted, it may be the clock, or its tags will name it."""
+        return self.wants(name) or bool(self.reading.tag_columns) or time_rank(name, unit, self.reading.time) > 0
+
+    def needs_words(self, name: str) -> bool:
+        """Whether to load a column of text."""
+        tags = self.reading.tag_columns
+        return bool(tags) and (folded(name) in UNIT_HEADINGS or find(name, tags) is not None)
 
     def sheets(self, labels: Iterable[str], kind: str) -> list[str]:
         """The sheet or group that the user named, or else all."""

@@ -1,4 +1,4 @@
-"""Reading an index or a ready feature table, as people and spreadsheets save them."""
+"""Reading an index or a ready feature table: its header, rows and labels."""
 
 import re
 from collections import Counter
@@ -14,19 +14,20 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import folded
 from grindsense.core.units import SECONDS
-from grindsense.readers.cells import Kind, decimal_mark, kind_of, kinds_of
-from grindsense.readers.dialect import spread
-from grindsense.readers.grid import Grid, grid_of, sheet_grid, text_grid
-from grindsense.readers.header import filled, is_units
-from grindsense.readers.index_numbers import with_numbers
+from grindsense.readers.index.files import FILE_COLUMN, with_files_found
+from grindsense.readers.index.header import file_place, header_row, is_comment_row, is_summary, lists_files, names_file
+from grindsense.readers.index.numbers import with_numbers
 from grindsense.readers.memory import as_frame
-from grindsense.readers.named_files import FILE_COLUMN, with_files_found
 from grindsense.readers.naming import distinct, split_unit
-from grindsense.readers.source import blocks, existing, is_file, is_path, refusing
+from grindsense.readers.source import existing, is_file, is_path, refusing
+from grindsense.readers.text.blocks import blocks
+from grindsense.readers.text.cells import Kind, decimal_mark, kind_of, kinds_of
+from grindsense.readers.text.grid import Grid, grid_of, sheet_grid, text_grid
+from grindsense.readers.text.header import is_units
+from grindsense.readers.text.sniff import filled, spread
 
 _RESERVED = re.compile(r"file|file_.+|reference|start_s|end_s|dressed")
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
-_SUMMARIES = ("total", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
 _NO_LABEL = re.compile(r"NA|<NA>|NaN|nan|NULL|#N/A|#NV|#[A-Z/0]+[!?]")
 _LARGEST_GUESSED = 2_000_000
 
@@ -69,29 +70,12 @@ def is_index(path: Path) -> bool:
     except GrindsenseError:
         return False
     rows = [cells for cells in rows if any(cells)]
-    return any(_lists_files(rows, top) for top in range(len(rows)))
+    return any(lists_files(rows, top) for top in range(len(rows)))
 
 
 def _first_lines(path: Path) -> bytes:
     with closing(blocks(path)) as stream:
         return b"\n".join(next(stream, b"").split(b"\n", 200)[:200])
-
-
-def _file_place(cells: list[str]) -> int | None:
-    return next((place for place, cell in enumerate(cells) if cell.lstrip("#% ").lower().strip() == "file"), None)
-
-
-def _lists_files(rows: list[list[str]], top: int) -> bool:
-    """A preamble may have a line "File: ...", and a label may be "file", but neither has file names under it."""
-    if (place := _file_place(rows[top])) is None:
-        return False
-    below = [cells for cells in rows[top + 1 :] if not _is_remark(cells)][:5]
-    return 2 * sum(_names_file(cells, place) for cells in below) >= max(len(below), 1)
-
-
-def _names_file(cells: list[str], place: int | None) -> bool:
-    cell = "" if place is None else "".join(cells[place : place + 1])
-    return bool(re.search(r"\.\w+$", cell) and re.search(r"[^\W\d]", cell)) and kind_of(cell) is Kind.TEXT
 
 
 def _key(name: str) -> str:
@@ -136,12 +120,12 @@ def _headed(label: str, unit: str) -> str:
 
 def _from_grid(grid: Grid, path: Path) -> Index:
     rows = [(line, cells) for line, cells in grid.rows if any(cells) and not cells[0].startswith("```")]
-    top = _header_row([cells for _, cells in rows[:200]])
+    top = header_row([cells for _, cells in rows[:200]])
     if top is None:
         raise GrindsenseError(f"{path} has no row of column names. Start it with one, such as: file,label")
     labels = [rows[top][1][0].lstrip("#% "), *rows[top][1][1:]]
-    body = [(line, cells) for line, cells in rows[top + 1 :] if cells != rows[top][1] and not _is_comment(cells)]
-    body = _without_summaries(body, has_files=_file_place(labels) is not None)
+    body = [(line, cells) for line, cells in rows[top + 1 :] if cells != rows[top][1] and not is_comment_row(cells)]
+    body = _without_summaries(body, has_files=file_place(labels) is not None)
     if len(body) > 1 and _holds_units(body[0][1], body[1][1], labels):
         labels = list(map(_headed, labels, body[0][1] + [""] * len(labels)))
         body = body[1:]
@@ -176,53 +160,20 @@ def _from_frame(frame: pl.DataFrame, name: str, folder: Path) -> Index:
 
 
 def _holds_units(cells: list[str], below: list[str], labels: list[str]) -> bool:
-    if not is_units(cells) or Kind.NUMBER in kinds_of(cells) or _names_file(cells, _file_place(labels)):
+    if not is_units(cells) or Kind.NUMBER in kinds_of(cells) or names_file(cells, file_place(labels)):
         return False
     return Kind.NUMBER in kinds_of(below) or not cells[0]
 
 
 def _without_summaries(body: list[tuple[int, list[str]]], *, has_files: bool) -> list[tuple[int, list[str]]]:
     """In a feature table, a full row `Total` is an example if the word comes again or other examples follow."""
-    last = max((line for line, cells in body if not _is_summary(cells)), default=0)
+    last = max((line for line, cells in body if not is_summary(cells)), default=0)
     counts = Counter(cells[0] for _, cells in body)
     return [
         (line, cells)
         for line, cells in body
-        if not (_is_summary(cells) and (has_files or not all(cells) or (line > last and counts[cells[0]] == 1)))
+        if not (is_summary(cells) and (has_files or not all(cells) or (line > last and counts[cells[0]] == 1)))
     ]
-
-
-def _is_remark(cells: list[str]) -> bool:
-    return _is_summary(cells) or _is_comment(cells)
-
-
-def _is_summary(cells: list[str]) -> bool:
-    return cells[0].lower() in _SUMMARIES and all(kind_of(cell) is not Kind.TEXT for cell in cells[1:])
-
-
-def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith(("# ", "% ", "// ")) or (cells[0].startswith("#") and filled(cells) == 1 < len(cells[0]))
-
-
-def _header_row(rows: list[list[str]]) -> int | None:
-    """The row that names `file` and is as wide as those below, or else the first full row of words."""
-    if not rows:
-        return None
-    usual = Counter(filled(cells) for cells in rows[len(rows) // 2 :]).most_common(1)[0][0]
-    wide = [place for place, cells in enumerate(rows) if filled(cells) >= usual]
-    naming = [place for place, cells in enumerate(rows) if _file_place(cells) is not None]
-    # Failing a list of files, a row with numbers in it is an example whose label is "file".
-    naming = [p for p in naming if _lists_files(rows, p)] or [p for p in naming if Kind.NUMBER not in kinds_of(rows[p])]
-    if naming:
-        # "File: study.xlsx" among export details comes before the real header, and is no wider.
-        return max(naming, key=lambda place: (sum(map(bool, rows[place])), rows[place][:2] == rows[naming[-1]][:2]))
-    worded = [
-        p for p in wide if 2 * sum(kind_of(cell) is Kind.TEXT for cell in rows[p]) >= usual and not _is_remark(rows[p])
-    ]
-    full = [place for place in worded if all(rows[place][1:usual])]
-    if not worded:
-        return next((place for place, cells in enumerate(rows) if kind_of(cells[-1]) is Kind.TEXT), None)
-    return (full or worded)[0]
 
 
 def _tidy(cells: pl.Series, name: str) -> pl.Series:

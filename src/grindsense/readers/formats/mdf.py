@@ -6,12 +6,12 @@ import numpy as np
 
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.readers import limits
-from grindsense.readers.table import Column, Request, Table
+from grindsense.readers.columns import Column, ColumnGroup, Request
 
 _SYNC_TIME = 1
 
 
-def read_mdf(request: Request) -> list[Table]:
+def read_mdf(request: Request) -> list[ColumnGroup]:
     library = optional("asammdf", extra="formats", purpose=f"Reading {request.path}")
     with request.path.open("rb") as stream, library.MDF(stream) as file:
         filled = [number for number, group in enumerate(file.groups) if group.channel_group.cycles_nr]
@@ -20,7 +20,7 @@ def read_mdf(request: Request) -> list[Table]:
         return [_table(file, number, request) for number in filled]
 
 
-def _table(file: Any, number: int, request: Request) -> Table:
+def _table(file: Any, number: int, request: Request) -> ColumnGroup:
     group, master = file.groups[number], file.masters_db.get(number)
     places = [p for p, channel in enumerate(group.channels) if p != master and request.needs(channel.name)]
     limits.check(request.path, "samples", group.channel_group.cycles_nr * len(places), limits.SAMPLES)
@@ -36,4 +36,4 @@ def _table(file: Any, number: int, request: Request) -> Table:
             if signal.invalidation_bits is not None:
                 values[np.asarray(signal.invalidation_bits, dtype=bool)] = np.nan
             columns.append(Column(signal.name, values, signal.unit))
-    return Table(columns)
+    return ColumnGroup(columns)

@@ -7,14 +7,16 @@ import numpy as np
 
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.readers import limits
-from grindsense.readers.table import Column, Request, Table
+from grindsense.readers.columns import Column, ColumnGroup, Request
 
 
-def read_tdms(request: Request) -> list[Table]:
+def read_tdms(request: Request) -> list[ColumnGroup]:
     library = optional("nptdms", extra="formats", purpose=f"Reading {request.path}")
     tables, samples = [], 0
     with library.TdmsFile.open(request.path) as file:
-        groups = {group.name: own for group in file.groups() if (own := list(filter(_is_signal, group.channels())))}
+        groups = {
+            group.name: signals for group in file.groups() if (signals := list(filter(_is_signal, group.channels())))
+        }
         if not groups:
             raise GrindsenseError(f"{request.path} holds no channel of numbers. Was the recording empty?")
         for label in request.sheets(groups, "group"):
@@ -27,7 +29,7 @@ def read_tdms(request: Request) -> list[Table]:
                     samples += len(channel)
                     limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
                     columns.append(_column(channel.name, channel[:], unit))
-            tables += [Table(columns, rate, start_s, label) for (_, rate, start_s), columns in by_clock.items()]
+            tables += [ColumnGroup(columns, rate, start_s, label) for (_, rate, start_s), columns in by_clock.items()]
     return tables
 
 

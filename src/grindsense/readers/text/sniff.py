@@ -1,11 +1,12 @@
-"""Which separator and decimal mark a text table uses, judged from a few of its rows."""
+"""How lines of text are cut into cells. For files and streams."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-from grindsense.readers.cells import Kind, kind_of, kinds_of
+from grindsense.core.names import folded
+from grindsense.readers.text.cells import Kind, kind_of, kinds_of
 
 T = TypeVar("T")
 
@@ -54,8 +55,30 @@ def weigh_widths(rows: Sequence[Sequence[Kind]]) -> dict[int, float]:
     return weights
 
 
-def separator_of(sample: Sequence[str]) -> str:
-    """The separator that cuts the sample into the most values, in rows of one width."""
+def filled(cells: Sequence[object]) -> int:
+    """The number of cells up to the last that is not empty."""
+    return next((place for place in range(len(cells), 0, -1) if cells[place - 1]), 0)
+
+
+def heading(cell: str) -> str:
+    """A cell as a name to compare. A header may be commented out."""
+    return folded(cell.lstrip("#% "))
+
+
+def separator_of(sample: Sequence[str], name: str | None = None) -> str:
+    """The separator that cuts the sample into the most values, in rows of one width.
+
+    For a table of words, give the `name` of a column: one that sets it apart wins, and then one that gives the
+    most rows one width. Blanks then never separate.
+    """
+
+    def fit(separator: str) -> tuple[bool, int]:
+        is_apart = any(folded(name or "") in map(heading, split(line, separator)) for line in sample[:30])
+        sizes = Counter(len(split(line, separator)) for line in spread(sample))
+        return is_apart, max((count for size, count in sizes.items() if size > 1), default=0)
+
+    if name is not None:
+        return max(SEPARATORS.strip(" "), key=fit)
     text = "\n".join(sample)
     present = [separator for separator in SEPARATORS if separator in text]
     if len(present) == 1 and present != [" "]:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from grindsense.readers.header import unique
-from grindsense.readers.layout import Layout
-from grindsense.readers.table import Request, Table
-from grindsense.readers.text import read_text
+from grindsense.readers.columns import ColumnGroup, Request
+from grindsense.readers.text.header import unique
+from grindsense.readers.text.layout import Layout
+from grindsense.readers.text.read import read_text
 
 
-def read_tncscope(request: Request) -> list[Table]:
+def read_tncscope(request: Request) -> list[ColumnGroup]:
     return read_text(request, _with_curves)
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.recording import Finding
-from grindsense.readers import labelled, limits
-from grindsense.readers.cells import Kind, decimal_mark, kind_of
-from grindsense.readers.dialect import COMMENT, is_comment, separator_of, split, spread
-from grindsense.readers.header import Header, filled, find_header, unique
+from grindsense.core.recording import Finding, Reading
+from grindsense.readers import limits
 from grindsense.readers.naming import split_unit
+from grindsense.readers.tags import LOOKED_AT, undeclared
+from grindsense.readers.text import labelled
+from grindsense.readers.text.cells import Kind, decimal_mark, kind_of, kinds_of
+from grindsense.readers.text.header import Header, find_header, unique
+from grindsense.readers.text.sniff import COMMENT, filled, is_comment, separator_of, split, spread
 
 _NAMES_FOLLOW = re.compile(r"^(?:[#%;] ?(?:headers|columns|fields) ?[:,]|columns:)", re.IGNORECASE)
 _RATE = re.compile(
@@ -27,8 +29,7 @@ _MARKS = {".": ",", ",": "[.,]"}
 class Layout:
     """`preamble` holds all the lines before the body. `time_column` is set by formats that fix the clock's place.
 
-    `labels` are the names that stand before the values on every line, if any do. `skipped` counts the file's lines
-    that were taken out before the body.
+    `labels` are the names that stand before the values on every line, if any do.
     """
 
     separator: str
@@ -38,11 +39,30 @@ class Layout:
     rate_hz: float | None = None
     time_column: int | None = None
     labels: tuple[str, ...] = ()
-    skipped: int = 0
 
     def named(self, given: Sequence[str] | None, owner: object) -> "Layout":
         header = self.header.named(given, owner)
         return self if header is self.header else replace(self, header=header)
+
+    def tagged(self, width: int) -> "Layout":
+        """Each tag's rows may have any width up to `width`, and without a header they may start higher up."""
+        header, more = self.header, max(width - len(self.header.kinds), 0)
+        body = header.body
+        while not header.rows and body and Kind.NUMBER in kinds_of(split(self.preamble[body - 1], self.separator)[1:]):
+            body -= 1
+        names, units, kinds = header.names + ("",) * more, header.units + ("",) * more, header.kinds
+        widths = frozenset(range(2, len(names) + 1))
+        header = replace(header, names=names, units=units, kinds=kinds + (Kind.NUMBER,) * more, widths=widths)
+        header = replace(header, body=body, findings=header.findings if body == header.body else ())
+        return replace(self, header=header, preamble=self.preamble[:body])
+
+    def untagged(self, lines: Sequence[str], reading: Reading, owner: object) -> list[Finding]:
+        """What there is to say about columns of text in the body's first lines that may hold tags."""
+        header = self.header
+        rows = [split(line, self.separator) for line in lines[:LOOKED_AT]] if header.text_names else []
+        rows = [cells for cells in rows if Kind.NUMBER in kinds_of(cells)]
+        columns = ((name, [cells[p] for cells in rows if p < len(cells)]) for p, name in header.text_names.items())
+        return [finding for name, cells in columns for finding in undeclared(name, cells, reading, owner)]
 
     def body_start(self, block: bytes) -> int:
         """Where the preamble ends in the text's first block."""

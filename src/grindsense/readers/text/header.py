@@ -9,9 +9,9 @@ from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import folded
 from grindsense.core.recording import Finding
 from grindsense.core.units import is_unit
-from grindsense.readers.cells import Kind, are_flags, kind_of, kinds_of, unit_in
-from grindsense.readers.dialect import VALUES, weigh_widths
-from grindsense.readers.naming import ROLES, distinct, split_unit, time_rank
+from grindsense.readers.naming import distinct, split_unit, time_rank
+from grindsense.readers.text.cells import Kind, are_flags, kind_of, kinds_of, unit_in
+from grindsense.readers.text.sniff import VALUES, filled, weigh_widths
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Header:
     flags: frozenset[int] = frozenset()
 
     @property
-    def text_names(self) -> list[str]:
-        return [name for name, kind in zip(self.names, self.kinds, strict=True) if name and kind is Kind.TEXT]
+    def text_names(self) -> dict[int, str]:
+        return {place: name for place, name in enumerate(self.names) if name and self.kinds[place] is Kind.TEXT}
 
     @property
     def nameless(self) -> list[Finding]:
@@ -45,7 +45,7 @@ class Header:
     def named(self, given: Sequence[str] | None, owner: object) -> "Header":
         """With the user's names, or else numbered ones, if the table has none of its own."""
         if any(self.names):
-            if given is None or {folded(split_unit(name)[0]) for name in given} <= {*map(folded, self.names), *ROLES}:
+            if given is None or {folded(split_unit(name)[0]) for name in given} <= set(map(folded, self.names)):
                 return self
             note = Finding("columns", "The file names its own columns, so --columns was not used.")
             return replace(self, findings=(*self.findings, note))
@@ -57,13 +57,8 @@ class Header:
                 "Name every column with --columns."
             )
         pairs = [split_unit(name) for name in given] + [("", "")] * (len(self.kinds) - len(given))
-        units = tuple(unit or own for (_, unit), own in zip(pairs, self.units, strict=True))
+        units = tuple(unit or found for (_, unit), found in zip(pairs, self.units, strict=True))
         return replace(self, names=unique([name for name, _ in pairs]), units=units)
-
-
-def filled(cells: Sequence[object]) -> int:
-    """The number of cells up to the last that is not empty."""
-    return next((place for place in range(len(cells), 0, -1) if cells[place - 1]), 0)
 
 
 def unique(names: Sequence[str]) -> tuple[str, ...]:

@@ -8,10 +8,11 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import folded
-from grindsense.readers.cells import Kind, is_missing, kind_of, numbers, unit_in
-from grindsense.readers.dialect import spread
-from grindsense.readers.named_files import FILE_COLUMN
+from grindsense.core.units import same_unit
+from grindsense.readers.index.files import FILE_COLUMN
 from grindsense.readers.naming import split_unit
+from grindsense.readers.text.cells import Kind, is_missing, kind_of, numbers, unit_in
+from grindsense.readers.text.sniff import spread
 
 _PADDED = r"^(?:\d+[.,]\d*[1-9]0+|0\d+[.,]\d+)$"
 _EDGE = re.compile(r"(?:start|end)[ _]s")
@@ -34,7 +35,7 @@ def with_numbers(index: Index, decimal: str) -> Index:
 
 def _heading(heading: str, unit: str, index: Index) -> str:
     stated = split_unit(heading)[1]
-    if unit and stated and folded(unit) != folded(stated):
+    if not same_unit(unit, stated):
         raise GrindsenseError(f'{index.name}: the cells of "{heading}" are in {unit}. Give the column one unit.')
     headed = f"{heading} [{unit}]"
     return headed if unit and not stated and headed not in index.table.columns else heading

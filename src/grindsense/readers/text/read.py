@@ -1,8 +1,8 @@
-"""The columns of a text table, a block at a time. Only those asked for stay in memory."""
+"""Delimited text, as loggers, controls and spreadsheets write it. Only the columns asked for stay in memory."""
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 
@@ -11,12 +11,14 @@ import numpy as np
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.parallel.threads import thread_stream
-from grindsense.readers import limits, source
-from grindsense.readers.body import Block, Body
-from grindsense.readers.cells import Kind
-from grindsense.readers.layout import Layout, find_layout
-from grindsense.readers.table import Column, Request, Table
-from grindsense.readers.tally import text_findings
+from grindsense.readers import limits
+from grindsense.readers.columns import Column, ColumnGroup, Request
+from grindsense.readers.tags import LOOKED_AT
+from grindsense.readers.text import blocks
+from grindsense.readers.text.body import Block, Body
+from grindsense.readers.text.cells import Kind
+from grindsense.readers.text.layout import Layout, find_layout
+from grindsense.readers.text.tally import text_findings
 
 _MOST_AT_ONCE = 3
 """Polars uses every core for a block, but leaves them idle at its start and end."""
@@ -24,7 +26,18 @@ _MOST_AT_ONCE = 3
 _WRAPPED = re.compile(r"""(?:[^"\n]*+(?<![^,;\t])"[^"\n]*+(?:\n[^"\n]*+){0,2}+"(?![^,;\t\r\n]))++[^"\n]*+(?!")""")
 
 
-def text_table(first: bytes, stream: Iterator[bytes], layout: Layout, request: Request) -> Table:
+def read_text(request: Request, amend: Callable[[Layout], Layout] | None = None) -> list[ColumnGroup]:
+    """`amend` adds what a maker's preamble holds: names, units or a rate."""
+    with closing(blocks.blocks(request.path)) as stream:
+        first, given = next(stream, b""), request.reading.columns
+        layout = layout_of(first, request)
+        layout = amend(layout) if amend else layout
+        if request.reading.tag_columns:
+            layout = layout.tagged(0 if layout.header.rows else len(given or ()))
+        return [text_columns(first, stream, layout.named(given, request.path), request)]
+
+
+def text_columns(first: bytes, stream: Iterator[bytes], layout: Layout, request: Request) -> ColumnGroup:
     path = request.path
     header = layout.header
     places = [
@@ -32,17 +45,21 @@ def text_table(first: bytes, stream: Iterator[bytes], layout: Layout, request: R
         for place, (name, unit, kind) in enumerate(zip(header.names, header.units, header.kinds, strict=True))
         if kind is Kind.DATE
         or place == layout.time_column
-        or (kind is not Kind.TEXT and name and request.needs(name, unit))
+        or (name and (request.needs_words(name) if kind is Kind.TEXT else request.needs(name, unit)))
     ]
     body = Body(layout, places, path)
     start = layout.body_start(first)
-    file_bytes = path.stat().st_size if len(first) >= source.BLOCK_BYTES and not request.preview else 0
+    findings = list(header.findings)
+    if header.text_names:
+        lines = first[start : start + (1 << 16)].decode(errors="replace").split("\n", LOOKED_AT)
+        findings += layout.untagged(lines, request.reading, path)
+    file_bytes = path.stat().st_size if len(first) >= blocks.BLOCK_BYTES and not request.preview else 0
     arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
     if not body.rows:
         raise _no_table(request)
 
-    findings = [*header.findings, *body.dropped.of_lines()]
-    text = header.text_names
+    findings += body.dropped.of_lines()
+    text = [name for place, name in header.text_names.items() if place not in places]
     columns = []
     for place, values in zip(places, arrays, strict=True):
         name, tally = header.names[place], body.unreadable[place]
@@ -51,11 +68,12 @@ def text_table(first: bytes, stream: Iterator[bytes], layout: Layout, request: R
             continue
         findings += tally.of_cells(name)
         is_date = header.kinds[place] is Kind.DATE
-        columns.append(Column(name, values, header.units[place], place == layout.time_column, is_date))
+        is_time = place == layout.time_column
+        columns.append(Column(name, values, header.units[place], is_time, is_date, body.words.get(place)))
     findings += text_findings(name for name in text if request.wants(name))
     findings += header.nameless
     names = [name for name in header.names if name]
-    return Table(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)
+    return ColumnGroup(columns, layout.rate_hz, breaks=tuple(body.breaks), findings=tuple(findings), names=names)
 
 
 def layout_of(block: bytes, request: Request) -> Layout:
@@ -91,8 +109,8 @@ def _no_table(request: Request) -> GrindsenseError:
 def _gather(body: Body, stream: Iterable[bytes], file_bytes: int) -> list[Floats]:
     """A block's values are copied into place while the next few are parsed. `file_bytes` is 0 for a lone block."""
     stores: list[Floats] = [np.empty(0) for _ in body.places]
-    with closing(thread_stream(partial(_tried, body), stream, _MOST_AT_ONCE if file_bytes else 1)) as blocks:
-        for block, torn in blocks:
+    with closing(thread_stream(partial(_tried, body), stream, _MOST_AT_ONCE if file_bytes else 1)) as parsed:
+        for block, torn in parsed:
             start, columns = body.rows, body.take(block)
             if torn:
                 body.drop(torn.decode(errors="replace"))

@@ -13,8 +13,8 @@ from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
+from grindsense.readers.columns import Column, ColumnGroup, Request
 from grindsense.readers.naming import split_unit, time_rank, words
-from grindsense.readers.table import Column, Request, Table
 
 Scope = tuple[str, ...]
 
@@ -65,7 +65,7 @@ def is_numbers(array: Any) -> bool:
     return bool(array.dtype.kind in "biufc" and array.size > 1)
 
 
-def tables_of(arrays: Sequence[Leaf], settings: Mapping[Scope, float], request: Request) -> list[Table]:
+def tables_of(arrays: Sequence[Leaf], settings: Mapping[Scope, float], request: Request) -> list[ColumnGroup]:
     """A table for each group and length. Groups that repeat the same channels are separate recordings."""
     odd = [leaf for leaf in arrays if leaf.array.dtype.kind == "c" or leaf.array.ndim > 2]
     leaves = [leaf for leaf in arrays if leaf not in odd]
@@ -74,7 +74,9 @@ def tables_of(arrays: Sequence[Leaf], settings: Mapping[Scope, float], request: 
     longest = max(leaf.length for leaf in leaves)
     short = [leaf for leaf in leaves if leaf.length <= min(64, longest / 20) or leaf.width > limits.CHANNELS]
     reasons = {"Short arrays were taken for settings": short, "Complex or many-dimensional arrays were skipped": odd}
-    findings = tuple(Finding("skipped", f"{why}: {listing(map(_title, own))}.") for why, own in reasons.items() if own)
+    findings = tuple(
+        Finding("skipped", f"{why}: {listing(map(_title, alike))}.") for why, alike in reasons.items() if alike
+    )
     stated = _stated_rates(settings)
     groups: dict[Scope, list[Leaf]] = defaultdict(list)
     for leaf in leaves:
@@ -93,15 +95,15 @@ def tables_of(arrays: Sequence[Leaf], settings: Mapping[Scope, float], request: 
         by_clock: dict[tuple[int, float | None], list[Leaf]] = defaultdict(list)
         for leaf in group:
             by_clock[leaf.length, _rate_hz(leaf, stated)].append(leaf)
-        for (length, rate_hz), own in by_clock.items():
-            if rate_hz is None and not any(map(_is_time, own)):
-                own += [leaf for leaf in leaves if leaf.length == length and _times(leaf, scope, groups)][:1]
-            picks = [pick for leaf in own for pick in _picks(leaf, prefix, request) if request.needs(*pick[2:])]
+        for (length, rate_hz), alike in by_clock.items():
+            if rate_hz is None and not any(map(_is_time, alike)):
+                alike += [leaf for leaf in leaves if leaf.length == length and _times(leaf, scope, groups)][:1]
+            picks = [pick for leaf in alike for pick in _picks(leaf, prefix, request) if request.needs(*pick[2:])]
             samples += length * len(picks)
             limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
             columns = [Column(name, leaf.column(p), unit) for leaf, p, name, unit in picks]
             label = "/".join(scope) if apart else ""
-            tables.append(Table(columns, rate_hz, label=label, findings=findings))
+            tables.append(ColumnGroup(columns, rate_hz, label=label, findings=findings))
     if not tables:
         raise GrindsenseError(f"{request.path} is past the limit of {limits.CHANNELS:,} channels. Export less.")
     return tables

@@ -3,7 +3,6 @@
 import csv
 import io
 import zipfile
-from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -15,9 +14,10 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.core.recording import Reading
 from grindsense.readers import limits
-from grindsense.readers.dialect import SEPARATORS, split, spread
-from grindsense.readers.source import blocks, refusing
-from grindsense.readers.table import Request
+from grindsense.readers.columns import Request
+from grindsense.readers.source import refusing
+from grindsense.readers.text.blocks import blocks
+from grindsense.readers.text.sniff import separator_of
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def text_grid(path: Path) -> Grid:
 
 def grid_of(data: bytes | bytearray, path: Path) -> Grid:
     lines = io.StringIO(data.decode(errors="replace").replace("\0", ""), newline=None).readlines()
-    separator = _separator([line for line in lines[:200] if line.strip() and len(line) <= limits.LINE_BYTES])
+    separator = separator_of([line for line in lines[:200] if line.strip() and len(line) <= limits.LINE_BYTES], "file")
     parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     reader, rows, line = parse(lines), [], 1
     try:
@@ -54,17 +54,6 @@ def grid_of(data: bytes | bytearray, path: Path) -> Grid:
         remedy = "Close any quote that starts there, or save the table again as CSV."
         raise GrindsenseError(f"{path}, line {line} cannot be read ({error}). {remedy}") from error
     return Grid(rows, separator)
-
-
-def _separator(lines: list[str]) -> str:
-    """The one that sets `file` apart, or else gives the most lines the same number of cells."""
-
-    def fit(separator: str) -> tuple[bool, int]:
-        names_file = any("file" in map(str.lower, split(line, separator)) for line in lines[:30])
-        sizes = Counter(len(split(line, separator)) for line in spread(lines))
-        return names_file, max((count for size, count in sizes.items() if size > 1), default=0)
-
-    return max(SEPARATORS.strip(" "), key=fit)
 
 
 def workbook(path: Path) -> Any:

@@ -7,11 +7,11 @@ import numpy as np
 
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.readers import limits
-from grindsense.readers.table import Request, Table
-from grindsense.readers.tree import Leaf, Scope, is_numbers, tables_of
+from grindsense.readers.columns import ColumnGroup, Request
+from grindsense.readers.formats.tree import Leaf, Scope, is_numbers, tables_of
 
 
-def read_mat(request: Request) -> list[Table]:
+def read_mat(request: Request) -> list[ColumnGroup]:
     library = optional("pymatreader", extra="formats", purpose=f"Reading {request.path}")
     found = list(_walk(library.read_mat(str(request.path)), (), request))
     settings = {path: float(array.item()) for path, array in found if array.size == 1 and array.dtype.kind in "iuf"}

@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.readers.cells import Kind, as_digits, is_wordy, kind_of, numbers, seconds
-from grindsense.readers.dialect import COMMENT, VALUES, cell_pattern, split
-from grindsense.readers.header import names_clock
-from grindsense.readers.labelled import unlabelled
-from grindsense.readers.layout import Layout
-from grindsense.readers.tally import Tally
+from grindsense.readers.tags import coded
+from grindsense.readers.text.cells import Kind, as_digits, is_wordy, kind_of, numbers, seconds
+from grindsense.readers.text.header import names_clock
+from grindsense.readers.text.labelled import unlabelled
+from grindsense.readers.text.layout import Layout
+from grindsense.readers.text.sniff import COMMENT, VALUES, cell_pattern, split
+from grindsense.readers.text.tally import Tally
 
 FEW_BYTES = 1 << 16
 """Up to here, Polars spends longer on waking its threads than NumPy does on the numbers."""
@@ -43,7 +44,8 @@ class Body:
         self.breaks: list[int] = []
         self.dropped = Tally()
         self.unreadable = {place: Tally() for place in places}
-        self._line = len(layout.preamble) + layout.skipped + 1
+        self.words: dict[int, dict[float, str]] = {p: {} for p in places if layout.header.kinds[p] is Kind.TEXT}
+        self._line = len(layout.preamble) + 1
         self._in_other_table = False
         # The first column of values tells rows from messages, whichever columns are asked for.
         self._probe = next(place for place, kind in enumerate(layout.header.kinds) if kind in VALUES)
@@ -100,7 +102,7 @@ class Body:
             return None
         # The last column shows whether any row is short.
         loaded = sorted({width - 1, *(place for place in self._loaded if place < width)})
-        numeric = {place for place in self._loaded if kinds[place] is not Kind.DATE}
+        numeric = {place for place in self._loaded if kinds[place] not in (Kind.DATE, Kind.TEXT)}
         schema: dict[str, type[pl.DataType]] = {
             str(place): pl.Float64 if place in numeric else pl.String for place in range(width)
         }
@@ -135,6 +137,8 @@ class Body:
                 columns[place] = seconds(columns[place])
                 if columns[place].has_nulls():
                     return None
+            elif place in self.words:
+                columns[place] = coded(columns[place], self.words[place])
             elif place in layout.header.flags:
                 columns[place] = columns[place].cast(pl.Float64)
         return Block(block, {place: columns[place].to_numpy() for place in self._loaded}, frame.height)
@@ -152,8 +156,8 @@ class Body:
         sizes = sizes - ((sizes > len(header.names)) & lines.str.contains(rf"[{separator}]\s*$").to_numpy())
 
         def column(place: int) -> pl.Series:
-            own = cells.list.get(place, null_on_oob=True).str.strip_chars(f' \t"\u00a0{separator}')
-            return as_digits(own) if place in header.flags else own
+            texts = cells.list.get(place, null_on_oob=True).str.strip_chars(f' \t"\u00a0{separator}')
+            return as_digits(texts) if place in header.flags else texts
 
         wordy = is_wordy(column(self._probe)).to_numpy()
         blank = lines.str.contains(r'^[\s,;|"\x00]*$').to_numpy()
@@ -195,6 +199,8 @@ class Body:
 
     def _values(self, place: int, cells: pl.Series, line_numbers: Ints) -> pl.Series:
         header = self.layout.header
+        if place in self.words:
+            return coded(cells, self.words[place])
         if header.kinds[place] is Kind.DATE:
             values = seconds(cells)
         else:

@@ -8,10 +8,8 @@ from functools import lru_cache
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.names import MISSING
 from grindsense.core.units import is_unit
-
-MISSING = ["", "-", "--", "---", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "ovf", "#n/a", "#nv"]
-MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#wert!", "#zahl!", "inf", "-inf", "+inf", "infinity"]
 
 _MISSING = frozenset(MISSING)
 _FLAGS = {"true": "1", "false": "0", "wahr": "1", "falsch": "0"}

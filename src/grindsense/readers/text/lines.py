@@ -6,17 +6,16 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, no_such
-from grindsense.core.recording import GAP_STEPS, Reading
+from grindsense.core.recording import Reading
 from grindsense.readers import limits
-from grindsense.readers.body import Body
-from grindsense.readers.cells import Kind
 from grindsense.readers.clock.column import rank, spent, time_columns, unit_of
-from grindsense.readers.clock.runs import wrap_period
-from grindsense.readers.layout import Layout, find_layout
-from grindsense.readers.source import encoding_of
-from grindsense.readers.table import Column
-from grindsense.readers.tags import refuse_tags
-from grindsense.readers.text_rows import excerpt_of, headings_of, may_be_tagged
+from grindsense.readers.clock.runs import RunningClock
+from grindsense.readers.columns import Column
+from grindsense.readers.text.blocks import encoding_of
+from grindsense.readers.text.body import Body
+from grindsense.readers.text.cells import Kind
+from grindsense.readers.text.layout import Layout, find_layout
+from grindsense.readers.text.sniff import split
 
 _OWNER = "the stream"
 _PATIENCE_ROWS = 64
@@ -40,6 +39,8 @@ class LineParser:
         fallback_hz: float | None = None,
         owner: str = _OWNER,
     ) -> None:
+        if reading.tag_columns:
+            raise GrindsenseError(f"{owner}: tagged rows are read from a file, not live. Send all channels on one row.")
         self.names: list[str] = []
         self.units: list[str] = []
         self.rate_hz = reading.rate
@@ -52,7 +53,7 @@ class LineParser:
         self._lost = 0
         self._body: Body | None = None
         self._channels: list[int] = []
-        self._clock: _Clock | None = None
+        self._clock: RunningClock | None = None
 
     @property
     def skipped(self) -> int:
@@ -115,15 +116,18 @@ class LineParser:
         body = "".join(f"{line}\n" for line in lines[layout.header.body :]).encode()
         places = [place for place, kind in enumerate(layout.header.kinds) if kind is not Kind.TEXT]
         values = Body(layout, places, self._owner).parse(body)
-        excerpt, headings = excerpt_of([body], layout), headings_of(layout, self._reading)
-        # Settings such as "gain,4" look like rows at first; rows that start with a word must last longer.
-        is_doubtful = layout.header.kinds[0] is Kind.TEXT or may_be_tagged(excerpt, headings)
+        texts = lines[layout.header.body :]
+        cells = [split(line, layout.separator) for line in texts[:_PATIENCE_ROWS]]
+        worded = (place for place, kind in enumerate(layout.header.kinds) if kind is Kind.TEXT)
+        changes = any(len({tuple(row[place : place + 1]) for row in cells}) > 1 for place in worded)
+        # Settings such as "gain,4" look like rows at first, and words that change may be tags.
+        is_doubtful = layout.header.kinds[0] is Kind.TEXT or (changes and self._reading.tags is None)
         enough = _PATIENCE_ROWS if is_doubtful else 2 if layout.header.rows else 4
         if len(values[0]) < enough and not is_last:
             return b""
-        refuse_tags(excerpt, headings, self._owner)
         self.has_header = any(layout.header.names)
         layout = layout.named(self._reading.columns or self._fallback_names or None, self._owner)
+        layout.untagged(texts, self._reading, self._owner)
         header = layout.header
         columns = [
             Column(header.names[p], cells, header.units[p], is_date=header.kinds[p] is Kind.DATE)
@@ -150,34 +154,9 @@ class LineParser:
         if self.rate_hz is None and clocks and unit_s is None:
             raise GrindsenseError(f"{self._owner}: {doubts[0].message}")
         if unit_s is not None and reading.rate is None:
-            self._clock = _Clock(columns.index(clocks[0]), unit_s, clocks[0])
+            self._clock = RunningClock(columns.index(clocks[0]), unit_s, clocks[0])
         used = spent(clocks, reading)
         self._channels = [p for p, c in enumerate(columns) if c.name and c not in used and not c.is_date]
         self.names = [columns[place].name for place in self._channels]
         self.units = [columns[place].unit for place in self._channels]
         return True
-
-
-class _Clock:
-    """Stamps that never decrease: a wrap is undone, and a reset becomes a gap."""
-
-    def __init__(self, place: int, unit_s: float, first: Column) -> None:
-        self.place, self._unit_s, self._is_date = place, unit_s, first.is_date
-        times = first.values[np.isfinite(first.values)]
-        steps = np.abs(np.diff(times))
-        self._step = float(np.median(steps[steps > 0]))
-        self._last, self._offset, self._latest_s = float(times[0]), -float(times[0]), 0.0
-
-    def seconds(self, times: Floats) -> Floats:
-        if not len(times):
-            return times
-        before = np.r_[self._last, times[:-1]]
-        jumps = np.zeros(len(times))
-        for row in np.flatnonzero(times < before):
-            period = wrap_period(before[row], times[row], self._step, self._is_date)
-            is_reset = before[row] - times[row] > GAP_STEPS * self._step
-            jumps[row] = period or is_reset * (before[row] - times[row] + 4 * GAP_STEPS * self._step)
-        offsets = self._offset + np.cumsum(jumps)
-        stamps: Floats = np.maximum.accumulate(np.maximum((times + offsets) * self._unit_s, self._latest_s))
-        self._last, self._offset, self._latest_s = float(times[-1]), float(offsets[-1]), float(stamps[-1])
-        return stamps

@@ -5,11 +5,11 @@ import numpy as np
 from grindsense.core.errors import optional
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
+from grindsense.readers.columns import Column, ColumnGroup, Request
 from grindsense.readers.naming import split_unit
-from grindsense.readers.table import Column, Request, Table
 
 
-def read_sound(request: Request) -> list[Table]:
+def read_sound(request: Request) -> list[ColumnGroup]:
     library = optional("soundfile", extra="formats", purpose=f"Reading {request.path}")
     with request.path.open("rb") as stream, library.SoundFile(stream) as file:
         given = request.reading.columns or ()
@@ -24,4 +24,4 @@ def read_sound(request: Request) -> list[Table]:
         columns = [Column(name, row[:count], unit) for row, (name, unit) in zip(values, wanted.values(), strict=True)]
         unused = f"{len(given)} names were given for {file.channels} channel(s), so --columns was not used."
         findings = (Finding("columns", unused),) if given and labels is not given else ()
-        return [Table(columns, file.samplerate, findings=findings)]
+        return [ColumnGroup(columns, file.samplerate, findings=findings)]

@@ -166,6 +166,19 @@ def test_table_rows_follow_each_tools_life_as_in_predict(trained, size, mixed):
     assert_same(pl.concat(stream.push(part) for part in rows.iter_slices(size)), monitor.predict(rows))
 
 
+def test_an_undone_dressing_leaves_a_named_tool_as_if_it_had_never_been(trained):
+    monitor, rows = trained("table"), table([7, 8]).drop("wear").sort("minute", maintain_order=True)
+    stream, never = monitor.stream(), monitor.predict(rows)
+    stream.push(rows[:4])
+    stream.lives.set_undo_point("T7")
+    stream.dressed("T7")
+    stream.push(rows[4:8])
+    assert (stream.lives.passes("T7"), stream.lives.passes("T8")) == (2, 4)
+    assert_same(stream.lives.undo("T7"), never[[4, 6]])
+    assert (stream.lives.tool, stream.lives.can_undo("T7")) == ("T8", False)
+    assert_same(stream.push(rows[8:]), never[8:])
+
+
 def test_a_table_model_takes_bare_rows_with_the_rest_set(trained):
     monitor, rows = trained("table"), table([7])
     given = {"tool": "T7", "steel": "soft", "minute": 3}

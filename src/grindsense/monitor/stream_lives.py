@@ -1,7 +1,8 @@
 """What a stream remembers of each tool: how old it is, and what its earlier passes were like."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,8 @@ from grindsense.model.predictor import Predictor
 
 MOST_TOOLS = 1000
 """Beyond this, the tool that was seen longest ago is forgotten."""
+MOST_UNDONE = 200
+"""After this many further passes, a tool cannot go back to its undo point."""
 
 
 class _Life:
@@ -34,6 +37,7 @@ class Lives:
     def __init__(self, model: Model, limit: float | None, *, follows: bool) -> None:
         self._model, self._limit, self._follows = model, limit, follows
         self._lives: dict[str, _Life] = {}
+        self._undo_points: dict[str, tuple[dict[str, Floats], list[Callable[[], pl.DataFrame]]]] = {}
         names = model.features + model.context.setting_columns
         none = FeatureRows.of(names, np.empty((0, len(names))), np.empty(0), np.empty(0))
         self.nothing = self.judge(none, np.empty(0), np.empty(0, bool))
@@ -47,6 +51,7 @@ class Lives:
 
     def restore(self, state: Mapping[str, Floats]) -> None:
         self._lives.clear()
+        self._undo_points.clear()
         for key, array in state.items():
             tool, _, name = key.rpartition("/")
             self._life(tool).state[name][...] = array
@@ -78,6 +83,22 @@ class Lives:
             raise no_such("the stream", "tool", tool, self.tools)
         self._lives[self.tool if tool is None else tool].counts[-1] = True
 
+    def set_undo_point(self, tool: str) -> None:
+        """Keep the tool's state, and the passes that follow, so that `undo` can take back what is done to it next."""
+        self._undo_points[tool] = {name: array.copy() for name, array in self._lives[tool].state.items()}, []
+
+    def can_undo(self, tool: str) -> bool:
+        return tool in self._undo_points and tool in self._lives
+
+    def undo(self, tool: str) -> pl.DataFrame:
+        """Put the tool back to its undo point, and estimate the passes since then again. Returns those estimates."""
+        (state, later), order = self._undo_points.pop(tool), list(self._lives)
+        for name, array in state.items():
+            self._lives[tool].state[name][...] = array
+        estimates = pl.concat([self.nothing, *(judge_again() for judge_again in later)])
+        self._lives = {name: self._lives[name] for name in order}
+        return estimates
+
     def judge(
         self, rows: FeatureRows, order: Floats, dressed: Bools, *, tool: str = "", starts_fresh: bool = False
     ) -> pl.DataFrame:
@@ -85,6 +106,12 @@ class Lives:
 
         `starts_fresh` tells whether a tool's first row counts as its first pass without being marked `dressed`.
         """
+        if tool in self._undo_points:
+            later = self._undo_points[tool][1]
+            for one in np.arange(min(len(rows), MOST_UNDONE + 1))[:, None]:
+                later.append(partial(self.judge, rows[one], order[one], dressed[one], tool=tool))
+            if len(later) > MOST_UNDONE:
+                del self._undo_points[tool]
         life, clock = self._life(tool), self._model.context.clock
         ages, fresh, known = np.empty((len(rows), 2)), np.empty(len(rows), bool), np.empty(len(rows), int)
         for row, (own, is_dressed) in enumerate(zip(order, dressed, strict=True)):

@@ -121,6 +121,9 @@ class Lives:
                 passes, first_order = 0, own
                 is_new = bool(is_dressed or was_dressed or starts_fresh)
                 first_age, level = clock.start(None if np.isnan(own) else own, is_new) if clock else (np.nan, LIFE)
+                if clock and was_dressed and level != LIFE:
+                    # The operator's word outweighs a counter that nobody has set back.
+                    first_age, level = clock.start(None, True)
             if clock:
                 ages[row] = clock.ages(first_age, np.array([passes]), np.array([own - first_order]))
             known[row] = level

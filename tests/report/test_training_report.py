@@ -1,10 +1,10 @@
-import copy
 import csv
 import html
 import re
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,12 @@ from grindsense.report.record import setup
 from grindsense.report.sensors import importance
 from grindsense.report.target import targets_of
 from grindsense.report.training import write_report
+from grindsense.training.data.notes import Note
+from grindsense.training.evaluate.metrics import (
+    BudgetCost,
+    Errors,
+    Timing,
+)
 
 TITLES = {
     "force": ["Measured against estimated: normal", "Scores per trial: guiding", "Exceedance: normal", "Alignments"],
@@ -53,7 +59,7 @@ def words(path):
 
 
 def with_metrics(result, **changes):
-    return replace(result, metrics=copy.deepcopy(result.metrics) | changes)
+    return replace(result, evaluation=replace(result.evaluation, **changes))
 
 
 @pytest.mark.parametrize("name", TITLES)
@@ -110,7 +116,7 @@ def test_the_time_at_load_adds_up_to_the_working_time(trained):
 
 def test_the_table_of_trials_has_their_mean_and_marks_a_meaningless_rmae(trained):
     target = targets_of(trained("table"))[0]
-    table, errors = accuracy(target)[-1], [one["mae"] for one in target.scores["per_group"]]
+    table, errors = accuracy(target)[-1], [one.mae for one in target.metrics.score.per_group]
     assert [row[table.head.index("rMAE")] for row in table.rows] == ["meaningless"] * 3
     found = [float(row[table.head.index("MAE")]) for row in table.foot]
     assert found == pytest.approx([np.mean(errors), np.std(errors, ddof=1)], rel=0.01)
@@ -119,10 +125,10 @@ def test_the_table_of_trials_has_their_mean_and_marks_a_meaningless_rmae(trained
 def test_a_budgets_cost_is_shown_where_it_is_known(trained, report):
     sizes = {"limit_bytes": 65536, "flash_bytes": 20481, "ram_bytes": 2048}
     errors = {"error": {"y": 0.3}, "unconstrained_error": {"y": 0.2}}
-    text = words(report(with_metrics(trained("table"), budget=sizes | errors)))
+    text = words(report(with_metrics(trained("table"), budget=BudgetCost(**sizes, **errors))))
     assert "20.1 kB of flash, of 64 kB" in text
     assert "1.50 ×" in text
-    unscored = with_metrics(trained("unvalidated"), budget=sizes | {key: {} for key in errors})
+    unscored = with_metrics(trained("unvalidated"), budget=BudgetCost(**sizes, error={}, unconstrained_error={}))
     assert "cost in accuracy is not known" in words(report(unscored))
 
 
@@ -130,7 +136,7 @@ def test_a_thousand_like_findings_take_one_row_and_what_is_left_out_is_named(tra
     clipped = {"level": "finding", "kind": "clipped", "channel": "a"}
     notes = [clipped | {"subject": f"{n}.csv", "message": f"It clips at {n}."} for n in range(1000)]
     notes.append({"level": "left out", "kind": "bad-data", "subject": "cut18.csv", "message": "it is corrupt."})
-    text = words(report(with_metrics(trained("table"), notes=notes)))
+    text = words(report(with_metrics(trained("table"), notes=[Note(**note) for note in notes])))
     assert (text.count("clipped"), text.count("1,000 files"), text.count("cut18.csv")) == (1, 1, 1)
 
 
@@ -150,9 +156,15 @@ def test_a_notebook_gets_the_verdict_and_the_table_without_scripts(trained):
     assert "<i>" not in fragment
 
 
-def with_scores(result, **changes):
-    ((name, scores),) = result.metrics["targets"].items()
-    return with_metrics(result, targets={name: scores | changes})
+def with_scores(result, error, baseline=1.0, random_split=0.25, coverage=0.9, **changes):
+    ((name, target),) = result.evaluation.targets.items()
+    score = replace(target.score, error=error, baseline=Errors(error=baseline), coverage=coverage)
+    changed = replace(target, score=score, random_split=Errors(error=random_split), **changes)
+    return with_metrics(result, targets={name: changed})
+
+
+def late(warning, dress_now):
+    return SimpleNamespace(warning=Timing(warning, None), dress_now=Timing(dress_now, None))
 
 
 def test_the_simulated_wear_has_its_unit_on_the_axes_and_a_bare_heading_has_none(trained):
@@ -181,20 +193,19 @@ def test_no_saved_cell_starts_like_a_formula(trained, tmp_path):
     ("changes", "remedy"),
     [
         ({}, None),
-        ({"random_split": {"error": 0.1}}, "Record more of them"),
-        ({"error": 1.1, "random_split": {"error": 1.0}}, "Do not rely on y"),
-        ({"life": {"warning": {"late": 0}, "dress_now": {"late": 2}}}, 'act on "dress soon"'),
-        ({"life": {"warning": {"late": 1}, "dress_now": {"late": 2}}}, "Set the limit"),
+        ({"random_split": 0.1}, "Record more of them"),
+        ({"error": 1.1, "random_split": 1.0}, "Do not rely on y"),
+        ({"life": late(0, 2)}, 'act on "dress soon"'),
+        ({"life": late(1, 2)}, "Set the limit"),
     ],
 )
 def test_each_weak_score_gets_its_remedy(trained, changes, remedy):
-    sound = {"error": 0.3, "baseline": {"error": 1.0}, "random_split": {"error": 0.25}, "coverage": 0.9}
-    lines = advice(with_scores(trained("table"), **sound | changes))
+    lines = advice(with_scores(trained("table"), **{"error": 0.3} | changes))
     assert [remedy in line for line in lines] == [True] * bool(remedy)
 
 
 def test_advice_does_not_repeat_the_verdicts_remedy(trained):
-    narrow = with_scores(trained("table"), error=0.3, baseline={"error": 1}, random_split={"error": 0.1}, coverage=0.5)
+    narrow = with_scores(trained("table"), error=0.3, random_split=0.1, coverage=0.5)
     assert " ".join(narrow.verdict + advice(narrow)).count("Record more") == 1
     assert "Tune it to each" in advice(narrow)[0]
 
@@ -237,7 +248,7 @@ def test_lives_take_the_orders_unit_and_are_called_unseen_only_if_they_were():
 def enlarged(result, files, windows):
     """The first target's held-out rows, repeated. The last file is the worst, and has one peak."""
     name, count = result.examples.targets[0], files * windows
-    rows, scores = result.held_out.filter(target=name), result.metrics["targets"][name]
+    rows, scores = result.held_out.filter(target=name), result.evaluation.targets[name]
     at = pl.int_range(count)
     rows = rows[np.arange(count) % len(rows)].with_columns(
         file=pl.format("{}.csv", at // windows),
@@ -245,8 +256,8 @@ def enlarged(result, files, windows):
         end_s=(at % windows + 1) / 10,
         truth=pl.when(at == count - 7).then(999.0).otherwise("truth"),
     )
-    per_file = [scores["per_file"][0] | {"file": f"{number}.csv", "mae": number} for number in range(files)]
-    targets = result.metrics["targets"] | {name: scores | {"per_file": per_file}}
+    per_file = [replace(scores.score.per_file[0], file=f"{number}.csv", error=number) for number in range(files)]
+    targets = result.evaluation.targets | {name: replace(scores, score=replace(scores.score, per_file=per_file))}
     others = result.held_out.filter(pl.col("target") != name)
     return replace(with_metrics(result, targets=targets), held_out=pl.concat([rows, others]))
 

@@ -13,6 +13,7 @@ from grindsense.cli.flags import NO_READING, OptionalOutput, Output, ReadingFlag
 from grindsense.core.errors import listing
 
 if TYPE_CHECKING:
+    from grindsense.training.data.notes import Note
     from grindsense.training.result import Result
 
 _MOST_NOTES = 8
@@ -142,19 +143,19 @@ def demo(task: str = "force", /, *, output: OptionalOutput = None, seed: int = 0
 
 
 def _tell(result: "Result", folder: Path) -> None:
-    for line in _left_out(result.metrics["notes"]):
+    for line in _left_out(result.evaluation.notes):
         print(f"note: {line}", file=sys.stderr)
     # A score means little if a lab sensor or a row number got in among the inputs.
     print(*result.verdict, f"Inputs: {listing(result.monitor.channels)}", sep="\n")
     print(f"Model: {folder / 'model.grind'}", f"Report: {folder / 'report.html'}", sep="\n")
 
 
-def _left_out(notes: list[dict[str, str]]) -> list[str]:
+def _left_out(notes: list["Note"]) -> list[str]:
     """A line for each reason. That labels are no inputs surprises nobody, and must not crowd out a lost file."""
     subjects = defaultdict(list)
-    for note in sorted(notes, key=lambda note: note["kind"] == "label"):
-        if note["level"] == "left out":
-            subjects[" of the inputs" if note["kind"] == "label" else "", note["message"]].append(note["subject"])
+    for note in sorted(notes, key=lambda note: note.kind == "label"):
+        if note.level == "left out":
+            subjects[" of the inputs" if note.kind == "label" else "", note.message].append(note.subject)
     lines = [
         f"{'each of ' if names[1:] else ''}{listing(names)} is left out{place}: {why}"
         for (place, why), names in subjects.items()

@@ -1,6 +1,6 @@
 """Plots with a labelled row for each item."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grindsense.report.blocks import Plot
@@ -63,7 +63,7 @@ def bars(values: dict[str, float], x: str, most: float | None = None) -> Plot:
     return Plot([trace], layout)
 
 
-def boxes(values: dict[str, Sequence[float]], x: str, colours: Sequence[str]) -> Plot:
+def boxes(values: Mapping[str, Sequence[float]], x: str, colours: Sequence[str]) -> Plot:
     layout = _listed(list(values), x)
     style = {"type": "box", "orientation": "h", "boxpoints": "all", "pointpos": 0, "jitter": 0, "hoverinfo": "x"}
     style["width"] = _thickness(layout)

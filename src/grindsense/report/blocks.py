@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any, ClassVar
 
 from grindsense.training.evaluate.verdict import amount
@@ -101,15 +102,15 @@ def chart(title: str, reading: str, plot: Plot, *, wide: bool = False) -> Chart:
 
 
 def number(value: float | None, unit: str = "") -> str:
-    return NO_VALUE if value is None else amount(value, unit)
+    return NO_VALUE if value is None or not isfinite(value) else amount(value, unit)
 
 
 def percent(share: float | None) -> str:
-    return NO_VALUE if share is None else f"{share:.1%}"
+    return NO_VALUE if share is None or not isfinite(share) else f"{share:.1%}"
 
 
 def decimal(value: float | None) -> str:
-    return NO_VALUE if value is None else f"{value:.2f}"
+    return NO_VALUE if value is None or not isfinite(value) else f"{value:.2f}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

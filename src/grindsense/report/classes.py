@@ -10,6 +10,9 @@ from grindsense.report.bars import bars
 from grindsense.report.blocks import Block, Cell, Chart, Plot, Table, chart, counted, number, percent, with_unit
 from grindsense.report.plots import BLUE, axes, dotted_line, guide, steps
 from grindsense.report.target import Target
+from grindsense.training.evaluate.metrics import (
+    ClassScore,
+)
 
 _MOST_IN_MATRIX, _MOST_BARS = 24, 24
 _CONFIDENCE_BINS = 10
@@ -17,16 +20,16 @@ _HEAD_LETTERS = 80
 
 
 def classes(target: Target) -> list[Block]:
-    examples, scores = target.examples, target.scores
+    examples, score = target.examples, target.metrics.score
     if not examples.classes:
         return []
-    if not target.is_scored:
+    if not isinstance(score, ClassScore):
         counts = np.bincount(examples.facts.y[examples.scored(), 0].astype(int), minlength=len(examples.classes))
         plot = bars(dict(zip(examples.classes, counts.tolist(), strict=True)), "Examples")
         return [chart("Examples per class", "The labelled examples that were learned from.", plot)]
-    confusion = _confusion("Confusion matrix", scores["classes"], np.array(scores["confusion"]))
-    recordings = [_recordings(target)] if examples.described.signals else []
-    return [confusion, _per_class(target), _per_group(target), _reliability(target), *recordings]
+    confusion = _confusion("Confusion matrix", score.classes, np.array(score.confusion))
+    recordings = [_votes(score)] if examples.described.signals else []
+    return [confusion, _per_class(score), _per_group(target, score), _reliability(target, score), *recordings]
 
 
 def recognition(target: Target) -> list[Block]:
@@ -41,9 +44,9 @@ def recognition(target: Target) -> list[Block]:
     np.add.at(counts, (truth[working], said[working]), 1)
     miss = (target.scored["estimate"] - target.scored["truth"]).abs().to_numpy()
     rows = [
-        [name, f"{own.sum():,}", percent(counts[at, at] / max(counts[at].sum(), 1)), number(miss[own].mean())]
+        [name, f"{among.sum():,}", percent(counts[at, at] / max(counts[at].sum(), 1)), number(miss[among].mean())]
         for at, name in enumerate(names)
-        if (own := truth == at).any()
+        if (among := truth == at).any()
     ]
     per = str(examples.study.per)
     head = [per, "Examples", "Recognised", with_unit("MAE", target.unit)]
@@ -75,17 +78,18 @@ def _confusion(title: str, names: Sequence[str], counts: Ints) -> Table:
     return Table(title, reading, ["True", *head], rows, wide=len(names) > 7 or len("".join(names)) > _HEAD_LETTERS / 2)
 
 
-def _per_class(target: Target) -> Table:
-    found = target.scores["per_class"]
-    worst = min((one for one in found if one["recall"] is not None), key=lambda one: one["recall"])
+def _per_class(score: ClassScore) -> Table:
+    found = score.per_class
+    recalls = {one.name: one.recall for one in found if one.recall is not None}
+    worst = min(recalls, key=recalls.__getitem__)
     reading = "Precision is how often a named class is right, and recall how much of it is found."
-    reading += f' "{worst["class"]}" is found least.' * (worst["recall"] < 1)
-    rows = [[one["class"], f"{one['examples']:,}", percent(one["precision"]), percent(one["recall"])] for one in found]
+    reading += f' "{worst}" is found least.' * (recalls[worst] < 1)
+    rows = [[one.name, f"{one.examples:,}", percent(one.precision), percent(one.recall)] for one in found]
     return Table("Precision and recall", reading, ["Class", "Examples", "Precision", "Recall"], rows)
 
 
-def _per_group(target: Target) -> Chart:
-    right = {one["group"]: 100 * (1 - one["error"]) for one in target.by_group(target.scores["per_group"])}
+def _per_group(target: Target, score: ClassScore) -> Chart:
+    right = {one.name: 100 * (1 - one.error) for one in target.by_group(score.per_group)}
     worst = min(right, key=right.__getitem__)
     reading = f'Each was held out whole. The lowest is "{worst}", at {right[worst]:.1f}%.'
     if len(right) <= _MOST_BARS:
@@ -99,7 +103,7 @@ def _per_group(target: Target) -> Chart:
     return Chart(f"Accuracy per {target.group}", reading, pages)
 
 
-def _reliability(target: Target) -> Chart:
+def _reliability(target: Target, score: ClassScore) -> Chart:
     confidence = target.scored["confidence"].to_numpy()
     right = (target.scored["estimate"] == target.scored["truth"]).to_numpy()
     level = np.minimum((confidence * _CONFIDENCE_BINS).astype(int), _CONFIDENCE_BINS - 1)
@@ -109,7 +113,7 @@ def _reliability(target: Target) -> Chart:
     trace["marker"]["size"] = (5 + 11 * np.sqrt(counts[counts > 0] / counts.max())).tolist()
     trace |= {"hovertext": [counted(count, "example") for count in counts[counts > 0]], "hoverinfo": "x+y+text"}
     reading = (
-        f"Confidence is {100 * target.scores['calibration_error']:.1f} points from accuracy on average. "
+        f"Confidence is {100 * score.calibration_error:.1f} points from accuracy on average. "
         "Under the line, the model is too sure. Larger dots hold more examples."
     )
     scale = {"range": [-4, 104]}
@@ -117,19 +121,19 @@ def _reliability(target: Target) -> Chart:
     return chart("Reliability", reading, Plot([guide([0, 100], [0, 100], "Perfect"), trace], layout))
 
 
-def _recordings(target: Target) -> Table:
-    found = sorted(target.scores["per_file"], key=lambda one: (one["estimate"] == one["truth"], -one["error"]))
+def _votes(score: ClassScore) -> Table:
+    found = sorted(score.per_file, key=lambda one: (one.estimate == one.truth, -one.error))
     rows: list[list[str | Cell]] = [
         [
-            one["file"],
-            one["truth"],
-            one["estimate"] if one["estimate"] == one["truth"] else Cell(f"{one['estimate']} (wrong)", -0.3),
-            percent(one["share"]),
-            f"{one['examples']:,}",
+            one.name,
+            one.truth,
+            one.estimate if one.estimate == one.truth else Cell(f"{one.estimate} (wrong)", -0.3),
+            percent(one.share),
+            f"{one.examples:,}",
         ]
         for one in found
     ]
-    right = sum(one["estimate"] == one["truth"] for one in found)
+    right = sum(one.estimate == one.truth for one in found)
     reading = f"The vote of a recording's windows is right for {right:,} of {len(found):,}. The worst come first."
     head = ["Recording", "True", "Verdict", "Share of votes", "Windows"]
     return Table("A verdict per recording", reading, head, rows, words=3, wide=True)

@@ -9,6 +9,9 @@ from grindsense.report.blocks import Block, Piece, Plot, chart, counted, sentenc
 from grindsense.report.lives import has_lives
 from grindsense.report.plots import INK, axes, band, dots, signal, spread_out
 from grindsense.report.target import Target
+from grindsense.training.evaluate.metrics import (
+    NumberScore,
+)
 
 _MOST_PIECES, _MOST_DOTS = 200, 2000
 # Shared by all targets.
@@ -17,12 +20,12 @@ _PAGE_POINTS = 120_000
 
 def estimates(target: Target) -> list[Block]:
     """The recordings lie end to end in one set of arrays, and each can be shown alone, on its own clock."""
-    if not target.is_scored or target.examples.classes or has_lives(target):
+    if not isinstance(score := target.metrics.score, NumberScore) or has_lives(target):
         return []
     rows = target.rows
     is_timed = target.examples.task.labels == "signal" and rows["start_s"].null_count() < len(rows)
     key, noun = ("file", "recording") if is_timed else ("group", "group")
-    errors = {one[key]: one[target.measure.lower()] for one in target.scores[f"per_{key}"]}
+    errors = {one.name: one.error for one in (score.per_file if is_timed else score.per_group)}
     ranked = sorted(errors, key=errors.__getitem__, reverse=True)[spread_out(len(errors), _MOST_PIECES)]
     names, starts = [""], np.zeros(1, int)
     if 2 * len(errors) <= len(rows):
@@ -31,9 +34,9 @@ def estimates(target: Target) -> list[Block]:
         rows = rows.sort(key, *["start_s"] * is_timed, maintain_order=True)
         starts = np.flatnonzero(rows[key].is_first_distinct().to_numpy())
         names = rows[key].gather(starts).to_list()
-    own = ((rows["start_s"] + rows["end_s"]) / 2).to_numpy() if is_timed else np.arange(1.0, len(rows) + 1)
-    x, breaks = _end_to_end(own, starts, is_timed)
-    shifts = (x - own)[starts].tolist()
+    clock = ((rows["start_s"] + rows["end_s"]) / 2).to_numpy() if is_timed else np.arange(1.0, len(rows) + 1)
+    x, breaks = _end_to_end(clock, starts, is_timed)
+    shifts = (x - clock)[starts].tolist()
 
     kept = _peaks(rows, starts, _PAGE_POINTS // len(target.examples.targets))
     x, starts, breaks = x[kept], np.searchsorted(kept, starts), np.unique(np.searchsorted(kept, breaks))
@@ -67,13 +70,13 @@ def estimates(target: Target) -> list[Block]:
     return [chart(target.title("Measured against estimated"), sentence([*parts, "Drag to zoom."]), plot, wide=True)]
 
 
-def _end_to_end(own: Floats, starts: Ints, is_timed: bool) -> tuple[Floats, Ints]:
-    """One rising axis from the pieces' own, and the rows before which a line breaks."""
-    advance = np.diff(own)
+def _end_to_end(clock: Floats, starts: Ints, is_timed: bool) -> tuple[Floats, Ints]:
+    """One rising axis from the pieces' clocks, and the rows before which a line breaks."""
+    advance = np.diff(clock)
     step = float(np.median(advance[advance > 0])) if (advance > 0).any() else 1.0
     restarts = advance <= 0
     restarts[starts[1:] - 1] = is_timed
-    x = own[0] + np.r_[0, np.cumsum(np.where(restarts, step, advance))]
+    x = clock[0] + np.r_[0, np.cumsum(np.where(restarts, step, advance))]
     return x, np.union1d(np.flatnonzero(restarts | (advance > GAP_STEPS * step)) + 1, starts[1:])
 
 

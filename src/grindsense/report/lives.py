@@ -37,6 +37,10 @@ from grindsense.report.plots import (
     spread_out,
 )
 from grindsense.report.target import Target
+from grindsense.training.evaluate.metrics import (
+    LifeScore,
+    Timing,
+)
 from grindsense.training.fit.calibrate import true_passes_left
 
 _MOST_LIVES, _MOST_POINTS, _MOST_LARGE_DOTS = 10 * MOST_TILES, 300, 40
@@ -58,8 +62,8 @@ def lives(target: Target) -> list[Block]:
     baseline[np.isnan(estimate)] = np.nan
     limit = target.examples.study.limit
     scale = padded_range(np.r_[truth[target.examples.own], low, high, np.nan if limit is None else limit])
-    said = _verdicts(target)
-    without = "Clock only" if target.result.metrics["has_clock"] else "No sensors"
+    said = _advice(target)
+    without = "Clock only" if target.result.evaluation.has_clock else "No sensors"
     plots = []
     for name, rows in found.items():
         x, x_title = _ages(target, rows)
@@ -74,30 +78,29 @@ def lives(target: Target) -> list[Block]:
             ]
         if limit is not None:
             traces.append(guide(padded_range(x), [limit, limit], "Limit", RED))
-        for verdict, where in said.items():
-            first, (colour, symbol) = np.flatnonzero(where[rows])[:1], _MARKS[verdict]
-            traces.append(dots(x[first], estimate[rows[first]], f'First "{verdict}"', colour, size=10, symbol=symbol))
+        for advice, where in said.items():
+            first, (colour, symbol) = np.flatnonzero(where[rows])[:1], _MARKS[advice]
+            traces.append(dots(x[first], estimate[rows[first]], f'First "{advice}"', colour, size=10, symbol=symbol))
         layout = axes(x_title, target.axis, TILE_PX, xaxis={"range": padded_range(x)}, yaxis={"range": scale})
         plots.append(Plot(traces, layout, name))
     reading = "The measured wear. There are no held-out estimates."
-    if target.is_scored:
+    if score := target.metrics.score:
         how = "Each life is estimated by a model that never saw it"
         if any(name.startswith(_SHARED) for name in found):
             how = "The model saw other passes of the same life, which flatters"
         reading = (
-            f"{how}: RMSE {target.error(target.scores['error'])}, "
-            f"against {target.error(target.scores['baseline']['error'])} for the grey line, which uses no sensor."
+            f"{how}: RMSE {target.error(score.error)}, "
+            f"against {target.error(score.baseline.error)} for the grey line, which uses no sensor."
         )
     return [_tiled(target.title("Wear along each life"), sentence([reading, remark]), plots)]
 
 
 def life_left(target: Target) -> list[Block]:
-    if "life" not in target.scores:
+    if (life := target.metrics.life) is None:
         return []
-    life = target.scores["life"]
     rising = is_rising(target.result.monitor.model.heads[target.column].curve)
     truth = target.examples.facts.y[:, target.column]
-    true_left = true_passes_left(truth, target.examples.rows.fresh, life["limit"], rising=rising)
+    true_left = true_passes_left(truth, target.examples.rows.fresh, life.limit, rising=rising)
     left, low, high = (_column(target, f"passes_left{end}") for end in ("", "_low", "_high"))
     found, remark = _lives(target)
     plots = []
@@ -112,32 +115,31 @@ def life_left(target: Target) -> list[Block]:
             scale = {"range": [0, max(2 * true_left[rows[0]], 1.05 * float(peak), 2)]}
             plots.append(Plot(traces, axes(x_title, "Passes left", TILE_PX, yaxis=scale), name))
     reading = (
-        f"On the lives that reached the limit, the passes left are off by {number(life['mae_passes'])} on average, "
-        f"and their interval held {percent(life['coverage'])} of the time."
+        f"On the lives that reached the limit, the passes left are off by {number(life.mae_passes)} on average, "
+        f"and their interval held {percent(life.coverage)} of the time."
     )
     charts = [_tiled(target.title("Passes left"), sentence([reading, remark]), plots)] if plots else []
     return [*charts, _warnings(target, life)]
 
 
-def _warnings(target: Target, life: dict[str, Any]) -> Table:
-    def outcome(own: dict[str, Any]) -> str:
-        return "late" if own["late"] else f"{own['wasted']:.0%} unused"
+def _warnings(target: Target, life: LifeScore) -> Table:
+    def outcome(timing: Timing) -> str:
+        return "late" if timing.late else f"{timing.wasted:.0%} unused"
 
     reading = sentence(
         [
-            f"The limit is {life['limit']:g} {target.unit}".strip() + ".",
+            f"The limit is {life.limit:g} {target.unit}".strip() + ".",
             "A verdict is late if a pass at or past it was made first.",
             "An early one leaves a share of the life unused.",
-            f"{counted(life['unfinished_lives'], 'life', 'lives')} never reached it, "
-            f'and "dress now" was said in {life["unfinished_told_to_dress"]} of those.'
-            * bool(life["unfinished_lives"]),
+            f"{counted(life.unfinished_lives, 'life', 'lives')} never reached it, "
+            f'and "dress now" was said in {life.unfinished_told_to_dress} of those.' * bool(life.unfinished_lives),
         ]
     )
     rows = [
-        [one["group"], str(one["passes"]), outcome(one["warning"]), outcome(one["dress_now"])]
-        for one in target.by_group(life["per_life"])
+        [one.group, str(one.passes), outcome(one.warning), outcome(one.dress_now)]
+        for one in target.by_group(life.per_life)
     ]
-    foot = [["Late", "", *(f"{life[key]['late']} of {life['lives']}" for key in ("warning", "dress_now"))]]
+    foot = [["Late", "", *(f"{timing.late} of {life.lives}" for timing in (life.warning, life.dress_now))]]
     head = [target.group, "Sound passes", "First warning", '"Dress now"']
     return Table(target.title("Warnings on held-out lives"), reading, head, rows, foot, wide=True)
 
@@ -172,11 +174,11 @@ def _column(target: Target, name: str) -> Floats:
     return values
 
 
-def _verdicts(target: Target) -> dict[str, Bools]:
-    if "life" not in target.scores:
+def _advice(target: Target) -> dict[str, Bools]:
+    if target.metrics.life is None:
         return {}
     everything = np.arange(len(target.examples.rows))
-    return {verdict: np.isin(everything, target.rows.filter(verdict=verdict)["row"].to_numpy()) for verdict in _MARKS}
+    return {advice: np.isin(everything, target.rows.filter(verdict=advice)["row"].to_numpy()) for advice in _MARKS}
 
 
 def _ages(target: Target, rows: Ints) -> tuple[Floats, str]:

@@ -7,7 +7,6 @@ import sys
 from grindsense.core.version import __version__
 from grindsense.report.blocks import Block, Table, counted, decimal, number, with_unit
 from grindsense.report.findings import findings, left_out
-from grindsense.training.data.notes import Note
 from grindsense.training.result import Result
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "pydantic", "sklearn", "torch")
@@ -15,12 +14,12 @@ _UNITS = {"window": "s", "hop": "s", "rate": "Hz"}
 
 
 def data_checks(result: Result) -> list[Block]:
-    notes = [Note(**note) for note in result.metrics["notes"]]
+    notes = result.evaluation.notes
     blocks: list[Block] = [left_out(notes), findings(notes)]
-    if alignments := result.metrics["alignments"]:
-        ranked = sorted(alignments.items(), key=lambda pair: pair[1]["quality"])
+    if alignments := result.evaluation.alignments:
+        ranked = sorted(alignments.items(), key=lambda pair: pair[1].quality)
         rows = [
-            [name, f"{own['offset_s']:.4f}", f"{own['drift_ppm']:.0f}", decimal(own["quality"])] for name, own in ranked
+            [name, f"{match.offset_s:.4f}", f"{match.drift_ppm:.0f}", decimal(match.quality)] for name, match in ranked
         ]
         reading = (
             "How each logger's clock was matched to its reference. Quality is 1 for a match with no rival. "
@@ -48,14 +47,14 @@ def setup(result: Result) -> list[Block]:
 
 def _inputs(result: Result) -> Table:
     """Without a column that is empty, as a feature table's rates are."""
-    inputs = result.metrics["inputs"]
-    columns = {"Name": [one["name"] for one in inputs]}
-    if any(one["unit"] for one in inputs):
-        columns["Unit"] = [one["unit"] for one in inputs]
+    inputs = result.evaluation.inputs
+    columns = {"Name": [one.name for one in inputs]}
+    if any(one.unit for one in inputs):
+        columns["Unit"] = [one.unit for one in inputs]
     words = len(columns)
-    if any(one["rate_hz"] for one in inputs):
-        columns["Rate (Hz)"] = [number(one["rate_hz"]) for one in inputs]
-    used = f"The model computes {counted(result.metrics['features_used'], 'feature')} from them."
+    if any(one.rate_hz for one in inputs):
+        columns["Rate (Hz)"] = [number(one.rate_hz) for one in inputs]
+    used = f"The model computes {counted(result.evaluation.features_used, 'feature')} from them."
     return Table("Inputs", used, list(columns), list(zip(*columns.values(), strict=True)), words=words)
 
 

@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 import polars as pl
 
 from grindsense.report.blocks import number, percent, with_unit
 from grindsense.training.data.examples import Examples
+from grindsense.training.evaluate.metrics import (
+    Life,
+    Part,
+    TargetMetrics,
+)
 from grindsense.training.result import Result
+
+P = TypeVar("P", bound=Part | Life)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,21 +31,20 @@ class Target:
         return self.result.examples
 
     @property
-    def scores(self) -> dict[str, Any]:
-        scores: dict[str, Any] = self.result.metrics["targets"][self.name]
-        return scores
+    def metrics(self) -> TargetMetrics:
+        return self.result.evaluation.targets[self.name]
 
     @property
     def is_scored(self) -> bool:
-        return "error" in self.scores
+        return self.metrics.score is not None
 
     @property
     def unit(self) -> str:
-        return str(self.scores["unit"])
+        return self.metrics.unit
 
     @property
     def group(self) -> str:
-        return str(self.result.metrics["group"])
+        return self.result.evaluation.group
 
     @property
     def axis(self) -> str:
@@ -57,7 +63,7 @@ class Target:
     @property
     def measure(self) -> str:
         """What `error` holds."""
-        return "Error" if self.examples.classes else str(self.result.metrics["error_is"]).upper()
+        return "Error" if self.examples.classes else self.result.evaluation.error_is.upper()
 
     @property
     def error_axis(self) -> str:
@@ -72,13 +78,13 @@ class Target:
     def title(self, text: str) -> str:
         return f"{text}: {self.name}" if len(self.examples.targets) > 1 else text
 
-    def by_group(self, entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def by_group(self, entries: list[P]) -> list[P]:
         place = {name: at for at, name in enumerate(self.examples.groups)}
-        return sorted(entries, key=lambda entry: place.get(entry.get("group", ""), 0))
+        return sorted(entries, key=lambda entry: place.get(entry.group or "", 0))
 
     def by_importance(self, channels: list[str]) -> list[str]:
-        rises = self.scores.get("importance", {})
-        return sorted(channels, key=lambda name: -(rises.get(name) or 0))
+        rises = self.metrics.importance or {}
+        return sorted(channels, key=lambda name: -rises.get(name, 0))
 
 
 def targets_of(result: Result) -> list[Target]:

@@ -34,7 +34,7 @@ def write_report(result: Result, path: Path) -> None:
         Section("Estimates", blocks(estimates, lives)),
         Section("Life left", blocks(life_left)),
         Section(
-            "Accuracy" if result.metrics["validated"] else "Classes", [*score_table(result), *blocks(accuracy, classes)]
+            "Accuracy" if result.evaluation.validated else "Classes", [*score_table(result), *blocks(accuracy, classes)]
         ),
         Section("Budget", budget(result)),
         Section("Recognition", blocks(recognition)),

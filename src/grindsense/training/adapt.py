@@ -20,7 +20,10 @@ from grindsense.tasks.registry import task_of
 from grindsense.training.adapt_head import adapt_head
 from grindsense.training.data.dataset import gather, read_material
 from grindsense.training.data.examples import Examples
-from grindsense.training.evaluate.metrics import json_safe, overview
+from grindsense.training.evaluate.metrics import (
+    Adaptation,
+)
+from grindsense.training.evaluate.run_scores import overview
 from grindsense.training.excerpt import ready_for_export
 from grindsense.training.fit.choice import Choice
 from grindsense.training.fit.folds import halves
@@ -45,7 +48,7 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     examples = _new_examples(model, study, preset, index)
     problems = problems_of(examples, preset)
     heads = []
-    evidence: dict[str, object] = {}
+    evidence: dict[str, Adaptation] = {}
     for problem, head in zip(problems, model.all_heads, strict=True):
         early, late = (np.pad(half, (0, len(model.memory.y))) for half in halves(problem, examples.facts.origin))
         adapted, found = adapt_head(_with_memory(problem, model.memory, model), head, early, late)
@@ -65,9 +68,8 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     choices = tuple(Choice(head, (), {}) for head in adapted_model.all_heads)
     notes = [note for note in examples.notes if note.kind != "groups"]
     metrics = overview(examples, Fit(adapted_model, examples.own, choices), notes)
-    for target in metrics["targets"].keys() & evidence.keys():
-        metrics["targets"][target]["adaptation"] = evidence[target]
-    return Result(study, Monitor(adapted_model), json_safe(metrics), examples, None)
+    targets = {name: replace(target, adaptation=evidence.get(name)) for name, target in metrics.targets.items()}
+    return Result(study, Monitor(adapted_model), replace(metrics, targets=targets), examples, None)
 
 
 def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> Examples:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from grindsense.learners.trees import ExtraTrees
 from grindsense.model.head import Head, Member
 from grindsense.parallel.threads import each
 from grindsense.runtime.net import Net
+from grindsense.training.evaluate.metrics import (
+    Adaptation,
+)
 from grindsense.training.fit.blend import LOSSES
 from grindsense.training.fit.budget import replacement
 from grindsense.training.fit.calibrate import covering
@@ -54,7 +57,7 @@ class _Loss(NamedTuple):
     smooth: float
 
 
-def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple[Head, dict[str, Any] | None]:
+def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple[Head, Adaptation | None]:
     """The new head, and the errors before and after on the halves. The problem's old rows have the group -1."""
     new = (problem.group >= 0) & np.isfinite(problem.y)
     early, late = early & new, late & new
@@ -72,13 +75,13 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
     best = _best_mix(problem, plan, old, _held_out_scores(problem, plan, old, early, late), judged)
     before = _loss(problem, old, judged).error
     if best is None:
-        return head, {"before": before, "after": before, "changed": False}
+        return head, Adaptation(before, before, changed=False)
     mix, scores = best
     added = [(fitter(new), weight) for fitter, weight in zip(plan.fitters, mix[1:], strict=True) if weight]
     if plan.sharpens:
         added = [(own, weight * _as_sharp(old[new], own.predict(problem.rows[new]))) for own, weight in added]
     head = _recalibrated(_extended(head, number, mix[0], added), number, scores[judged, 0], problem.y[judged])
-    return head, {"before": before, "after": _loss(problem, scores, judged).error, "changed": True}
+    return head, Adaptation(before, _loss(problem, scores, judged).error, changed=True)
 
 
 def _held_out_scores(problem: Problem, plan: _Plan, old: Floats, early: Bools, late: Bools) -> Floats:

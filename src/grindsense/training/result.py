@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +15,31 @@ from grindsense.monitor.monitor import Monitor
 from grindsense.recipe.study import Study
 from grindsense.recipe.study_file import study_text
 from grindsense.training.data.examples import Examples
+from grindsense.training.evaluate.metrics import Metrics, as_json
 from grindsense.training.evaluate.verdict import verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`metrics` is metrics.json. `held_out` is `study.held_out.held_out_estimates`, or None without a score.
+    """A trained or adapted model, with what was found out about it.
 
-    `show` makes the HTML that a notebook displays.
+    `monitor` is the model, and `study` the keys with what their defaults came to. `metrics`, `predictions` and
+    `verdict` say how it fared. The other fields serve the report: `evaluation` is `metrics` with types, `held_out`
+    is `held_out_estimates` or None, and `show` makes the HTML that a notebook displays.
     """
 
     study: Study
     monitor: Monitor
-    metrics: dict[str, Any]
+    evaluation: Metrics
     examples: Examples = field(repr=False)
     held_out: pl.DataFrame | None = field(repr=False)
     show: Callable[["Result"], str] | None = None
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """What metrics.json holds."""
+        document: dict[str, Any] = as_json(self.evaluation)
+        return document
 
     @property
     def predictions(self) -> pl.DataFrame:
@@ -45,7 +55,7 @@ class Result:
     @property
     def verdict(self) -> list[str]:
         """The outcome in plain sentences."""
-        return verdict(self.metrics)
+        return verdict(self.evaluation)
 
     def save(self, folder: Path) -> None:
         """Everything but the report."""

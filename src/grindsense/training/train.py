@@ -1,6 +1,7 @@
 """A whole training run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,19 +22,17 @@ from grindsense.tasks.registry import check_keys, task_of
 from grindsense.training.data.dataset import gather, read_material
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
-from grindsense.training.evaluate.budget_cost import budget_metrics
+from grindsense.training.evaluate.budget_cost import budget_cost
 from grindsense.training.evaluate.cautions import cautions
-from grindsense.training.evaluate.compare import compare_sensors
-from grindsense.training.evaluate.curves import curves
 from grindsense.training.evaluate.fold_checks import folds_apart
-from grindsense.training.evaluate.held_out import held_out_estimates, refused_rows
-from grindsense.training.evaluate.metrics import add_scores, json_safe, overview
+from grindsense.training.evaluate.held_out import held_out_estimates
+from grindsense.training.evaluate.run_scores import overview, with_scores
 from grindsense.training.evaluate.sensor_sets import sensor_sets
 from grindsense.training.excerpt import ready_for_export
 from grindsense.training.fit.budget import allot
 from grindsense.training.fit.folds import fold_of_rows, learnable_share, outer_trainings
 from grindsense.training.fit.models import fit_models
-from grindsense.training.fit.problems import problems_for, problems_of
+from grindsense.training.fit.problems import problems_of
 from grindsense.training.memory import memory_of
 from grindsense.training.result import Result
 
@@ -68,17 +67,10 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
     held_out = None
     if fits:
         held_out = held_out_estimates(examples, fits, apart)
-        add_scores(metrics, examples, preset, problems, [*fits, final], held_out)
-        refused = refused_rows(examples, held_out)
-        for target, scores in metrics["targets"].items():
-            own = problems_for(target, problems)
-            if sets:
-                scores["comparison"] = compare_sensors(examples, preset, own, fits, fold, sets, refused)
-            if study.curves:
-                scores["curves"] = curves(examples, own[min(own)].unjudged(refused), min(own), fits)
+        metrics = with_scores(metrics, examples, preset, problems, [*fits, final], held_out, fold, sets)
     if study.budget is not None:
-        metrics["budget"] = budget_metrics(model, metrics, examples, fold, index, borrowed)
-    return Result(_resolved(examples, preset), Monitor(model), json_safe(metrics), examples, held_out)
+        metrics = replace(metrics, budget=budget_cost(model, metrics, examples, fold, index, borrowed))
+    return Result(_resolved(examples, preset), Monitor(model), metrics, examples, held_out)
 
 
 def _sets_to_compare(examples: Examples, preset: Preset) -> dict[str, tuple[str, ...]]:

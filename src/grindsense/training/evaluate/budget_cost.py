@@ -1,7 +1,5 @@
 """What a budget costs: the model's size, and its error beside that of a model without a budget."""
 
-from typing import Any
-
 import numpy as np
 
 from grindsense.core.arrays import Ints
@@ -13,30 +11,34 @@ from grindsense.training.data.dataset import gather, read_material
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.fold_checks import folds_apart
 from grindsense.training.evaluate.held_out import held_out_estimates
-from grindsense.training.evaluate.metrics import errors_of
+from grindsense.training.evaluate.metrics import (
+    BudgetCost,
+    Metrics,
+)
+from grindsense.training.evaluate.scores import errors_of
 from grindsense.training.fit.folds import outer_trainings
 from grindsense.training.fit.models import fit_models
 from grindsense.training.fit.problems import problems_of
 
 
-def budget_metrics(
-    model: Model, metrics: dict[str, Any], examples: Examples, fold: Ints, index: Index, borrowed: Index | None
-) -> dict[str, Any]:
-    """The errors are empty without validation. A paper's model that fits is the same as without a budget."""
-    errors = {target: scores["error"] for target, scores in metrics["targets"].items() if "error" in scores}
-    unconstrained = errors
-    if errors and examples.study.is_compact:
-        unconstrained = _unconstrained(examples, fold, index, borrowed, metrics["error_is"])
-    return {
-        "limit_bytes": model.study.budget,
-        "flash_bytes": flash_bytes(model),
-        "ram_bytes": ram_bytes(model),
-        "error": errors,
-        "unconstrained_error": unconstrained,
-    }
+def budget_cost(
+    model: Model, metrics: Metrics, examples: Examples, fold: Ints, index: Index, borrowed: Index | None
+) -> BudgetCost:
+    """A paper's model that fits is the same as without a budget."""
+    assert model.study.budget is not None
+    errors = {name: target.score.error for name, target in metrics.targets.items() if target.score}
+    return BudgetCost(
+        limit_bytes=model.study.budget,
+        flash_bytes=flash_bytes(model),
+        ram_bytes=ram_bytes(model),
+        error=errors,
+        unconstrained_error=_unconstrained(examples, fold, index, borrowed)
+        if errors and model.study.is_compact
+        else errors,
+    )
 
 
-def _unconstrained(compact: Examples, fold: Ints, index: Index, borrowed: Index | None, key: str) -> dict[str, float]:
+def _unconstrained(compact: Examples, fold: Ints, index: Index, borrowed: Index | None) -> dict[str, float]:
     study = compact.study.but(budget=None)
     preset = task_of(study).preset(study)
     material = read_material(study, index, borrowed)
@@ -50,5 +52,5 @@ def _unconstrained(compact: Examples, fold: Ints, index: Index, borrowed: Index 
     errors = {}
     for target in examples.targets:
         estimates, truth = (own.to_numpy() for own in scored.filter(target=target).select("estimate", "truth"))
-        errors[target] = errors_of(examples, estimates, truth)[key]
+        errors[target] = errors_of(estimates, truth, examples.task.measure).error
     return errors

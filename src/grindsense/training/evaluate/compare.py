@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,10 @@ from grindsense.training.evaluate.experiment import (
     outcome_of,
     pooled,
 )
+from grindsense.training.evaluate.metrics import (
+    Comparison,
+    SensorSet,
+)
 from grindsense.training.evaluate.sensor_sets import sensors_of_channels, sensors_of_columns
 from grindsense.training.fit.choice import error_of
 from grindsense.training.fit.models import Fit, search
@@ -36,7 +39,7 @@ def compare_sensors(
     fold: Ints,
     sets: dict[str, tuple[str, ...]],
     refused: Bools,
-) -> dict[str, Any]:
+) -> Comparison:
     """Each set is scored on the same folds, but for the `refused` rows, once for each seed.
 
     `problems` are one target's, by their number.
@@ -44,33 +47,40 @@ def compare_sensors(
     A set is within noise of the best if its excess error is at most one standard error: that of the paired
     differences over groups, or the spread over seeds if that is larger.
     """
-    rows: list[dict[str, Any]] = []
-    by_group = []
+    scored, by_group = [], []
     for name, sensors in sets.items():
         repeats = []
         for repeat in range(preset.repeats):
             parts = []
             for number, problem in problems.items():
-                own = replace(_restricted(examples, problem, set(sensors)), seed=problem.seed + repeat)
-                outcomes, leaders = _outcomes(own, number, preset, fits, fold, name)
-                parts.append((own.unjudged(refused), outcomes))
-            repeats.append(_summary(*_as_one(parts)))
-        by_group.append(np.mean([list(own.pop("groups").values()) for own in repeats], axis=0))
-        figures = {key: [own[key] for own in repeats] for key in repeats[0]}
-        rows.append({"name": name, "sensors": sensors, "leaders": leaders} | figures)
-    return _ranked(rows, by_group)
+                restricted = replace(_restricted(examples, problem, set(sensors)), seed=problem.seed + repeat)
+                outcomes, leaders = _outcomes(restricted, number, preset, fits, fold, name)
+                parts.append((restricted.unjudged(refused), outcomes))
+            repeats.append(_as_one(parts))
+        tested = [(problem, *pooled(problem, outcomes)) for problem, outcomes in repeats]
+        by_group.append(np.mean([list(errors_by_group(*one).values()) for one in tested], axis=0))
+        scored.append(
+            SensorSet(
+                name=name,
+                sensors=sensors,
+                leaders=leaders,
+                error=[error_of(*one) for one in tested],
+                loss=[log_loss(*one) for one in tested] if examples.classes else None,
+                train_s=[float(np.mean([one.train_s for one in outcomes])) for _, outcomes in repeats],
+                test_s=[float(np.mean([one.test_s for one in outcomes])) for _, outcomes in repeats],
+            )
+        )
+    return _ranked(scored, by_group)
 
 
-def _ranked(rows: list[dict[str, Any]], by_group: list[Floats]) -> dict[str, Any]:
-    means = np.array([np.mean(row["error"]) for row in rows])
-    best = int(means.argmin())
-    for row, mean, own in zip(rows, means, by_group, strict=True):
-        over_groups = np.std(own - by_group[best], ddof=len(own) > 1) / np.sqrt(len(own))
-        row["within_noise"] = bool(mean - means[best] <= max(over_groups, np.std(rows[best]["error"])))
-    smallest = min(
-        (row for row in rows if row["within_noise"]), key=lambda row: (len(row["sensors"]), np.mean(row["error"]))
-    )
-    return {"sets": rows, "best": rows[best]["name"], "smallest": smallest["name"]}
+def _ranked(sets: list[SensorSet], by_group: list[Floats]) -> Comparison:
+    means = np.array([np.mean(one.error) for one in sets])
+    best, judged = int(means.argmin()), []
+    for one, mean, errors in zip(sets, means, by_group, strict=True):
+        over_groups = np.std(errors - by_group[best], ddof=len(errors) > 1) / np.sqrt(len(errors))
+        judged.append(replace(one, within_noise=bool(mean - means[best] <= max(over_groups, np.std(sets[best].error)))))
+    smallest = min((one for one in judged if one.within_noise), key=lambda one: (len(one.sensors), np.mean(one.error)))
+    return Comparison(judged, sets[best].name, smallest.name)
 
 
 def _restricted(examples: Examples, problem: Problem, sensors: set[str]) -> Problem:
@@ -112,15 +122,3 @@ def _as_one(parts: list[tuple[Problem, list[Outcome]]]) -> tuple[Problem, list[O
         for outcome in found
     ]
     return replace(problems[0], y=y, judged=judged), outcomes
-
-
-def _summary(problem: Problem, outcomes: list[Outcome]) -> dict[str, Any]:
-    """One repeat's figures."""
-    scores, judged = pooled(problem, outcomes)
-    return {
-        "error": error_of(problem, scores, judged),
-        **({"loss": log_loss(problem, scores, judged)} if problem.classes else {}),
-        "train_s": float(np.mean([one.train_s for one in outcomes])),
-        "test_s": float(np.mean([one.test_s for one in outcomes])),
-        "groups": errors_by_group(problem, scores, judged),
-    }

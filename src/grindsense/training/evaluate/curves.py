@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,12 @@ from grindsense.model.head import Blend
 from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import Outcome, Run, carry_out, errors_by_group, pooled
+from grindsense.training.evaluate.metrics import (
+    ByAmount,
+    ByGroup,
+    BySize,
+    DataCurves,
+)
 from grindsense.training.fit.choice import Choice, error_of
 from grindsense.training.fit.folds import halves, progress_through
 from grindsense.training.fit.models import Fit
@@ -24,7 +29,7 @@ _HIDDEN = (4, 16, 64, 256, 784)
 _FORESTS = ((2, 8), (5, 16), (10, 64), (30, 256), (100, 1024))
 
 
-def curves(examples: Examples, problem: Problem, number: int, fits: Sequence[Fit]) -> dict[str, Any]:
+def data_curves(examples: Examples, problem: Problem, number: int, fits: Sequence[Fit]) -> DataCurves:
     """Each figure is a mean over the study's `repeats` seeds, by default one."""
     problems = [replace(problem, seed=problem.seed + repeat) for repeat in range(examples.study.repeats or 1)]
     starts = {"from scratch": False} | ({"pre-trained": True} if (problem.group < 0).any() else {})
@@ -44,22 +49,17 @@ def curves(examples: Examples, problem: Problem, number: int, fits: Sequence[Fit
         for share in SHARES:
             rows = [(fit.available & (through <= share), ~fit.available) for fit in fits]
             if min(np.isfinite(problem.y[available]).sum() for available, _ in rows) > 1:
-                amounts.append({"start": start, "share": share, "error": error(run("Amount of data", choices, rows))})
+                amounts.append(ByAmount(start, share, error(run("Amount of data", choices, rows))))
         for included in (False, True):
             rows = [(fit.available | (early & included & (problem.group >= 0)), ~fit.available & late) for fit in fits]
             repeats = [errors_by_group(problem, *pooled(problem, own)) for own in run("Each group", choices, rows)]
-            groups += [
-                {"start": start, "included": included, "group": examples.groups[group], "error": _mean(repeats, group)}
-                for group in repeats[0]
-            ]
+            groups += [ByGroup(start, included, examples.groups[group], _mean(repeats, group)) for group in repeats[0]]
     sizes = []
     for learner in _sized(fits[0].choices[number]):
         choices = [_only(fit.choices[number], learner) for fit in fits]
         repeats_of_size = run("Model size", choices, [(fit.available, ~fit.available) for fit in fits])
-        sizes.append(
-            {"model": learner.label, "bytes": repeats_of_size[0][0].array_bytes, "error": error(repeats_of_size)}
-        )
-    return {"amount": amounts, "groups": groups, "size": sizes}
+        sizes.append(BySize(learner.label, repeats_of_size[0][0].array_bytes, error(repeats_of_size)))
+    return DataCurves(amounts, groups, sizes)
 
 
 def _mean(repeats: list[dict[int, float]], group: int) -> float:

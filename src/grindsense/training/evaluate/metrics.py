@@ -1,147 +1,285 @@
-"""The document that becomes metrics.json."""
+"""A run's figures, typed. `as_json` makes metrics.json of them, so a field's name here is a key that users read."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from grindsense.core.arrays import Bools, Floats
-from grindsense.learners.networks import NetworkMember
-from grindsense.learners.problem import Problem
-from grindsense.model.countdown import is_rising
-from grindsense.tasks.preset import Preset
-from grindsense.training.data.examples import Examples
+from grindsense.align.sync import Alignment
+from grindsense.core.frozen import Frozen
+from grindsense.models.nets import Curves
 from grindsense.training.data.notes import Note
-from grindsense.training.evaluate.held_out import random_split_estimates, refused_rows
-from grindsense.training.evaluate.importance import importance
-from grindsense.training.evaluate.life_scores import life_scores
-from grindsense.training.evaluate.scores import class_scores, number_errors, number_scores
-from grindsense.training.fit.models import Fit, is_router
-from grindsense.training.fit.problems import problems_for
 
-_MANY_ROWS = 2000
-"""Beyond this, two fifths of the rows are enough to show how a random split flatters."""
+# How a field goes into JSON, where it is not simply under its name.
+_IF_SET, _INLINE, _HIDDEN = {"json": "if set"}, {"json": "inline"}, {"json": "hidden"}
 
 
-def overview(examples: Examples, fit: Fit, notes: Sequence[Note]) -> dict[str, Any]:
-    """What was trained on and what was chosen. `error_is` names the measure that `error` holds."""
-    study = examples.study
-    targets: dict[str, Any] = {
-        name: {"unit": unit, "models": []}
-        for name, unit in zip(examples.targets, examples.described.units, strict=True)
-    }
-    for choice in fit.choices[fit.model.router is not None :]:
-        weights = np.array(choice.head.blends[0].weights)
-        blend = {
-            member.name: float(weight / weights.sum())
-            for member, weight in zip(choice.head.members, weights, strict=True)
-            if weight
-        }
-        leaderboard = dict(sorted(choice.leaderboard.items(), key=lambda pair: pair[1]))
-        targets[choice.head.target]["models"].append(
-            {"when": choice.head.when, "blend": blend, "leaderboard": leaderboard}
-        )
-    inputs = {sensor.called or sensor.name for sensor in examples.front.sensors}
-    inputs |= set(examples.targets if examples.task.labels == "signal" else ())
-    return {
-        "task": study.task,
-        "method": study.method,
-        "error_is": examples.task.measure,
-        "simulated": study.simulated,
-        "validated": False,
-        "group": study.group or ("file" if examples.described.signals else "row"),
-        "groups": len(examples.groups),
-        "per": study.per,
-        "has_clock": fit.model.heads[0].curve is not None,
-        "examples": int(examples.scored().sum()),
-        "inputs": [{"name": s.name, "unit": s.unit, "rate_hz": s.rate_hz or None} for s in examples.front.sensors],
-        "features_used": len(fit.model.features),
-        "targets": targets,
-        "alignments": {name: asdict(alignment) for name, alignment in examples.described.alignments.items()},
-        "notes": [asdict(note) for note in notes if note.channel is None or note.channel in inputs],
-    }
+@dataclass(frozen=True, kw_only=True)
+class Errors:
+    """`error` is in the task's measure: the MAE, the RMSE or the share of wrong labels."""
+
+    error: float
 
 
-def add_scores(
-    metrics: dict[str, Any],
-    examples: Examples,
-    preset: Preset,
-    problems: Sequence[Problem],
-    fits: Sequence[Fit],
-    held_out: pl.DataFrame,
-) -> None:
-    """`fits` has the folds' models, then the final one. What stands beside a score leaves out the rows that it does."""
-    metrics |= {"validated": True, "folds": len(fits) - 1}
-    refused = refused_rows(examples, held_out)
-    problems = [problem.unjudged(refused) for problem in problems]
-    for number, target in enumerate(examples.targets):
-        own = problems_for(target, problems)
-        rows = held_out.filter(target=target)
-        scored = rows.filter("scored").drop_nulls("estimate")
-        scores = class_scores(scored, examples.classes) if examples.classes else number_scores(scored)
-        scores["unscored"] = _unscored(examples, number, refused, scored)
-        parts = preset.random_folds
-        if len(scored) > _MANY_ROWS:
-            parts = min(parts, preset.random_folds_if_large)
-        if flattering := _random_split(examples, number, own, fits[-1], parts):
-            scores["random_split"] = flattering
-        for part in filter(None, [scores, scores["baseline"], flattering]):
-            part["error"] = part[metrics["error_is"]]
-        scores["importance"] = _importance(examples, own, fits[:-1])
-        if "verdict" in rows.columns and examples.study.limit is not None:
-            fresh, rising = examples.rows.fresh[rows["row"].to_numpy()], is_rising(fits[-1].model.heads[number].curve)
-            scores["life"] = life_scores(rows, fresh, examples.study.limit, rising=rising)
-        if found := _learning_curves(min(own), fits[:-1]):
-            scores["learning_curves"] = found
-        metrics["targets"][target] |= scores
-    if is_router(examples, problems[0]):
-        metrics["recognition"] = {"error": _recognition_error(examples, problems[0], held_out)}
+@dataclass(frozen=True, kw_only=True)
+class NumberErrors(Errors):
+    """rMAE is the MAE over the mean truth. It has no meaning, and is None, where that mean is near zero."""
+
+    examples: int
+    mae: float
+    rmse: float
+    rmae: float | None
+    r: float | None
+    r2: float | None
 
 
-def errors_of(examples: Examples, estimates: Floats, truth: Floats) -> dict[str, Any]:
-    return {"error": float(np.mean(estimates != truth))} if examples.classes else number_errors(estimates, truth)
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """The score of one group or one file."""
+
+    group: str | None = field(default=None, metadata=_IF_SET)
+    file: str | None = field(default=None, metadata=_IF_SET)
+
+    @property
+    def name(self) -> str:
+        return self.group or self.file or ""
 
 
-def _unscored(examples: Examples, target: int, refused: Bools, scored: pl.DataFrame) -> dict[str, Any]:
+@dataclass(frozen=True, kw_only=True)
+class NumberPart(NumberErrors, Part):
+    error: float = field(metadata=_HIDDEN)
+    coverage: float
+    interval_width: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberScore(NumberErrors):
+    coverage: float
+    interval_width: float
+    baseline: NumberErrors
+    per_group: list[NumberPart]
+    per_file: list[NumberPart]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassPart(Part):
+    examples: int
+    error: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vote(ClassPart):
+    """The commonest `estimate` for a file's windows of one true class, and its `share` of them."""
+
+    truth: str
+    estimate: str
+    share: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneClass:
+    name: str = field(metadata={"key": "class"})
+    examples: int
+    precision: float | None
+    recall: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassScore(Errors):
+    """`confusion` has a row for each true class. `calibration_error` is the mean gap of confidence from accuracy."""
+
+    examples: int
+    accuracy: float
+    balanced_accuracy: float
+    log_loss: float
+    calibration_error: float
+    beyond_neighbour: float
+    classes: list[str]
+    confusion: list[list[int]]
+    per_class: list[OneClass]
+    baseline: Errors
+    per_group: list[ClassPart]
+    per_file: list[Vote]
+
+
+@dataclass(frozen=True)
+class Unscored:
     """How many examples would be in the score but for being bad data, and the groups that have no others."""
-    lost, present = refused & examples.labelled(target), set(scored["group"].unique())
-    groups = (examples.groups[group] for group in np.unique(examples.group[lost]))
-    return {"examples": int(lost.sum()), "groups": [name for name in groups if name not in present]}
+
+    examples: int
+    groups: list[str]
 
 
-def _random_split(
-    examples: Examples, target: int, problems: dict[int, Problem], final: Fit, parts: int
-) -> dict[str, Any] | None:
-    by_head = [random_split_estimates(problem, final.choices[at], parts) for at, problem in problems.items()]
-    estimates = np.fmax.reduce(by_head)
-    tested = np.isfinite(estimates)
-    return errors_of(examples, estimates[tested], examples.facts.y[tested, target]) if tested.any() else None
+@dataclass(frozen=True)
+class Timing:
+    """Whether a piece of advice came `late`, or in how many lives, and otherwise the share of life that it `wasted`."""
+
+    late: int
+    wasted: float | None
 
 
-def _importance(examples: Examples, problems: dict[int, Problem], fits: Sequence[Fit]) -> dict[str, float]:
-    by_head = [importance(examples, problem, at, fits) for at, problem in problems.items()]
-    return {name: float(np.mean([rises.get(name, 0) for rises in by_head])) for name in by_head[0]}
+@dataclass(frozen=True)
+class Life:
+    group: str
+    passes: int
+    warning: Timing
+    dress_now: Timing
 
 
-def _recognition_error(examples: Examples, router: Problem, held_out: pl.DataFrame) -> float:
-    rows = held_out.filter(target=examples.targets[0])
-    row = rows["row"].to_numpy()
-    wrong = rows["recognised"].to_numpy() != np.array(examples.per_classes)[examples.per[row]]
-    return float(wrong[router.judged[row]].mean())
+@dataclass(frozen=True, kw_only=True)
+class LifeScore:
+    """Of the `lives` that reached the limit. The `warning` is the first advice that is not "fine"."""
+
+    limit: float
+    lives: int
+    unfinished_lives: int
+    unfinished_told_to_dress: int
+    warning: Timing
+    dress_now: Timing
+    mae_passes: float | None
+    coverage: float | None
+    per_life: list[Life]
 
 
-def _learning_curves(number: int, fits: Sequence[Fit]) -> list[dict[str, Any]]:
-    members = (member for fit in fits for member in fit.choices[number].head.members)
-    return [member.curves.model_dump() for member in members if isinstance(member, NetworkMember)]
+@dataclass(frozen=True, kw_only=True)
+class SensorSet:
+    """Each list has a figure for each seed. `leaders` are the models that did best in a search, with their errors."""
+
+    name: str
+    sensors: tuple[str, ...]
+    leaders: dict[str, float]
+    error: list[float]
+    loss: list[float] | None = field(metadata=_IF_SET)
+    train_s: list[float]
+    test_s: list[float]
+    within_noise: bool = False
 
 
-def json_safe(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(value, dict):
-        return {key: json_safe(item) for key, item in value.items()}
+@dataclass(frozen=True)
+class Comparison:
+    sets: list[SensorSet]
+    best: str
+    smallest: str
+
+
+@dataclass(frozen=True)
+class ByAmount:
+    start: str
+    share: float
+    error: float
+
+
+@dataclass(frozen=True)
+class ByGroup:
+    start: str
+    included: bool
+    group: str
+    error: float
+
+
+@dataclass(frozen=True)
+class BySize:
+    model: str
+    bytes: int
+    error: float
+
+
+@dataclass(frozen=True)
+class DataCurves:
+    """What `--curves` finds. A `start` is "from scratch" or "pre-trained"."""
+
+    amount: list[ByAmount]
+    groups: list[ByGroup]
+    size: list[BySize]
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    before: float
+    after: float
+    changed: bool
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """One head's share for each member, and the error of each learner that was tried."""
+
+    when: str | None
+    blend: dict[str, float]
+    leaderboard: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetMetrics:
+    unit: str
+    models: list[Chosen]
+    score: NumberScore | ClassScore | None = field(default=None, metadata=_INLINE)
+    unscored: Unscored | None = field(default=None, metadata=_IF_SET)
+    random_split: Errors | None = field(default=None, metadata=_IF_SET)
+    importance: dict[str, float] | None = field(default=None, metadata=_IF_SET)
+    life: LifeScore | None = field(default=None, metadata=_IF_SET)
+    learning_curves: list[Curves] | None = field(default=None, metadata=_IF_SET)
+    comparison: Comparison | None = field(default=None, metadata=_IF_SET)
+    curves: DataCurves | None = field(default=None, metadata=_IF_SET)
+    adaptation: Adaptation | None = field(default=None, metadata=_IF_SET)
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    unit: str
+    rate_hz: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BudgetCost:
+    """The errors are by target, and empty without validation."""
+
+    limit_bytes: int
+    flash_bytes: int
+    ram_bytes: int
+    error: dict[str, float]
+    unconstrained_error: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metrics:
+    """`error_is` names the measure that each `error` is in. `group` is the column whose values were held out."""
+
+    task: str
+    method: str
+    error_is: str
+    simulated: bool
+    validated: bool = False
+    group: str
+    groups: int
+    per: str | None
+    has_clock: bool
+    examples: int
+    inputs: list[Input]
+    features_used: int
+    targets: dict[str, TargetMetrics]
+    alignments: dict[str, Alignment]
+    notes: list[Note]
+    folds: int | None = field(default=None, metadata=_IF_SET)
+    recognition: Errors | None = field(default=None, metadata=_IF_SET)
+    budget: BudgetCost | None = field(default=None, metadata=_IF_SET)
+
+
+def as_json(value: Any) -> Any:
+    """As dicts and lists. JSON has no NaN or infinity, so these become None."""
+    if is_dataclass(value):
+        document: dict[str, Any] = {}
+        for part in fields(value):
+            item, how = as_json(getattr(value, part.name)), part.metadata
+            if how == _INLINE:
+                document.update(item or {})
+            elif how != _HIDDEN and (item is not None or how != _IF_SET):
+                document[how.get("key", part.name)] = item
+        return document
+    if isinstance(value, dict | Frozen):
+        return {key: as_json(item) for key, item in dict(value).items()}
     if isinstance(value, list | tuple):
-        return [json_safe(item) for item in value]
+        return [as_json(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not np.isfinite(value) else value

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import grindsense
+from grindsense.frontends.rows import FeatureRows
+from grindsense.learners.problem import Problem
+from grindsense.model.context import AGE_COLUMN, Context
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
@@ -65,3 +69,36 @@ def browser():
         pytest.skip("chromium is absent")
     with api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+def problem_of(classes=(), rows=120):
+    """Four groups of made-up rows. The age, the first feature and the raw windows' loudness all follow the label."""
+    rng = np.random.default_rng(0)
+    y = np.arange(rows) % len(classes) if classes else rng.uniform(0, 2, rows)
+    x = np.column_stack([y + rng.normal(0, 0.1, rows), rng.normal(size=(rows, 4)), 1 + 10 * y])
+    windows = (1 + 4 * y[:, None, None]) * rng.normal(size=(rows, 1, 40))
+    features, start_s, yes = [f"c{at}:mean" for at in range(5)], np.arange(rows, dtype=float), np.ones(rows, bool)
+    return Problem(
+        target="y",
+        unit="",
+        rows=replace(
+            FeatureRows.of([*features, AGE_COLUMN], x, start_s, start_s + 1), windows=windows.astype(np.float32)
+        ),
+        y=y.astype(float),
+        judged=yes,
+        own=yes,
+        idle=~yes,
+        group=np.arange(rows) * 4 // rows,
+        classes=classes,
+        views={"plain": features, "clock": [AGE_COLUMN]},
+        channels=(0,),
+        context=Context(),
+        smooth=1,
+        loss="brier" if classes else "squared",
+        seed=0,
+    )
+
+
+@pytest.fixture(scope="session")
+def make_problem():
+    return problem_of

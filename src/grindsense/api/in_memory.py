@@ -1,17 +1,14 @@
 """Indexes and recordings that are given to `train` or `adapt` as Python objects."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from grindsense.align.grid import on_one_clock
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import folded
@@ -21,28 +18,26 @@ from grindsense.readers.memory import as_frame
 from grindsense.readers.source import is_path
 
 
-@contextmanager
-def index_of(index: Any, recordings: Any, columns: Sequence[str] | None) -> Iterator[Index | None]:
-    """None for a path. Recordings in memory become Parquet files for a while, and so take the same road as any."""
+def index_of(index: Any, recordings: Any, columns: Sequence[str] | None) -> Index | None:
+    """The index with its recordings in it, or None where it is only a path. `columns` names an array's channels."""
     if not isinstance(recordings, list | tuple) and getattr(recordings, "ndim", 0) != 3:
         recordings = [recordings]
     if not len(recordings):
-        yield None if index is None or is_path(index) else read_index(index)
-        return
+        return None if index is None or is_path(index) else read_index(index)
     listed = Index("the index", Path(), pl.DataFrame()) if index is None else _labels(index)
     labels = listed.table
     if index is not None and len(labels) != len(recordings):
         raise GrindsenseError(
             f"the index has {len(labels)} rows for {len(recordings)} recordings. Give a row for each."
         )
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        names = []
-        for number, data in enumerate(recordings, 1):
-            names.append(str(Path(data).absolute()) if is_path(data) else f"recording {number}.parquet")
-            if not is_path(data):
-                _frame(data, columns or (), f"recording {number}").write_parquet(Path(folder, names[-1]))
-        others = (cells for cells in labels if cells.name != "file")
-        yield Index("the index", Path(folder), pl.DataFrame([pl.Series("file", names), *others]), (), listed.written)
+    names = [str(Path(data).absolute()) if is_path(data) else f"recording {n}" for n, data in enumerate(recordings, 1)]
+    in_memory = {
+        name: _recording(data, columns or (), name)
+        for name, data in zip(names, recordings, strict=True)
+        if not is_path(data)
+    }
+    table = pl.DataFrame([pl.Series("file", names), *(cells for cells in labels if cells.name != "file")])
+    return Index("the index", Path(), table, written=listed.written, in_memory=in_memory)
 
 
 def _labels(index: Any) -> Index:
@@ -54,18 +49,16 @@ def _labels(index: Any) -> Index:
     labels = given.table.drop(files)
     typed = read_index(labels) if labels.width else replace(given, table=labels)
     columns = typed.table.get_columns()
-    # Its other files count from its own folder, not from the one that the recordings are put in.
+    # Its other files count from its folder, and the recordings from the working one.
     for name in files:
         paths = (given.path(row, name) for row in range(len(given.table)))
         columns.append(pl.Series(folded(name), [path and str(path.absolute()) for path in paths], pl.String))
     return replace(given, table=pl.DataFrame(columns), written={**given.written, **typed.written})
 
 
-def _frame(data: Any, columns: Sequence[str], name: str) -> pl.DataFrame:
+def _recording(data: Any, columns: Sequence[str], name: str) -> Recording | pl.DataFrame:
     if isinstance(data, Recording):
-        samples = on_one_clock(data.channels, owner=name)
-        labels = [f"{own.name} [{own.unit}]" if own.unit else own.name for own in data.channels]
-        return pl.DataFrame({"time [s]": samples.times, **dict(zip(labels, samples.values, strict=True))})
+        return replace(data, name=name, part_of=None)
     if isinstance(data, np.ndarray):
         if not data.ndim or not data.size:
             raise GrindsenseError(f"{name} has no samples. Give an array of [samples, channels].")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -16,13 +16,20 @@ from grindsense.readers.index import is_index, read_index
 from grindsense.readers.memory import all_from_table, from_table
 from grindsense.readers.source import is_path
 from grindsense.readers.summary import REFUSED, summarise
-from grindsense.recipe.study import Study, checked, reading_from
+from grindsense.recipe.study import ReadingKeys, Study, checked, reading_from
 
 
-def read(source: Any, **reading: Any) -> Recording:
+def read(source: Any, **reading: Unpack[ReadingKeys]) -> Recording:
     """The recording in a file, a frame, a dict of arrays or an array of samples x channels.
 
-    `rate`, `time`, `time_unit`, `columns` and `sheet` say what the source does not.
+    Args:
+        source: A path, or the data itself.
+        rate: The samples per second. It overrides a time column.
+        time: The time column, if its name does not give it away.
+        time_unit: The time column's unit, such as "ms".
+        columns: Names for an array, or for a file with no header.
+        sheet: The sheet of a workbook, or the group of a file with several.
+        tags: The column that says which sensor each row is from.
     """
     if is_path(source):
         return files.read(Path(source), reading_from(reading))
@@ -33,14 +40,14 @@ def read(source: Any, **reading: Any) -> Recording:
     return source
 
 
-def read_all(source: Any, **reading: Any) -> list[Recording]:
+def read_all(source: Any, **reading: Unpack[ReadingKeys]) -> list[Recording]:
     """Like `read`, for a file that may hold several recordings: after a reboot, or on several sheets."""
     if is_path(source):
         return files.read_all(Path(source), reading_from(reading))
     return [read(source, **reading)] if isinstance(source, Recording) else all_from_table(source, reading_from(reading))
 
 
-def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: Any) -> dict[str, Any]:
+def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: Unpack[ReadingKeys]) -> dict[str, Any]:
     """The channels, units, rates and findings of a recording, a list of files, or every file that an index names.
 
     With `plot`, they also go to a page at that path, with the signals. Of several files, one that cannot be read has
@@ -50,8 +57,8 @@ def inspect(source: Any, *, plot: str | PathLike[str] | None = None, **reading: 
     if not paths or not all(map(is_path, paths)):
         recordings = read_all(source, **reading)
     else:
-        own = reading_from(reading)
-        jobs = [job for path in paths for job in _jobs(Path(path), own)]
+        flags = reading_from(reading)
+        jobs = [job for path in paths for job in _jobs(Path(path), flags)]
         if len(jobs) == 1:
             recordings = files.read_all(*jobs[0])
         elif plot is None:
@@ -95,7 +102,7 @@ def feature_table(
     hop: float | None = None,
     inputs: str | Sequence[str] = (),
     bank: str = "force",
-    **reading: Any,
+    **reading: Unpack[ReadingKeys],
 ) -> pl.DataFrame:
     """`start_s`, `end_s` and a column for each feature, with a row for each window. Bad data gives empty cells.
 

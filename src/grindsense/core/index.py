@@ -10,6 +10,7 @@ import polars as pl
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError, no_such
 from grindsense.core.names import MISSING, find, find_column, folded, refuse_other_unit
+from grindsense.core.recording import Recording
 
 _TRUE = {"true", "t", "yes", "y", "x", "1", "wahr", "ja", "j", "vrai", "oui", "✓", "✔"}
 _FALSE = {"false", "f", "no", "n", "-", "0", "falsch", "nein", "faux", "non", ""}
@@ -19,7 +20,8 @@ _FALSE = {"false", "f", "no", "n", "-", "0", "falsch", "nein", "faux", "non", ""
 class Index:
     """`name` is what messages call it, and file names count from `folder`. `lines` holds each row's line.
 
-    `written` holds, by column and row, the numbers whose zeros matter in an ID, such as 1.10.
+    `written` holds, by column and row, the numbers whose zeros matter in an ID, such as 1.10. `in_memory` holds the
+    recordings that `file` names but that are no files.
     """
 
     name: str
@@ -27,6 +29,7 @@ class Index:
     table: pl.DataFrame = field(repr=False)
     lines: tuple[int, ...] = field(default=(), repr=False)
     written: Mapping[str, Mapping[int, str]] = field(default_factory=dict, repr=False)
+    in_memory: Mapping[str, Recording | pl.DataFrame] = field(default_factory=dict, repr=False)
 
     @property
     def is_table(self) -> bool:

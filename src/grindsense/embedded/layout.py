@@ -22,6 +22,7 @@ from grindsense.model.model import FrontEnd, Model
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.net import Net
 from grindsense.runtime.trees import Trees
+from grindsense.runtime.votes import Votes
 
 MOST_COLUMNS = 65_535
 PART_OF_STAT = {
@@ -95,7 +96,11 @@ def front_obstacle(front: FrontEnd) -> str | None:
 def obstacle(model: Model) -> str | None:
     """The part that C cannot hold and the remedy, if there is one."""
     remedy = "Train with --budget, such as --budget 64kB."
+    if model.why_unsavable:
+        return model.why_unsavable
     for member in model.members:
+        if isinstance(member.model, Votes):
+            return f'"{member.name}" votes on each pair of classes, which the C runtime lacks. {remedy}'
         if member.convolutions or isinstance(member.model, Net):
             kind = "random convolution kernels" if member.convolutions else "a neural network"
             return f'"{member.name}" uses {kind}, which the C runtime lacks. {remedy}'

@@ -1,6 +1,8 @@
 """What estimates one target: fitted models, their weights, and the calibration of their blend."""
 
-from typing import Annotated, Self
+from collections.abc import Callable
+from typing import Annotated, Literal, Self
+from uuid import uuid4
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,8 +18,18 @@ from grindsense.runtime.net import Net
 from grindsense.runtime.scaling import Scaling
 from grindsense.runtime.tracking import Tracking
 from grindsense.runtime.trees import Trees
+from grindsense.runtime.votes import Votes
 
-Fitted = Annotated[Linear | KernelExpansion | Trees | Net | Curve, Field(discriminator="kind")]
+
+class InMemory(Frozen):
+    """A user's estimator that has no form as arrays, so it cannot be saved. The `token` tells one fit from another."""
+
+    kind: Literal["in memory"] = "in memory"
+    predict: Callable[[Floats], Floats] = Field(exclude=True)
+    token: str = Field(default_factory=lambda: uuid4().hex)
+
+
+Fitted = Annotated[Linear | KernelExpansion | Trees | Votes | Net | Curve | InMemory, Field(discriminator="kind")]
 
 
 class Member(Frozen):

@@ -15,7 +15,7 @@ from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.frontends.windows import Windows
 from grindsense.model.context import AGE_COLUMN, STEP_COLUMN, Context
-from grindsense.model.head import Head, Member
+from grindsense.model.head import Head, InMemory, Member
 from grindsense.recipe.study import Study
 
 FrontEnd = Windows | Passes | FeatureTable
@@ -108,6 +108,16 @@ class Model(Frozen):
         """The features that the front end has to compute, and no others."""
         given = set(self.context.columns)
         return [name for name in dict.fromkeys(split_view(name)[0] for name in self.columns) if name not in given]
+
+    @property
+    def why_unsavable(self) -> str | None:
+        """Why no file can hold the model, if none can."""
+        if name := next((member.name for member in self.members if isinstance(member.model, InMemory)), None):
+            return (
+                f"{name} cannot be saved, because a model file holds only arrays and never a pickle. It predicts in "
+                "memory. To save the model, use a linear model, a forest, boosted trees or an SVM."
+            )
+        return None
 
     @property
     def reads_windows(self) -> bool:

@@ -147,6 +147,8 @@ class Monitor:
         return WindowStream(self.model, index, rate, limit)
 
     def save(self, path: str | PathLike[str]) -> None:
+        if reason := self.model.why_unsavable:
+            raise GrindsenseError(reason)
         save_model(self.model, Path(path))
 
     def files(self, **reading: Any) -> Files:

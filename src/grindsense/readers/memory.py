@@ -1,6 +1,6 @@
 """Recordings from tables that are already in memory."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,11 @@ def from_table(data: Any, reading: Reading, name: str = "data") -> Recording:
     return only(all_from_table(data, reading, name), name)
 
 
-def all_from_table(data: Any, reading: Reading, name: str = "data") -> list[Recording]:
+def all_from_table(
+    data: Any, reading: Reading, name: str = "data", channels: Sequence[str] | None = None
+) -> list[Recording]:
     """A Polars or pandas frame, a dict of arrays, or an array of samples x channels that `reading.columns` names."""
-    request = Request(Path(name), reading)
+    request = Request(Path(name), reading, channels)
     return assemble([columns_of(data, request)], request, name)
 
 

@@ -1,8 +1,8 @@
 """Every choice of a training run. The keys of a study file are these fields, and so are the flags of `train`."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, TypedDict, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -100,6 +100,17 @@ class Study(Frozen):
     @property
     def classifies(self) -> bool:
         return self.task in ("state", "activity")
+
+
+class ReadingKeys(TypedDict, total=False):
+    """The keywords that say what a source does not. `grindsense.read` describes them."""
+
+    rate: float | None
+    time: str | None
+    time_unit: str | None
+    columns: str | Sequence[str] | None
+    sheet: str | None
+    tags: str | Sequence[str] | None
 
 
 def reading_from(flags: Mapping[str, Any], defaults: Reading | None = None) -> Reading:

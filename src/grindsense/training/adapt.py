@@ -46,7 +46,7 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     )
     preset = replace(task_of(study).preset(study), copies=_COPIES, turn_deg=0)
     examples = _new_examples(model, study, preset, index)
-    problems = problems_of(examples, preset)
+    problems = _on_columns(problems_of(examples, preset), model.memory.columns)
     heads = []
     evidence: dict[str, Adaptation] = {}
     for problem, head in zip(problems, model.all_heads, strict=True):
@@ -69,7 +69,14 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     notes = [note for note in examples.notes if note.kind != "groups"]
     metrics = overview(examples, Fit(adapted_model, examples.own, choices), notes)
     targets = {name: replace(target, adaptation=evidence.get(name)) for name, target in metrics.targets.items()}
-    return Result(study, Monitor(adapted_model), replace(metrics, targets=targets), examples, None)
+    return Result(
+        study,
+        Monitor(adapted_model),
+        replace(metrics, targets=targets),
+        examples,
+        None,
+        has_user_learners=bool(adapted_model.why_unsavable),
+    )
 
 
 def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> Examples:
@@ -88,6 +95,13 @@ def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> E
     if not any(examples.scored(number).any() for number in range(len(examples.targets))):
         raise GrindsenseError(f"{index.name} gives no labelled example. Fill in {listing(examples.targets)}.")
     return examples
+
+
+def _on_columns(problems: list[Problem], columns: tuple[str, ...]) -> list[Problem]:
+    """The replay sample has only the views that the model's learners had, which need not be today's preset's."""
+    rows, known = replace(problems[0].rows, names=columns, x=problems[0].rows.columns(columns)), set(columns)
+    views = {view: names if known.issuperset(names) else [] for view, names in problems[0].views.items()}
+    return [replace(problem, rows=rows, views=views) for problem in problems]
 
 
 def _with_memory(problem: Problem, memory: ReplaySample, model: Model) -> Problem:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from grindsense.recipe.study_file import study_text
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.metrics import Metrics, as_json
 from grindsense.training.evaluate.verdict import verdict
+
+WITH_LEARNERS = "# This run was given learners= in Python, which a study file cannot hold.\n"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +36,7 @@ class Result:
     evaluation: Metrics
     examples: Examples = field(repr=False)
     held_out: pl.DataFrame | None = field(repr=False)
+    has_user_learners: bool = False
     show: Callable[["Result"], str] | None = None
 
     @cached_property
@@ -57,10 +61,15 @@ class Result:
         """The outcome in plain sentences."""
         return verdict(self.evaluation)
 
-    def save(self, folder: Path) -> None:
-        """Everything but the report."""
-        self.monitor.save(folder / "model.grind")
-        write_text(folder / "study.toml", study_text(self.study, folder))
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write model.grind, study.toml, metrics.json and predictions.csv to the folder."""
+        self.monitor.save(Path(folder, "model.grind"))
+        self.save_scores(Path(folder))
+
+    def save_scores(self, folder: Path) -> None:
+        """`save` without the model."""
+        remark = WITH_LEARNERS if self.has_user_learners else ""
+        write_text(folder / "study.toml", remark + study_text(self.study, folder))
         write_text(folder / "metrics.json", json.dumps(self.metrics, indent=1, ensure_ascii=False) + "\n")
         write_table(self.predictions, folder / "predictions.csv")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
 from grindsense.embedded.footprint import check_budget
 from grindsense.frontends.windows import Windows
+from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Model
 from grindsense.monitor.monitor import Monitor
@@ -37,10 +39,15 @@ from grindsense.training.memory import memory_of
 from grindsense.training.result import Result
 
 
-def run_study(study: Study, index: Index | None = None, borrowed: Index | None = None) -> Result:
+def run_study(
+    study: Study,
+    index: Index | None = None,
+    borrowed: Index | None = None,
+    learners: Sequence[Learner | Literal["auto"]] = (),
+) -> Result:
     """`index` and `borrowed` stand in for the files that the study names."""
     _check_keys(study)
-    preset = task_of(study).preset(study)
+    preset = task_of(study).preset(study, learners)
     index = index or _index(study.index, study)
     borrowed = borrowed or (_index(study.pretrain, study) if study.pretrain else None)
     material = read_material(study, index, borrowed)
@@ -63,6 +70,8 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
 
     *fits, final = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
     model = _finished(final.model, examples, problems)
+    if reason := model.why_unsavable:
+        notes.append(Note("caution", "model", "", reason))
     metrics = overview(examples, final, notes)
     held_out = None
     if fits:
@@ -70,7 +79,14 @@ def run_study(study: Study, index: Index | None = None, borrowed: Index | None =
         metrics = with_scores(metrics, examples, preset, problems, [*fits, final], held_out, fold, sets)
     if study.budget is not None:
         metrics = replace(metrics, budget=budget_cost(model, metrics, examples, fold, index, borrowed))
-    return Result(_resolved(examples, preset), Monitor(model), metrics, examples, held_out)
+    return Result(
+        _resolved(examples, preset),
+        Monitor(model),
+        metrics,
+        examples,
+        held_out,
+        has_user_learners=any(one != "auto" for one in learners),
+    )
 
 
 def _sets_to_compare(examples: Examples, preset: Preset) -> dict[str, tuple[str, ...]]:

@@ -27,7 +27,7 @@ from grindsense.training.data.notes import Note
 from grindsense.training.data.pass_examples import describe_passes
 from grindsense.training.data.pass_front import pass_front
 from grindsense.training.data.table_examples import describe_table, table_front
-from grindsense.training.data.trials import Trial, collect
+from grindsense.training.data.trials import Trial, read_trials
 from grindsense.training.data.window_examples import describe_windows
 from grindsense.training.data.window_front import window_front
 
@@ -64,7 +64,9 @@ def read_material(
         y = np.where(numbers < 0, np.nan, numbers)[:, None]
     elif task_of(study).labels == "number" or index.is_table:
         y = np.column_stack([index.numbers(target) for target in study.target])
-    trials, files, found = ([], Files(), []) if index.is_table else collect(study, index)
+    trials, files, found = (
+        ([], Files(), []) if index.is_table else read_trials(study, task_of(study), task_of(study).preset(study), index)
+    )
     return Material(study, index, groups, classes, y, trials, files, notes + found)
 
 

@@ -25,6 +25,7 @@ _VERBS = {
     "train": ("demo", "train", "adapt"),
     "run": ("predict", "robot_plan"),
     "look": ("inspect", "features"),
+    "label": ("label",),
     "live": ("watch", "record"),
     "export": ("export",),
 }

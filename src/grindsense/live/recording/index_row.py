@@ -31,6 +31,16 @@ def csv_line(cells: Sequence[str], separator: str) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
+def relative_name(recording: Path, folder: Path) -> str:
+    """How an index in this folder names the recording."""
+    try:
+        name = Path(os.path.relpath(recording.resolve(), folder.resolve())).as_posix()
+    except ValueError:
+        name = recording.resolve().as_posix()
+    # A name that starts like a formula or a comment would be changed or passed over.
+    return f"./{name}" if name[0] in "=+-@#%" else name
+
+
 def add_row(index: Path, recording: Path, labels: Mapping[str, str]) -> None:
     # Several recorders may share an index.
     with locked(index, _LOCK_WAIT_S, "name another index with --index"), atomic(index.resolve()) as draft:
@@ -45,12 +55,7 @@ def with_row(index: Path, recording: Path, labels: Mapping[str, str]) -> bytes:
         raise GrindsenseError(f"{index}: a row can be added only to a CSV index. Name one with --index.")
     if wrong := [name for name in labels if folded(name) in ("", "file")]:
         raise GrindsenseError(f'--label cannot set the column "{wrong[0]}". Write --label COL=VALUE.')
-    try:
-        file = Path(os.path.relpath(recording.resolve(), index.parent.resolve())).as_posix()
-    except ValueError:
-        file = recording.resolve().as_posix()
-    # A name that starts like a formula or a comment would be changed or passed over.
-    file = f"./{file}" if file[0] in "=+-@#%" else file
+    file = relative_name(recording, index.parent)
     data = index.read_bytes() if index.exists() else b""
     if not data.strip():
         separator = "\t" if index.suffix.lower() == ".tsv" else ","

@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from grindsense.core.errors import GrindsenseError
@@ -15,7 +15,6 @@ ARRIVALS = []
 class Shared:
     name: str
     meeting: Path
-    cache: dict = field(default_factory=dict)
 
     def __setstate__(self, state):
         ARRIVALS.append(state["name"])
@@ -28,7 +27,6 @@ def note(shared, number):
     deadline = time.monotonic() + 60
     while len(list(shared.meeting.iterdir())) < 2 and time.monotonic() < deadline:
         time.sleep(0.02)
-    shared.cache[number] = -number
     return os.getpid(), ARRIVALS.count(shared.name)
 
 

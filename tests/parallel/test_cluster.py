@@ -140,13 +140,12 @@ def kill_after(monkeypatch, results, victim, then=lambda: None):
 
 
 @pytest.mark.parametrize("where", ["function", "items"])
-def test_a_shared_argument_reaches_each_worker_once_and_its_cache_comes_back(dask, jobs, where, tmp_path):
+def test_a_shared_argument_reaches_each_worker_once(dask, jobs, where, tmp_path):
     shared = jobs.Shared(where, tmp_path)
     work = (partial(jobs.note, shared), range(6)), (jobs.note_of_pair, [(shared, n) for n in range(6)])
     with cluster(dask.address):
         seen = each(*work[where == "items"], "")
     assert set(seen) == {(worker.pid, 1) for worker in dask.workers}
-    assert shared.cache == {number: -number for number in range(6)}
 
 
 def test_closures_stay_here_and_errors_arrive_as_themselves(dask, jobs):

@@ -61,6 +61,6 @@ class Problem:
         if self.classes:
             labels = self.y[rows].astype(int)
             weights /= np.sqrt(np.bincount(labels)[labels])
-        if 0 < (borrowed := self.group[rows] < 0).sum() < len(rows):
-            weights[borrowed] *= min(1, weights[~borrowed].sum() / weights[borrowed].sum())
+        if 0 < (pretraining := self.group[rows] < 0).sum() < len(rows):
+            weights[pretraining] *= min(1, weights[~pretraining].sum() / weights[pretraining].sum())
         return None if np.ptp(weights) == 0 else weights / weights.mean()

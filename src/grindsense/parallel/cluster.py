@@ -1,5 +1,6 @@
 """Running the jobs of `each` on a Dask cluster."""
 
+import pickle
 import time
 import warnings
 from collections import Counter, deque
@@ -79,9 +80,9 @@ class _Workers:
                 future = self._submit(run_parcel, common, shipment.parcel(item), workers=[worker])
                 started.append((future, worker))
                 if len(started) >= JOBS_AHEAD * sum(self._threads.values()):
-                    yield shipment.result(self._reply(started.popleft()[0]))
+                    yield pickle.loads(self._reply(started.popleft()[0]))
             while started:
-                yield shipment.result(self._reply(started.popleft()[0]))
+                yield pickle.loads(self._reply(started.popleft()[0]))
         finally:
             for future in (common, *(future for future, _ in started)):
                 future.release()

@@ -64,15 +64,9 @@ class Shipment:
     def parcel(self, item: object) -> Parcel:
         return _Packer(self._places).packed(item)
 
-    def result(self, reply: bytes) -> Any:
-        result, additions = pickle.loads(reply)
-        for cache, added in zip(_caches(self._shared), additions, strict=True):
-            cache.update(added)
-        return result
-
 
 def run_parcel(common: Common, parcel: Parcel) -> bytes:
-    """The job's result, and what it added to the caches of the shared arguments."""
+    """The job's result, pickled."""
     function, shared = common.unpacked()
     for name, size in parcel.file_bytes.items():
         # A log may have grown since, but a shorter one is another copy.
@@ -82,14 +76,9 @@ def run_parcel(common: Common, parcel: Parcel) -> bytes:
                 "Put the recordings on a shared drive, under the same path on every machine."
             )
     become_worker()
-    before = [cache.copy() for cache in _caches(shared)]
     with one_blas_thread():
         result = function(_Unpacker(parcel.data, shared).load())
-    additions = [
-        {key: value for key, value in cache.copy().items() if old.get(key) is not value}
-        for cache, old in zip(_caches(shared), before, strict=True)
-    ]
-    return pickle.dumps((result, additions), pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
 
 
 class _Packer(pickle.Pickler):
@@ -127,10 +116,6 @@ def _parts(item: object) -> Sequence[object]:
     if is_dataclass(item):
         return [getattr(item, field.name) for field in fields(item)]
     return item if isinstance(item, tuple) else ()
-
-
-def _caches(shared: Sequence[object]) -> list[dict[object, object]]:
-    return [cache for part in shared if isinstance(cache := getattr(part, "cache", None), dict)]
 
 
 def _size(path: Path) -> int:

@@ -58,8 +58,7 @@ def each(function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
     """Like `thread_map`, for whole jobs such as files and folds: with a progress bar, and one BLAS thread a job.
 
     On a cluster, a module's function, or a `partial` of one, runs on copies of its arguments. Only its result comes
-    back, with what it put in the `cache` dict of an argument that the jobs share. A closure always runs here, so it
-    may write into its surroundings.
+    back. A closure always runs here, so it may write into its surroundings.
     """
     todo = list(items)
     return list(each_in_turn(function, todo, label, ahead=len(todo)))

@@ -14,11 +14,11 @@ def _told_apart(labels: Sequence[str]) -> list[str]:
     """Shortened. Labels that would then read alike keep the part where they differ."""
     short = [shortened(label) for label in labels]
     told = []
-    for label, own in zip(labels, short, strict=True):
-        alike = [other for other, its in zip(labels, short, strict=True) if its == own]
+    for label, cut in zip(labels, short, strict=True):
+        alike = [other for other, its in zip(labels, short, strict=True) if its == cut]
         differs = [len(set(letters)) > 1 for letters in zip(*alike, strict=False)]
         start = [*differs, True].index(True) - PHONE_LETTERS // 4
-        told.append(f"{label[: PHONE_LETTERS // 3]}…{label[start:][: PHONE_LETTERS // 2]}…" if len(alike) > 1 else own)
+        told.append(f"{label[: PHONE_LETTERS // 3]}…{label[start:][: PHONE_LETTERS // 2]}…" if len(alike) > 1 else cut)
     return told
 
 
@@ -68,7 +68,7 @@ def boxes(values: Mapping[str, Sequence[float]], x: str, colours: Sequence[str])
     style = {"type": "box", "orientation": "h", "boxpoints": "all", "pointpos": 0, "jitter": 0, "hoverinfo": "x"}
     style["width"] = _thickness(layout)
     traces = [
-        style | {"x": list(own), "y0": row, "marker": {"color": colour, "size": 5}, "line": {"width": 1.2}}
-        for row, (own, colour) in enumerate(zip(values.values(), colours, strict=True))
+        style | {"x": list(figures), "y0": row, "marker": {"color": colour, "size": 5}, "line": {"width": 1.2}}
+        for row, (figures, colour) in enumerate(zip(values.values(), colours, strict=True))
     ]
     return Plot(traces, layout)

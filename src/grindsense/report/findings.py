@@ -17,7 +17,8 @@ def left_out(notes: Iterable[Note]) -> Table:
         if note.level == "left out":
             groups.setdefault((note.kind, re.sub(r'"[^"]*"|[\d.]+', "", note.message)), []).append(note)
     rows: list[list[str | Cell]] = [
-        [listing((note.subject for note in own), _NAMED), kind, _message(own)] for (kind, _), own in groups.items()
+        [listing((note.subject for note in alike), _NAMED), kind, _message(alike)]
+        for (kind, _), alike in groups.items()
     ]
     reading = "These were not used as signals or examples." if rows else "Nothing was left out."
     return Table("What was left out, and why", reading, ["What", "Kind", "Why"], rows, words=3, wide=True)
@@ -29,9 +30,9 @@ def findings(notes: Iterable[Note]) -> Table:
         if note.level == "finding":
             groups.setdefault((note.kind, note.channel or ""), []).append(note)
     rows: list[list[str | Cell]] = []
-    for (kind, _), own in sorted(groups.items(), key=lambda pair: -len(pair[1])):
-        files = {note.subject for note in own}
-        rows.append([kind, own[0].subject if len(files) == 1 else counted(len(files), "file"), _message(own)])
+    for (kind, _), alike in sorted(groups.items(), key=lambda pair: -len(pair[1])):
+        files = {note.subject for note in alike}
+        rows.append([kind, alike[0].subject if len(files) == 1 else counted(len(files), "file"), _message(alike)])
     reading = "By kind and channel, the commonest first." if rows else "Nothing was found wrong with the signals."
     return Table("Findings", reading, ["Kind", "Where", "What"], rows, words=3, wide=True)
 

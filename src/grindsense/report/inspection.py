@@ -79,8 +79,8 @@ def _signals(recordings: Sequence[Recording], names: list[str], faults: Counter[
             count += len(drawn[at])
     most = min(_PAGE_POINTS // max(count, 1), _MOST_POINTS)
     pages = {label: plots for at in sorted(drawn) for label, plots in _pages(names[at], drawn[at], most).items()}
-    is_thinned = any(len(channel.values) > most for own in drawn.values() for channel in own)
-    has_flat = any(len(own) < len(recordings[at].channels) for at, own in drawn.items())
+    is_thinned = any(len(channel.values) > most for shown in drawn.values() for channel in shown)
+    has_flat = any(len(shown) < len(recordings[at].channels) for at, shown in drawn.items())
     reading = sentence(
         [
             "Drag to zoom.",
@@ -102,9 +102,9 @@ def _pages(name: str, channels: list[Channel], most: int) -> dict[str, Sequence[
                 points = envelope(times, channel.values, channel.rate_hz or 1, most)
                 panels.append((with_unit(channel.name, channel.unit), signal(*points)))
         for first in range(0, len(panels), _MOST_PANELS):
-            own = panels[first : first + _MOST_PANELS]
-            part = f": {own[0][0]} to {own[-1][0]}" * (len(own) < len(channels))
-            pages[name + part] = [stacked(own, "Time (s)" if is_timed else "Sample")]
+            page = panels[first : first + _MOST_PANELS]
+            part = f": {page[0][0]} to {page[-1][0]}" * (len(page) < len(channels))
+            pages[name + part] = [stacked(page, "Time (s)" if is_timed else "Sample")]
     return pages
 
 
@@ -121,12 +121,12 @@ def _channels(found: list[dict[str, Any]]) -> Table:
         [
             name,
             unit,
-            f"{len(own):,}",
-            _span([channel["rate_hz"] for channel in own if channel["rate_hz"]]),
-            f"{sum(channel['samples'] for channel in own):,}",
-            number(own[0]["first"]),
+            f"{len(same):,}",
+            _span([channel["rate_hz"] for channel in same if channel["rate_hz"]]),
+            f"{sum(channel['samples'] for channel in same):,}",
+            number(same[0]["first"]),
         ]
-        for (name, unit), own in alike.items()
+        for (name, unit), same in alike.items()
     ]
     head = ["Channel", "Unit", "Recordings", "Rate (Hz)", "Samples", "First value"]
     return Table("What was read", "A channel that changes its unit has a row for each.", head, rows, words=2, wide=True)

@@ -107,11 +107,11 @@ def life_left(target: Target) -> list[Block]:
     for name, rows in found.items():
         if np.isfinite(true_left[rows[0]]):
             ages, x_title = _ages(target, rows)
-            x, own = _thinned(ages), _thinned(rows)
-            traces = [band(x, low[own], high[own], "90% interval"), line(x, left[own], "Estimated")]
-            traces.append(guide(x, np.maximum(true_left[own], 0), "True", INK))
+            x, drawn = _thinned(ages), _thinned(rows)
+            traces = [band(x, low[drawn], high[drawn], "90% interval"), line(x, left[drawn], "Estimated")]
+            traces.append(guide(x, np.maximum(true_left[drawn], 0), "True", INK))
             # The interval's top may be many lives long, and would flatten the lines.
-            peak = left[own].max(initial=0, where=np.isfinite(left[own]))
+            peak = left[drawn].max(initial=0, where=np.isfinite(left[drawn]))
             scale = {"range": [0, max(2 * true_left[rows[0]], 1.05 * float(peak), 2)]}
             plots.append(Plot(traces, axes(x_title, "Passes left", TILE_PX, yaxis=scale), name))
     reading = (
@@ -147,17 +147,17 @@ def _warnings(target: Target, life: LifeScore) -> Table:
 def _lives(target: Target) -> tuple[dict[str, Ints], str]:
     """Each life's rows among the examples, by its name, and a remark if there are too many to draw."""
     examples = target.examples
-    own = np.flatnonzero(examples.own)
-    spans = sorted(sequences(examples.rows.fresh[own]).tolist(), key=lambda span: examples.group[own[span[0]]])
+    real = np.flatnonzero(examples.own)
+    spans = sorted(sequences(examples.rows.fresh[real]).tolist(), key=lambda span: examples.group[real[span[0]]])
     found: dict[str, Ints] = {}
     seen = Counter[str]()
     chosen = range(len(spans))[spread_out(len(spans), _MOST_LIVES)]
     for at, (start, stop) in enumerate(spans):
-        groups = examples.group[own[start:stop]]
+        groups = examples.group[real[start:stop]]
         name = f"{target.group} {examples.groups[groups[0]]}" if (groups == groups[0]).all() else _SHARED
         seen[name] += 1
         if at in chosen:
-            found[name + f", life {seen[name]}" * (seen[name] > 1)] = own[start:stop]
+            found[name + f", life {seen[name]}" * (seen[name] > 1)] = real[start:stop]
     return found, f"{len(found)} of {len(spans):,} lives are sampled." * (len(found) < len(spans))
 
 

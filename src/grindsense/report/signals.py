@@ -46,8 +46,8 @@ def class_signals(target: Target) -> list[Block]:
     for channel in target.by_importance(names)[:_MOST_CHANNELS]:
         at = names.index(channel)
         lines = {
-            name: envelope(own.times - own.times[:1], own.values[at], own.rate_hz, _MOST_POINTS)
-            for name, own in windows.items()
+            name: envelope(window.times - window.times[:1], window.values[at], window.rate_hz, _MOST_POINTS)
+            for name, window in windows.items()
         }
         scale = {"range": padded_range(np.concatenate([values for _, values in lines.values()]))}
         layout = axes("Time (s)", with_unit(channel, front.sensors[at].unit), TILE_PX, yaxis=scale)
@@ -61,17 +61,17 @@ def class_signals(target: Target) -> list[Block]:
 def distributions(target: Target) -> list[Block]:
     """The overlap of two histograms is Σ min(p, q): 1 if they are alike, 0 if they are apart."""
     examples = target.examples
-    borrowed = (examples.group < 0) & ~examples.rows.bad
-    if target.column or not borrowed.any():
+    pretraining = (examples.group < 0) & ~examples.rows.bad
+    if target.column or not pretraining.any():
         return []
     sensors = {sensor.name: sensor for sensor in examples.front.sensors}
     channels = target.by_importance(list(sensors))[:MOST_TILES]
-    subsets = {"All classes": np.ones(len(borrowed), bool)}
+    subsets = {"All classes": np.ones(len(pretraining), bool)}
     subsets |= {f"Only {name}": examples.facts.y[:, 0] == at for at, name in enumerate(examples.classes[:MOST_TILES])}
     pages: dict[str, Sequence[Plot]] = {}
     overlaps: dict[str, float] = {}
     for label, subset in subsets.items():
-        sides = examples.own & ~examples.rows.bad & subset, borrowed & subset
+        sides = examples.own & ~examples.rows.bad & subset, pretraining & subset
         if not all(side.any() for side in sides):
             continue
         values, plots = [_values(target, side) for side in sides], []
@@ -80,10 +80,10 @@ def distributions(target: Target) -> list[Block]:
             if all(len(side) for side in both):
                 low, high = padded_range(np.quantile(np.concatenate(both), [0.005, 0.995]))
                 edges = np.linspace(low, high, min(_MOST_BINS, int(np.sqrt(min(map(len, both))))) + 2)
-                own, other = (100 * np.histogram(side, edges)[0] / len(side) for side in both)
-                overlap = float(np.minimum(own, other).sum())
+                ours, other = (100 * np.histogram(side, edges)[0] / len(side) for side in both)
+                overlap = float(np.minimum(ours, other).sum())
                 overlaps.setdefault(name, overlap)
-                traces = [steps(edges, own, "This study", BLUE), steps(edges, other, "Pre-training", RED)]
+                traces = [steps(edges, ours, "This study", BLUE), steps(edges, other, "Pre-training", RED)]
                 layout = axes(with_unit(name, sensors[name].unit), "Share (%)", TILE_PX - 40)
                 plots.append(Plot(traces, layout, f"{name}: {overlap:.0f}% overlap"))
         if plots:
@@ -105,7 +105,11 @@ def _values(target: Target, rows: Bools) -> dict[str, Floats]:
         return {name: examples.rows.x[rows, examples.rows.position[table_feature(name)]] for name in names}
     origins = np.unique(examples.facts.origin[rows])
     sampled = [
-        [own[spread_out(len(own), _MOST_VALUES)] for file in examples.described.signals[origin] for own in file.values]
+        [
+            channel[spread_out(len(channel), _MOST_VALUES)]
+            for file in examples.described.signals[origin]
+            for channel in file.values
+        ]
         for origin in origins[spread_out(len(origins), _MOST_RECORDINGS)].tolist()
     ]
     return {name: np.concatenate([one[at] for one in sampled]) for at, name in enumerate(names)}

@@ -55,11 +55,11 @@ def _axis(target: Target) -> str:
 def _amount(target: Target, points: list[ByAmount]) -> Chart:
     traces, ends = [], []
     for start, colour in _COLOURS.items():
-        if own := [one for one in points if one.start == start]:
-            scores = [_score(target, one.error) for one in own]
-            traces.append(dotted_line([100 * one.share for one in own], scores, start.capitalize(), colour))
-            least, most = (_said(target, own[end].error) for end in (0, -1))
-            ends.append(f"{start.capitalize()}: {least} with {own[0].share:.0%} of the data, and {most} with all.")
+        if curve := [one for one in points if one.start == start]:
+            scores = [_score(target, one.error) for one in curve]
+            traces.append(dotted_line([100 * one.share for one in curve], scores, start.capitalize(), colour))
+            least, most = (_said(target, curve[end].error) for end in (0, -1))
+            ends.append(f"{start.capitalize()}: {least} with {curve[0].share:.0%} of the data, and {most} with all.")
     plot = Plot(traces, axes("Share of this study's data (%)", _axis(target)))
     return chart(target.title(f"{_name(target)} against the amount of data"), " ".join(ends), plot)
 
@@ -81,10 +81,10 @@ def _groups(target: Target, points: list[ByGroup]) -> Table:
         errors.setdefault((one.start, one.included), {})[one.group] = one.error
     head = [f"{start.capitalize()}, {'included' if included else 'left out'}" for start, included in errors]
     rows = [
-        [group, *(_said(target, own[group]) if group in own else "" for own in errors.values())]
+        [group, *(_said(target, column[group]) if group in column else "" for column in errors.values())]
         for group in dict.fromkeys(one.group for one in points)
     ]
-    foot = [["Mean", *(_said(target, float(np.mean(list(own.values())))) for own in errors.values())]]
+    foot = [["Mean", *(_said(target, float(np.mean(list(column.values())))) for column in errors.values())]]
     reading = f"{_name(target)} on the later part of each one's data, without and with the earlier part in training."
     title = target.title(f"Each {target.group} left out against included")
     return Table(title, reading, [target.group, *head], rows, foot, wide=True)

@@ -46,7 +46,7 @@ def saved(request, tmp_path, monkeypatch):
         [["time", "x"], *([t, f"{x} kN"] for t, x in ROWS)],
         [["time\n[ms]", "x\n[kN]"], *([1000 * t, x] for t, x in ROWS)],
         [["time", "x [kN]"], *([str(cell).replace(".", ",") for cell in row] for row in ROWS)],
-        [["time", "x [kN]"], *([45352.5 + t / 86400, x] for t, x in ROWS)],
+        [["time [d]", "x [kN]"], *([45352.5 + t / 86400, x] for t, x in ROWS)],
     ],
     ids=["a row of units", "units in cells", "wrapped headings", "quoted decimal commas", "serial dates"],
 )

@@ -3,9 +3,8 @@ import json
 import numpy as np
 
 from grindsense.core.recording import Reading
-from grindsense.readers.health import examine
+from grindsense.readers.health import examine, summarise
 from grindsense.readers.memory import from_table
-from grindsense.readers.summary import summarise
 
 ROWS = np.arange(5000)
 NOISE = np.random.default_rng(0).normal(size=5000)

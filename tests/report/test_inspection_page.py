@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import grindsense
 from grindsense.core.recording import Channel, Recording
-from grindsense.readers.summary import summarise
+from grindsense.readers.health import summarise
 from grindsense.report.inspection import write_inspection
 from grindsense.report.plots import envelope
 

@@ -12,10 +12,10 @@ from grindsense.core.names import expand
 from grindsense.core.recording import Finding, Reading, Recording
 from grindsense.parallel.threads import each
 from grindsense.readers import read as files
+from grindsense.readers.health import REFUSED, summarise
 from grindsense.readers.index import is_index, read_index
 from grindsense.readers.memory import all_from_table, from_table
 from grindsense.readers.source import is_path
-from grindsense.readers.summary import REFUSED, summarise
 from grindsense.recipe.study import ReadingKeys, Study, checked, reading_from
 
 

@@ -37,7 +37,7 @@ class ReadingFlags:
     time: str | None = None
     """The time column, if its name does not give it away."""
     time_unit: str | None = None
-    """The time column's unit: s, ms, us, ns or min."""
+    """The time column's unit: s, ms, us, ns, min, h or d."""
     columns: str | None = None
     """Names for a file with no header, with commas between."""
     sheet: str | None = None

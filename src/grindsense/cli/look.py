@@ -38,7 +38,7 @@ def inspect(
         from grindsense.cli.inspection import show
 
         show(summary["recordings"])
-    from grindsense.readers.summary import REFUSED
+    from grindsense.readers.health import REFUSED
 
     if refused := [f["message"] for one in summary["recordings"] for f in one["findings"] if f["kind"] == REFUSED]:
         raise GrindsenseError("\n  ".join([f"{len(refused):,} file(s) could not be read:", *refused]))

@@ -26,7 +26,7 @@ class Reading(Frozen):
 
     rate: Annotated[float, Field(gt=0, le=1e9)] | None = None
     time: str | None = None
-    time_unit: Literal["s", "ms", "us", "ns", "min"] | None = None
+    time_unit: Literal["s", "ms", "us", "ns", "min", "h", "d"] | None = None
     columns: tuple[str, ...] | None = None
     sheet: str | None = None
     tags: tuple[str, ...] | None = None

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from grindsense.core.errors import GrindsenseError
+
 SECONDS = {
     word: seconds
     for seconds, words in {
@@ -23,7 +25,8 @@ _SYMBOL = (
     r"|(?i:min|sec|sek|rpm|rev|deg[CF]?|grad|dps|dB[AV]?|psi|lbf?|kgf|in|inch|ft|ohms?|volts?|amps?|amperes?|watts?"
     r"|newtons?|counts?|lsb|raw|adc|ticks?|bits?|strain|gauss|lux|ppm|a\.u\.))(?:\^?-?\d|[²³]|⁻[¹²])?"
 )
-_UNIT = re.compile(rf"{_SYMBOL}(?: ?[/*·. -] ?{_SYMBOL}){{0,3}}|-")
+_PRODUCT = rf"{_SYMBOL}(?: ?[/*·. -] ?{_SYMBOL}){{0,3}}"
+_UNIT = re.compile(rf"{_PRODUCT}(?:/\({_PRODUCT}\))?|-|no_units")
 _SPELLINGS = {
     "A": ("amp", "amps", "ampere", "amperes", "a"),
     "V": ("volt", "volts", "v"),
@@ -33,12 +36,19 @@ _SPELLINGS = {
     "deg/s": ("°/s", "dps"),
 }
 _SPELT = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings}
-_BRACKETED = re.compile(r"(.*?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
+_BRACKETED = re.compile(r"(.*?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*(?:\([^()]*\))?)\))")
 
 
 @lru_cache(maxsize=4096)
 def is_unit(text: str) -> bool:
     return len(text) < 24 and (_UNIT.fullmatch(text) is not None or text.strip().casefold() in SECONDS)
+
+
+def seconds_in(unit: str, owner: object) -> float:
+    """The length of the unit that a file gives for its time axis. With none it is seconds."""
+    if (name := unit.strip().casefold() or "s") not in SECONDS and name not in ("time", "zeit", "time (s)"):
+        raise GrindsenseError(f'{owner} runs over "{unit}", which is no unit of time. Export the time signal instead.')
+    return SECONDS.get(name, 1.0)
 
 
 def bracketed_unit(label: str) -> tuple[str, str] | None:
@@ -57,6 +67,7 @@ def same_unit(one: str, other: str) -> bool:
 
     def plain(unit: str) -> str:
         unit = unit.translate({ord("²"): "2", ord("µ"): "u", ord("μ"): "u", ord("^"): None, ord(" "): None})
+        unit = re.sub(r"/\((\w+)\)", r"/\1", unit)
         return _SPELT.get(unit.lower(), unit)
 
     one, other = plain(one), plain(other)

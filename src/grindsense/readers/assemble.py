@@ -10,13 +10,13 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, listing, no_such
-from grindsense.core.recording import Channel, Finding, Recording
+from grindsense.core.recording import SAME_RATE, Channel, Finding, Reading, Recording
 from grindsense.readers import limits
 from grindsense.readers.clock.column import judge, rank, spent, time_columns, unit_of
 from grindsense.readers.clock.rate import Clock, clock_of, even_rate, rounded
 from grindsense.readers.clock.runs import Run, runs_of
 from grindsense.readers.columns import Column, ColumnGroup, Request
-from grindsense.readers.naming import distinct, split_unit, time_rank
+from grindsense.readers.naming import belongs, distinct, qualifier, split_unit, time_rank
 from grindsense.readers.tags import by_tag
 
 _REPEAT = re.compile(r"[_.]\d+$")
@@ -38,7 +38,9 @@ def assemble(groups: Sequence[ColumnGroup], request: Request, name: str) -> list
     recordings = []
     for label in labels:
         owner = f"{name} [{label}]" if len(labels) > 1 else name
-        pieces = [piece for group in groups if group.label == label for piece in _by_time_column(group)]
+        pieces = [
+            piece for group in groups if group.label == label for piece in _by_time_column(group, request.reading)
+        ]
         # Corrupt stamps may overflow; what comes of them is judged afterwards.
         with np.errstate(all="ignore"):
             parts = [_parts(group, request, owner) for group in pieces]
@@ -63,21 +65,40 @@ def only(recordings: Sequence[Recording], name: object) -> Recording:
     )
 
 
-def _by_time_column(group: ColumnGroup) -> Iterator[ColumnGroup]:
+def _by_time_column(group: ColumnGroup, reading: Reading) -> Iterator[ColumnGroup]:
     """Where the same time column comes again, each one is the clock of the columns on its right."""
     columns = group.columns
     # pandas heads the second `time [s]` with `time [s].1`.
     pairs = [split_unit(_REPEAT.sub("", column.name)) for column in columns]
     first = columns[0].name if columns and time_rank(columns[0].name) >= 3 else None
     starts = [p for p, c in enumerate(columns) if first and first in (c.name, pairs[p][0])]
-    if not first or len(starts) == 1:
-        yield group
+    if not first or len(starts) == 1 or starts[1] == 1:
+        yield from _by_name(group, reading)
         return
     for start, stop in itertools.pairwise([*starts, len(columns)]):
         time = replace(
             columns[start], name=first, unit=columns[start].unit or pairs[start][1], is_time=columns[0].is_time
         )
         yield replace(group, columns=[time, *columns[start + 1 : stop]])
+
+
+def _by_name(group: ColumnGroup, reading: Reading) -> Iterator[ColumnGroup]:
+    """Of clocks that run at different rates, `time_acc` is that of the columns `acc`."""
+    named = [column for column in group.columns if rank(column, reading) > 1]
+    clocks = time_columns(named, reading, None) if named[1:] and not reading.rate else []
+    spans = {c: float(np.nanmax(c.values) - np.nanmin(c.values)) * (unit_of(c, reading)[0] or np.nan) for c in clocks}
+    main = min(clocks, key=lambda c: (rank(c, reading) < 4, bool(qualifier(c.name))), default=None)
+    rest, findings, parts = list(group.columns), group.findings, []
+    for clock in clocks:
+        if main and abs(spans[clock] / spans[main] - 1) > SAME_RATE:
+            whose = qualifier(clock.name)
+            if columns := [c for c in rest if whose and c not in clocks and belongs(c.name, whose)]:
+                parts.append(replace(group, columns=[clock, *columns]))
+            else:
+                message = f'"{clock.name}" runs at another rate than "{main.name}", and was not used. See --time.'
+                findings += (Finding("time", message),)
+            rest = [column for column in rest if column not in (clock, *columns)]
+    yield from (replace(group, columns=rest, findings=findings), *parts)
 
 
 def _parts(group: ColumnGroup, request: Request, owner: str) -> list[_Part]:

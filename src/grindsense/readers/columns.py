@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from grindsense.core.arrays import Floats
-from grindsense.core.errors import no_such
+from grindsense.core.errors import listing, no_such
 from grindsense.core.names import find, folded
 from grindsense.core.recording import Finding, Reading
 from grindsense.readers.naming import time_rank
@@ -79,3 +79,12 @@ class Request:
         if found is None:
             raise no_such(self.path, kind, self.reading.sheet, known)
         return [found]
+
+
+def left_out(what: str, names: Iterable[object]) -> tuple[Finding, ...]:
+    """A finding that names what was skipped, if anything was."""
+    return (Finding("skipped", f"{what} were skipped: {skipped}."),) if (skipped := listing(names)) else ()
+
+
+def cut_off(detail: str = "its last samples are lost") -> tuple[Finding, ...]:
+    return (Finding("dropped", f"The file is cut off: {detail}. Copy it again if you can."),)

@@ -1,7 +1,9 @@
-"""What is wrong with a recording's signals. A few passes over each channel, so that it can run on every file."""
+"""What `inspect` says about a recording. A few passes over each channel, so that it can run on every file."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from grindsense.core.recording import GAP_STEPS, LOSS_STEPS, Channel, Finding, R
 
 SPIKE_RANGES = 20
 """A spike lies this many times the usual range (the 1st to the 99th percentile) outside that range."""
+
+REFUSED = "refused"
+"""The kind of finding that stands for a file that could not be read."""
 
 _LEVELS = 32
 
@@ -28,7 +33,9 @@ def examine(recording: Recording) -> tuple[Finding, ...]:
         if not (math.isfinite(low) and math.isfinite(high)):
             values = values[np.isfinite(values)]
             count = len(channel.values) - len(values)
-            findings.append(Finding("missing", f'"{name}" lacks {count} of its {len(channel.values)} values.', name))
+            findings.append(
+                Finding("missing", f'"{name}" is missing {count} of its {len(channel.values)} values.', name)
+            )
             if not len(values):
                 continue
             low, high = float(values.min()), float(values.max())
@@ -82,3 +89,37 @@ def _extremes(name: str, values: Floats, low: float, high: float) -> Iterator[Fi
             if on_limit > beside:
                 share = np.count_nonzero(values == limit) / len(values)
                 yield Finding("clipped", f'"{name}" clips at {limit:.6g} in {share:.1%} of its samples.', name)
+
+
+def summarise(recordings: Iterable[Recording]) -> dict[str, Any]:
+    return {"recordings": [_recording(recording) for recording in recordings]}
+
+
+def _recording(recording: Recording) -> dict[str, Any]:
+    ends_s = [_end_s(channel) for channel in recording.channels]
+    return {
+        "name": recording.name,
+        "duration_s": max((end_s for end_s in ends_s if end_s is not None), default=None),
+        "channels": [_channel(channel) for channel in recording.channels],
+        "findings": [asdict(finding) for finding in examine(recording)],
+    }
+
+
+def _channel(channel: Channel) -> dict[str, Any]:
+    first = float(channel.values[0]) if len(channel.values) else math.nan
+    return {
+        "name": channel.name,
+        "unit": channel.unit,
+        "rate_hz": channel.rate_hz,
+        "samples": len(channel.values),
+        "first": first if math.isfinite(first) else None,
+    }
+
+
+def _end_s(channel: Channel) -> float | None:
+    """When the last sample's step ends."""
+    if channel.rate_hz is None:
+        return None
+    if channel.stamps is None:
+        return len(channel.values) / channel.rate_hz
+    return float(channel.stamps[-1]) + 1 / channel.rate_hz

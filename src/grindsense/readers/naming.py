@@ -1,7 +1,7 @@
 """What a column's name says: its unit, and whether it may be time. English and German."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from grindsense.core.names import folded
@@ -36,11 +36,26 @@ def time_rank(name: str, unit: str = "", chosen: str | None = None) -> int:
         return 0
     if "".join(parts) in _TIME_WORDS or parts == ["x", "value"]:
         return 3
-    if any(part in _TIME_WORDS or part.endswith("zeit") for part in parts):
+    if any(part.rstrip("0123456789") in _TIME_WORDS or part.endswith("zeit") for part in parts):
         return 2
     if parts[:1] in (["t"], ["ts"]):
         return 2 if timed or parts[-1] in SECONDS else 1
     return int((timed and unit != "S") or "".join(parts) in ("ms", "us", "ns", "sec", "secs", "date", "datum"))
+
+
+def qualifier(name: str) -> list[str]:
+    """The words of a time column's name that say whose it is: `acc` in `time_acc_ms`."""
+    return [word for word in _parts(name) if word not in (*_TIME_WORDS, *SECONDS, "t", "ts")]
+
+
+def belongs(name: str, whose: Sequence[str]) -> bool:
+    """Whether `accX` or `force_2` is meant by such words."""
+    parts = _parts(name)
+    return all(any(p == word or (word.isalpha() and word[2:] and p.startswith(word)) for p in parts) for word in whose)
+
+
+def _parts(name: str) -> list[str]:
+    return words(re.sub(r"\d+", r" \g<0> ", name))
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -18,8 +18,11 @@ _BUILT_IN = {
     ".parquet .pq": "frames:read_parquet",
     ".xlsx .xlsm": "excel:read_excel",
     ".lvm": "lvm:read_lvm",
-    ".sco": "tncscope:read_tncscope",
-    ".mat": "mat:read_mat",
+    ".mat": "arrays:read_mat",
+    ".npy .npz": "arrays:read_numpy",
+    ".json .jsonl .ndjson": "json:read_json",
+    ".xml": "sinumerik:read_sinumerik",
+    ".dxd .d7d .dxz .d7z": "dewesoft:read_dewesoft",
     ".h5 .hdf5 .hdf": "hdf5:read_hdf5",
     ".tdms": "tdms:read_tdms",
     ".mf4 .mdf": "mdf:read_mdf",
@@ -36,7 +39,6 @@ FORMATS: dict[str, Callable[[Request], list[ColumnGroup]]] = {
 """The reader of each suffix, with those that users have registered."""
 
 _EXPORT_FIRST = {
-    ".dxd .d7d .dxz .d7z": "a DEWESoft file. In DewesoftX, export it as CSV, MAT, TDMS or UFF",
     ".dwd": "a DynoWare file. In DynoWare, export it as CSV or text",
     ".xls .xlsb .ods": "a kind of workbook that is not read. Save it as xlsx or CSV",
     ".zip .7z .rar .tar .tgz": "an archive. Unpack it first",
@@ -63,6 +65,16 @@ def register_format(suffix: str, reader: Callable[[Path], Any]) -> None:
     FORMATS[f".{suffix.lstrip('.').lower()}"] = groups
 
 
+def suffix_of(path: Path) -> str:
+    """The suffix that tells the format, under any of packing."""
+    return (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).suffix.lower()
+
+
+def known_suffixes() -> set[str]:
+    """Those by which a file is taken for a recording. Beside recordings, JSON and XML are more often settings."""
+    return {".csv", ".tsv", ".txt", ".dat", ".log", ".asc", ".sco", *FORMATS} - {".json", ".xml"}
+
+
 def read(path: Path, reading: Reading = _AS_IT_IS, channels: Sequence[str] | None = None) -> Recording:
     """The one recording in a file."""
     return only(read_all(path, reading, channels), path)
@@ -83,8 +95,7 @@ def channel_names(path: Path, reading: Reading = _AS_IT_IS) -> list[str]:
 
 def _recordings(request: Request) -> list[Recording]:
     path = existing(request.path)
-    suffix = (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).suffix.lower()
-    if suffix in FORMATS:
+    if (suffix := suffix_of(path)) in FORMATS:
         with refusing(path):
             groups = FORMATS[suffix](request)
     elif advice := next((advice for suffixes, advice in _EXPORT_FIRST.items() if suffix in suffixes.split()), None):

@@ -21,7 +21,7 @@ _MOST_PANELS, _PAGE_PANELS = 16, 3000
 
 
 def write_inspection(recordings: Sequence[Recording], summary: dict[str, Any], path: Path) -> None:
-    """`summary` is `readers.summary.summarise` of the recordings."""
+    """`summary` is `readers.health.summarise` of the recordings."""
     found: list[dict[str, Any]] = summary["recordings"]
     names = _short_names([one["name"] for one in found])
     notes = [

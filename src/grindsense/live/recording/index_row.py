@@ -15,9 +15,8 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import find, folded
 from grindsense.core.tables import as_text
 from grindsense.live.locks import locked
-from grindsense.readers.index.header import header_row
+from grindsense.readers.index.grid import header_row, text_grid
 from grindsense.readers.text.blocks import encoding_of
-from grindsense.readers.text.grid import text_grid
 from grindsense.readers.text.sniff import heading
 
 _LOCK_WAIT_S = 10.0

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from grindsense.core.names import by_number
 from grindsense.live.sources.feed import Feed, FinishedFile, log
-from grindsense.readers.read import FORMATS
+from grindsense.readers.read import known_suffixes, suffix_of
 from grindsense.readers.source import PACKED_SUFFIXES
 
-_TEXT = (".csv", ".tsv", ".txt", ".dat", ".log", ".asc")
 _POLL_S = 0.25
 
 Mark = tuple[int, int]
@@ -104,7 +103,7 @@ def _recordings(folder: Path) -> Iterator[tuple[Path, Mark]]:
     with os.scandir(folder) as entries:
         for entry in entries:
             path = Path(entry.path)
-            is_known = _unpacked(path).suffix.lower() in (*_TEXT, *FORMATS)
+            is_known = suffix_of(path) in known_suffixes()
             if entry.name[0] not in ".~" and is_known and _stem(path) != "index":
                 with suppress(FileNotFoundError):
                     if entry.is_file():

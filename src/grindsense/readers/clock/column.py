@@ -85,14 +85,13 @@ def unit_of(column: Column, reading: Reading) -> tuple[float | None, list[Findin
             return unit_s, []
     if 36_000 < first < 73_000 and {"date", "datum", "datetime"} & set(words(column.name)):
         return 86400.0, []
-    remedy = "Give --time-unit (s, ms, us, ns or min) or --rate."
+    remedy = "Give --time-unit (s, ms, us, ns, min, h or d) or --rate."
     if (start == np.rint(start)).all():
         return None, [Finding("rate", f'The time column "{column.name}" has no unit, so the rate is unknown. {remedy}')]
     if _counts_days(first, abs(start[-1] - first) / len(steps)):
-        message = f'The time column "{column.name}" steps like a spreadsheet\'s dates, and was read as days. {remedy}'
-        return 86400.0, [Finding("time", message)]
+        return None, [Finding("rate", f'The time column "{column.name}" may count days, or seconds. {remedy}')]
     if 36_000 < first < 73_000 and np.median(steps) < 2e-4:
-        message = f'The time column "{column.name}" was read as seconds. If it holds dates, head it "time [d]".'
+        message = f'The time column "{column.name}" was read as seconds. If it holds dates, give --time-unit d.'
         return 1.0, [Finding("time", message)]
     if steps.max() >= 0.5 and np.median(steps) >= 0.5:
         return 1.0, [Finding("time", f'The time column "{column.name}" has no unit and was read as seconds. {remedy}')]
@@ -106,7 +105,8 @@ def _counts_days(first: float, step: float) -> bool:
     digits = 10 ** (math.log10(1.0001 / (step * 86400)) % 1)
     # Converters do run at 216 kHz, so rates such as 2.5 Hz need a date of this century too.
     rates = (1, 2, 2.5, 4, 5) if 36_000 < first < 73_000 else (1, 5)
-    return any(math.isclose(digits, 1.0001 * usual, rel_tol=1e-4) for usual in rates)
+    is_matlab_date = 7e5 < first < 7.7e5
+    return is_matlab_date or any(math.isclose(digits, 1.0001 * usual, rel_tol=1e-4) for usual in rates)
 
 
 def judge(name: str, unit_s: float, rate_hz: float, count: int, reading: Reading) -> tuple[bool, list[Finding]]:

@@ -1,6 +1,6 @@
 """Putting time stamps in order: missing and corrupt ones, counters that wrap, clocks that start again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,16 +24,13 @@ class Run:
     findings: tuple[Finding, ...] = ()
 
 
-def wrap_period(before: float, after: float, step: float, is_date: bool) -> float:
-    """The period of the counter or dial that went from `before` round to `after`, or 0 if the clock was reset."""
-    if is_date:
-        if 43_200 < before - after < 86_400:
-            return 86_400.0
-        periods = [3600.0, 43_200.0]
-    else:
-        periods = _PERIODS
-    fitting = (p for p in periods if p > 8 * step and 0 < after + p - before <= GAP_STEPS * step and before <= 1.1 * p)
-    return next(fitting, 0.0)
+def _falls(times: Floats, step: float, is_date: bool) -> Iterator[tuple[int, float, bool]]:
+    """Each row whose stamp steps back, the period of the counter or dial if one went round, and whether it is far."""
+    for row in (np.flatnonzero(times[1:] < times[:-1]) + 1).tolist():
+        before, after, far = float(times[row - 1]), float(times[row]), GAP_STEPS * step
+        periods = [3600.0, 43_200.0] if is_date else _PERIODS
+        period = next((p for p in periods if p > 8 * step and 0 < after + p - before <= far and before <= 1.1 * p), 0.0)
+        yield row, 86_400.0 if is_date and 43_200 < before - after < 86_400 else period, before - after > far
 
 
 def runs_of(times: Floats, breaks: Sequence[int], is_date: bool, owner: object) -> list[Run]:
@@ -64,13 +61,12 @@ def runs_of(times: Floats, breaks: Sequence[int], is_date: bool, owner: object) 
 
     cuts = {int(cut) for cut in np.searchsorted(rows, breaks) if 0 < cut < len(rows) and not 0 <= steps[cut - 1] <= far}
     wraps, origin = np.zeros(len(times)), times[0]
-    for place in np.flatnonzero(steps < 0).tolist():
-        before, after = float(times[place]), float(times[place + 1])
-        if place + 1 not in cuts and (period := wrap_period(before, after, step, is_date)):
-            wraps[place + 1] = period
-        elif place + 1 in cuts or before - after > far or after <= origin < times[max(place - 1, 0)]:
-            cuts.add(place + 1)
-            origin = after
+    for row, period, is_far in _falls(times, step, is_date):
+        if period and row not in cuts:
+            wraps[row] = period
+        elif row in cuts or is_far or times[row] <= origin < times[max(row - 2, 0)]:
+            cuts.add(row)
+            origin = times[row]
             limits.check(owner, "clock resets", len(cuts), limits.RECORDINGS, "Name the time column with --time.")
     if wraps.any():
         times = times + np.cumsum(wraps)
@@ -111,12 +107,9 @@ class RunningClock:
     def seconds(self, times: Floats) -> Floats:
         if not len(times):
             return times
-        before = np.r_[self._last, times[:-1]]
-        jumps = np.zeros(len(times))
-        for row in np.flatnonzero(times < before):
-            period = wrap_period(before[row], times[row], self._step, self._is_date)
-            is_reset = before[row] - times[row] > GAP_STEPS * self._step
-            jumps[row] = period or is_reset * (before[row] - times[row] + 4 * GAP_STEPS * self._step)
+        known, jumps = np.r_[self._last, times], np.zeros(len(times))
+        for row, period, is_far in _falls(known, self._step, self._is_date):
+            jumps[row - 1] = period or is_far * (known[row - 1] - known[row] + 4 * GAP_STEPS * self._step)
         offsets = self._offset + np.cumsum(jumps)
         stamps: Floats = np.maximum.accumulate(np.maximum((times + offsets) * self._unit_s, self._latest_s))
         self._last, self._offset, self._latest_s = float(times[-1]), float(offsets[-1]), float(stamps[-1])

@@ -10,10 +10,20 @@ from grindsense.readers import limits
 from grindsense.readers.columns import Column, ColumnGroup, Request
 from grindsense.readers.naming import distinct, split_unit
 from grindsense.readers.tags import LOOKED_AT, coded, undeclared
-from grindsense.readers.text.cells import Kind, are_flags, as_digits, decimal_mark, kind_of, numbers, seconds, unit_in
+from grindsense.readers.text.cells import (
+    Kind,
+    Tally,
+    are_flags,
+    as_digits,
+    decimal_mark,
+    kind_of,
+    numbers,
+    seconds,
+    text_findings,
+    unit_in,
+)
 from grindsense.readers.text.header import bare_unit, is_units
 from grindsense.readers.text.sniff import VALUES, spread
-from grindsense.readers.text.tally import Tally, text_findings
 
 TEXT = (pl.String, pl.Categorical, pl.Enum)
 

@@ -1,39 +1,58 @@
 """ASAM MDF, through asammdf. Each channel group has its own clock, and together they are one recording."""
 
+import re
 from typing import Any
 
 import numpy as np
 
+from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.readers import limits
-from grindsense.readers.columns import Column, ColumnGroup, Request
+from grindsense.readers.columns import Column, ColumnGroup, Request, left_out
 
 _SYNC_TIME = 1
+_NOT_AVAILABLE = re.compile(r"(?i)sna|n/?a|.*(?:not.?available|invalid|ungültig).*")
 
 
 def read_mdf(request: Request) -> list[ColumnGroup]:
     library = optional("asammdf", extra="formats", purpose=f"Reading {request.path}")
-    with request.path.open("rb") as stream, library.MDF(stream) as file:
+    # The library finalises a logger's file on a copy, for which it needs the path.
+    with (
+        request.path.open("rb") as stream,
+        library.MDF(request.path if stream.peek(7)[:7] == b"UnFinMF" else stream) as file,
+    ):
         filled = [number for number, group in enumerate(file.groups) if group.channel_group.cycles_nr]
         if not filled:
             raise GrindsenseError(f"{request.path} holds no samples. Was the recording empty?")
-        return [_table(file, number, request) for number in filled]
+        return [_columns(file, number, request) for number in filled]
 
 
-def _table(file: Any, number: int, request: Request) -> ColumnGroup:
+def _columns(file: Any, number: int, request: Request) -> ColumnGroup:
     group, master = file.groups[number], file.masters_db.get(number)
     places = [p for p, channel in enumerate(group.channels) if p != master and request.needs(channel.name)]
     limits.check(request.path, "samples", group.channel_group.cycles_nr * len(places), limits.SAMPLES)
     columns = []
     # A master that counts angle, distance or records is no clock.
     if master is not None and getattr(group.channels[master], "sync_type", _SYNC_TIME) == _SYNC_TIME:
-        columns.append(
-            Column(group.channels[master].name, np.array(file.get_master(number), dtype=np.float64), "s", True)
+        time = group.channels[master]
+        unit = time.unit or getattr(time.conversion, "unit", "")
+        columns.append(Column(time.name, np.array(file.get_master(number), np.float64), unit or "s", is_time=True))
+    signals = file.select([(None, number, place) for place in places], raw=True)
+    others = [signal.name for signal in signals if signal.samples.ndim > 1 or signal.samples.dtype.kind not in "biuf"]
+    columns += [Column(signal.name, _values(signal), signal.unit) for signal in signals if signal.name not in others]
+    return ColumnGroup(columns, findings=left_out("Channels of text, arrays or frames", others))
+
+
+def _values(signal: Any) -> Floats:
+    """A code that stands for a text is missing among scaled values. In a list of states it is kept."""
+    conversion, codes = signal.conversion, signal.samples
+    values = conversion.convert(codes) if conversion else codes
+    if values.dtype.kind not in "biuf":
+        absent = [text for text in set(values.tolist()) if _NOT_AVAILABLE.fullmatch(str(text).strip("b'"))]
+        values = np.where(
+            np.isin(values, absent), np.nan, conversion.convert(codes, ignore_value2text_conversions=True)
         )
-    for signal in file.select([(None, number, place) for place in places], ignore_value2text_conversions=True):
-        if signal.samples.ndim == 1 and signal.samples.dtype.kind in "biuf":
-            values = signal.samples.astype(np.float64)
-            if signal.invalidation_bits is not None:
-                values[np.asarray(signal.invalidation_bits, dtype=bool)] = np.nan
-            columns.append(Column(signal.name, values, signal.unit))
-    return ColumnGroup(columns)
+    values = values.astype(np.float64)
+    if signal.invalidation_bits is not None:
+        values[np.asarray(signal.invalidation_bits, dtype=bool)] = np.nan
+    return np.asarray(values)

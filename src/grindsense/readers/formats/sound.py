@@ -1,11 +1,13 @@
 """WAV and FLAC, through soundfile. Whole-number samples are scaled so that full scale is 1."""
 
+import re
+
 import numpy as np
 
 from grindsense.core.errors import optional
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
-from grindsense.readers.columns import Column, ColumnGroup, Request
+from grindsense.readers.columns import Column, ColumnGroup, Request, cut_off
 from grindsense.readers.naming import split_unit
 
 
@@ -23,5 +25,9 @@ def read_sound(request: Request) -> list[ColumnGroup]:
             count += len(block)
         columns = [Column(name, row[:count], unit) for row, (name, unit) in zip(values, wanted.values(), strict=True)]
         unused = f"{len(given)} names were given for {file.channels} channel(s), so --columns was not used."
-        findings = (Finding("columns", unused),) if given and labels is not given else ()
+        findings: tuple[Finding, ...] = (Finding("columns", unused),) if given and labels is not given else ()
+        # The library shortens a count that the file cannot fill, and says so only in its log.
+        sizes = re.search(r"(?m)^data : (\d+) \(should be (\d+)\)", file.extra_info)
+        stated = round(file.frames * int(sizes[1]) / max(int(sizes[2]), 1)) if sizes else frames
+        findings += cut_off(f"it has {count} of {stated} samples") if count < stated and not request.preview else ()
         return [ColumnGroup(columns, file.samplerate, findings=findings)]

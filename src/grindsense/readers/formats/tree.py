@@ -1,4 +1,4 @@
-"""Channels from a tree of named arrays and settings, as MAT and HDF5 files hold them."""
+"""Channels from a tree of named arrays and settings, as MAT, HDF5 and NumPy files hold them."""
 
 import math
 import re
@@ -10,28 +10,33 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.core.errors import GrindsenseError, listing
+from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Finding
+from grindsense.core.units import SECONDS
 from grindsense.readers import limits
-from grindsense.readers.columns import Column, ColumnGroup, Request
-from grindsense.readers.naming import split_unit, time_rank, words
+from grindsense.readers.columns import Column, ColumnGroup, Request, left_out
+from grindsense.readers.naming import belongs, split_unit, time_rank, words
 
 Scope = tuple[str, ...]
 
-_RATE = re.compile(r"(?:fs|sr|rate|sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|abtast(?:rate|frequenz))(?: hz| in)?")
-_STEP = re.compile(r"dt|delta ?t|sampl(?:e|ing) ?(?:interval|period)")
+_SETTING = re.compile(
+    r"\b(?:(?P<rate>fs|sr|^rate(?=$| k?hz$)|sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|abtast(?:rate|frequenz))"
+    r"|dt|delta ?t|sampl(?:e|ing) ?(?:interval|period))\b"
+)
+_HERTZ = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "sps": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
     """A vector or a matrix. `array` may be lazy: it is indexed only for the columns that are needed.
 
-    A value is `stored * scale + offset`, with one of each or one for each column. A stored `fill` is missing.
+    A value is `stored * scale + offset`, and a stored `fill` is missing. There is one unit, scale and offset, or one
+    for each column.
     """
 
     path: Scope
     array: Any
-    unit: str = ""
+    units: Sequence[str] = ()
     names: Sequence[str] = ()
     scale: Sequence[float] = ()
     offset: Sequence[float] = ()
@@ -45,10 +50,14 @@ class Leaf:
     def width(self) -> int:
         return int(self.array.size) // self.length
 
+    def unit(self, place: int) -> str:
+        return self.units[place % len(self.units)] if len(self.units) in (1, self.width) else ""
+
     def column(self, place: int) -> Floats:
-        values = np.array(self._stored(place), dtype=np.float64)
+        stored = self._stored(place)
+        values = np.array(stored, dtype=np.float64)
         for fill in self.fill:
-            values[values == fill] = np.nan
+            values[values == (stored.dtype.type(fill) if stored.dtype.kind == "f" else fill)] = np.nan
         if self.scale:
             values *= self.scale[place % len(self.scale)]
         if self.offset:
@@ -65,19 +74,19 @@ def is_numbers(array: Any) -> bool:
     return bool(array.dtype.kind in "biufc" and array.size > 1)
 
 
-def tables_of(arrays: Sequence[Leaf], settings: Mapping[Scope, float], request: Request) -> list[ColumnGroup]:
-    """A table for each group and length. Groups that repeat the same channels are separate recordings."""
+def groups_of(
+    arrays: Sequence[Leaf], settings: Mapping[Scope, float], request: Request, findings: tuple[Finding, ...]
+) -> list[ColumnGroup]:
+    """The columns of each group and length. Groups that repeat the same channels are separate recordings."""
     odd = [leaf for leaf in arrays if leaf.array.dtype.kind == "c" or leaf.array.ndim > 2]
     leaves = [leaf for leaf in arrays if leaf not in odd]
     if not leaves:
         raise GrindsenseError(f"{request.path} holds no arrays of real numbers. Save each channel as a vector.")
     longest = max(leaf.length for leaf in leaves)
     short = [leaf for leaf in leaves if leaf.length <= min(64, longest / 20) or leaf.width > limits.CHANNELS]
-    reasons = {"Short arrays were taken for settings": short, "Complex or many-dimensional arrays were skipped": odd}
-    findings = tuple(
-        Finding("skipped", f"{why}: {listing(map(_title, alike))}.") for why, alike in reasons.items() if alike
-    )
-    stated = _stated_rates(settings)
+    findings += left_out("Short arrays, taken for settings,", map(_title, short))
+    findings += left_out("Complex or many-dimensional arrays", map(_title, odd))
+    stated = _stated_rates(settings, leaves)
     groups: dict[Scope, list[Leaf]] = defaultdict(list)
     for leaf in leaves:
         if leaf not in short:
@@ -114,7 +123,7 @@ def _title(leaf: Leaf) -> str:
 
 
 def _is_time(leaf: Leaf) -> bool:
-    return leaf.width == 1 and time_rank(leaf.path[-1], leaf.unit) > 0
+    return leaf.width == 1 and time_rank(leaf.path[-1], leaf.unit(0)) > 0
 
 
 def _times(leaf: Leaf, scope: Scope, groups: Mapping[Scope, list[Leaf]]) -> bool:
@@ -131,22 +140,30 @@ def _picks(leaf: Leaf, prefix: str, request: Request) -> list[tuple[Leaf, int, s
         labels = next(
             (given for given in (leaf.names, request.reading.columns or ()) if len(given) == leaf.width), labels
         )
-    return [(leaf, place, name, unit or leaf.unit) for place, (name, unit) in enumerate(map(split_unit, labels))]
+    return [(leaf, place, name, unit or leaf.unit(place)) for place, (name, unit) in enumerate(map(split_unit, labels))]
 
 
-def _stated_rates(settings: Mapping[Scope, float]) -> dict[Scope, float | None]:
-    """The rate that each group states, or None if its settings disagree."""
+def _stated_rates(settings: Mapping[Scope, float], leaves: Sequence[Leaf]) -> dict[Scope, float | None]:
+    """The rate that each group states, or None if its settings disagree. `fs_acc` is that of the arrays `acc`."""
     sure: dict[Scope, list[float]] = defaultdict(list)
     bare = {}
     for path, value in settings.items():
-        name = " ".join(words(path[-1]))
+        name = " ".join(
+            words(
+                re.sub(r"(?i)([km]?hz|(?<=[a-z])\d+)$", lambda end: f" {end[0].lower()}", path[-1].removesuffix(" 1/s"))
+            )
+        )
+        if not (value > 0 and (match := _SETTING.search(name))):
+            continue
+        units, rest = _HERTZ if match["rate"] else SECONDS, (name[: match.start()] + name[match.end() :]).split()
+        value *= next((units[word] for word in rest if word in units), 1.0)
+        rate_hz, whose = value if match["rate"] else 1 / value, [w for w in rest if w not in (*units, "in")]
         # A bare "rate" may be a feed rate, so any other name outweighs it.
-        if value > 0 and name == "rate":
-            bare[path[:-1]] = value
-        elif value > 0 and _RATE.fullmatch(name):
-            sure[path[:-1]].insert(0, value)
-        elif value > 0 and _STEP.fullmatch(name):
-            sure[path[:-1]].append(1 / value)
+        if match[0] == "rate":
+            bare[path[:-1]] = rate_hz
+            continue
+        for scope in [leaf.path for leaf in leaves if belongs(_title(leaf), whose)] if whose else [path[:-1]]:
+            sure[scope].insert(0 if match["rate"] else len(sure[scope]), rate_hz)
     return bare | {
         scope: rates[0] if math.isclose(min(rates), max(rates), rel_tol=0.01) else None for scope, rates in sure.items()
     }

@@ -15,15 +15,26 @@ from grindsense.core.index import Index
 from grindsense.core.names import folded
 from grindsense.core.units import SECONDS
 from grindsense.readers.index.files import FILE_COLUMN, with_files_found
-from grindsense.readers.index.header import file_place, header_row, is_comment_row, is_summary, lists_files, names_file
+from grindsense.readers.index.grid import (
+    Grid,
+    file_place,
+    grid_of,
+    header_row,
+    is_comment_row,
+    is_summary,
+    lists_files,
+    names_file,
+    sheet_grid,
+    text_grid,
+)
 from grindsense.readers.index.numbers import with_numbers
 from grindsense.readers.memory import as_frame
 from grindsense.readers.naming import distinct, split_unit
+from grindsense.readers.read import known_suffixes, suffix_of
 from grindsense.readers.source import existing, is_file, is_path, refusing
 from grindsense.readers.text.blocks import blocks
 from grindsense.readers.text.cells import Kind, decimal_mark, kind_of, kinds_of
-from grindsense.readers.text.grid import Grid, grid_of, sheet_grid, text_grid
-from grindsense.readers.text.header import is_units
+from grindsense.readers.text.header import bare_unit, is_units
 from grindsense.readers.text.sniff import filled, spread
 
 _RESERVED = re.compile(r"file|file_.+|reference|start_s|end_s|dressed")
@@ -84,11 +95,21 @@ def _key(name: str) -> str:
 
 def _names(index: Index) -> list[str]:
     names = [_without_fixed_unit(name.strip(), index.name) for name in with_edges(index.table.columns)]
-    # "File name" or "File size" is a label, so only an underscore makes a further file column.
+    if "file" in map(folded, names):
+        names = [
+            _key(n).replace("-", "_", 1) if _is_file_column(n, c) else n
+            for n, c in zip(names, index.table, strict=True)
+        ]
     names = [_key(n) if _RESERVED.fullmatch(folded(n)) or _key(n) in ("start_s", "end_s") else n for n in names]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise GrindsenseError(f'{index.name} has two columns named "{twice[0]}". Rename one.')
     return names
+
+
+def _is_file_column(heading: str, cells: pl.Series) -> bool:
+    """`File Dynamometer` over recordings is `file_dynamometer`. `File name` and `File size` are labels."""
+    first = str(next(iter(cells.drop_nulls()), "")).strip()
+    return bool(re.match(r"file[ -](?!(?:name|path)$)", folded(heading))) and suffix_of(Path(first)) in known_suffixes()
 
 
 def with_edges(headings: list[str]) -> list[str]:
@@ -113,9 +134,8 @@ def _without_fixed_unit(heading: str, owner: str) -> str:
 
 def _headed(label: str, unit: str) -> str:
     """`VB` over `mm` is `VB [mm]`."""
-    unit = unit[1:-1].strip() if unit[:1] + unit[-1:] in ("[]", "()") else unit
     is_plain = label and not split_unit(label)[1] and not FILE_COLUMN.fullmatch(folded(label))
-    return f"{label} [{unit}]" if is_plain and unit.strip("-") else label
+    return f"{label} [{bare_unit(unit)}]" if is_plain and bare_unit(unit).strip("-") else label
 
 
 def _from_grid(grid: Grid, path: Path) -> Index:

@@ -4,6 +4,7 @@ A clean block is parsed in one call: by NumPy if it is short, else by Polars. A 
 into lines and cells, in Polars too.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,12 +14,11 @@ import polars as pl
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.readers.tags import coded
-from grindsense.readers.text.cells import Kind, as_digits, is_wordy, kind_of, numbers, seconds
+from grindsense.readers.text.cells import Kind, Tally, as_digits, is_wordy, kind_of, numbers, seconds
 from grindsense.readers.text.header import names_clock
 from grindsense.readers.text.labelled import unlabelled
 from grindsense.readers.text.layout import Layout
-from grindsense.readers.text.sniff import COMMENT, VALUES, cell_pattern, split
-from grindsense.readers.text.tally import Tally
+from grindsense.readers.text.sniff import COMMENT, VALUES, cell_pattern, filled, split
 
 FEW_BYTES = 1 << 16
 """Up to here, Polars spends longer on waking its threads than NumPy does on the numbers."""
@@ -60,6 +60,11 @@ class Body:
         """The part of `parse` that does not depend on the lines before, so that any thread may do it."""
         if not text:
             return Block(text, {place: np.empty(0) for place in self._loaded})
+        if b"\0" in text:
+            # Several zeros stand where data was lost, and then the line is torn.
+            text = re.sub(rb"(?m)^\0(?!\0)", b"", text)
+        if self.layout.has_terminator:
+            text = re.sub(rb"; *\r?\n", b"\n", text)
         if self.layout.labels:
             text = unlabelled(text, self.layout.labels)
         # With decimal commas, either library would take the point in 1.234 as decimal too.
@@ -165,11 +170,16 @@ class Body:
         titles = [self.layout.preamble[row].strip() for row in header.rows]
         # A reboot may cut a line short, and write the header straight after it.
         repeat = lines.str.strip_chars().str.ends_with(titles[0]).to_numpy() if titles else np.zeros_like(blank)
-        keys = {cell for line in self.layout.preamble for cell in split(line, separator)[:1] if _is_word(cell)}
+        keys = {
+            cell
+            for line in self.layout.preamble
+            for cell in split(line, separator)[:1]
+            if _is_word(cell) and not cell[0].isdigit()
+        }
         known = column(0).is_in(list(keys)).fill_null(False).to_numpy() if keys else np.zeros_like(blank)
         if header.kinds[0] is Kind.TEXT:
             known = known & wordy
-        expected = blank | remark | repeat | known | lines.str.strip_chars().is_in([*titles, "```"]).to_numpy()
+        expected = blank | remark | repeat | known | lines.str.strip_chars().is_in([*titles, "```", "EOF"]).to_numpy()
         keep = np.isin(sizes, list(header.widths)) & ~expected & ~wordy
         keep &= ~self._other_tables(lines, wordy & ~expected, repeat, blank)
 
@@ -190,7 +200,8 @@ class Body:
                 other[start:place], start = True, None
             elif not repeat[place] and start is None:
                 cells = split(lines[place], self.layout.separator)
-                if len(cells) > 1 and len(cells) in self.layout.header.widths and all(map(_is_word, cells)):
+                names = cells[: filled(cells)]
+                if len(names) > 1 and len(cells) in self.layout.header.widths and all(map(_is_word, names)):
                     start = place if names_clock(cells) or blank[max(place - 3, 0) : place].any() else None
         if start is not None:
             other[start:] = True

@@ -1,14 +1,18 @@
-"""What a cell of text holds, and its value: numbers as people write them, and date stamps."""
+"""What a cell of text holds: a number as people write it, or a date stamp. Those that cannot be read are counted."""
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
+from typing import Self
 
 import polars as pl
 
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.arrays import Ints
+from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import MISSING
+from grindsense.core.recording import Finding
 from grindsense.core.units import is_unit
 
 _MISSING = frozenset(MISSING)
@@ -81,8 +85,9 @@ def _surely_decimal(cell: str, mark: str) -> bool:
 def decimal_mark(cells: list[str], separator: str) -> str:
     """The mark that some numbers show. "1,234" alone shows none, and counts as decimal unless commas separate."""
     commas = [cell for cell in cells if "," in cell]
-    if any(_surely_decimal(cell, ",") for cell in commas):
-        return ","
+    for_comma, for_point = (sum(_surely_decimal(cell, mark) for cell in cells) for mark in ",.")
+    if for_comma or for_point:
+        return "," if for_comma >= for_point else "."
     return "," if commas and separator != "," and not any("." in cell for cell in cells) else "."
 
 
@@ -107,17 +112,19 @@ def numbers(cells: pl.Series, decimal: str, unit: str, place: Callable[[int], st
         for mark, other in (".,", ",.")
     }
     unsure = {mark: text.str.contains(_may_group(mark)) for mark in ".,"}
-    shown = {m: (text.str.contains(rf"^[^{m}]*\d[{m}]\d+(?:[eE].*)?$") & ~unsure[m]).any() for m in ".,"}
+    shown = {m: text.str.contains(rf"^[^{m}]*\d[{m}]\d+(?:[eE].*)?$") & ~unsure[m] for m in ".,"}
     for mark, other in (".,", ",."):
         # The column's other cells tell whether the mark in "1.234" is decimal; failing them, the file's do.
-        if not shown[mark] and shown[other]:
+        if unsure[mark].any() and not shown[mark].any() and (shown[other].any() or mark != decimal):
+            has_hundreds = (shown[other] & text.str.contains(rf"\d{{3}}[{other}]")).any()
+            if not (grouped[mark].any() or (has_hundreds and shown[other].sum() > unsure[mark].sum())):
+                row, odd = unsure[mark].arg_true()[0], shown[other].arg_true()
+                beside = f", beside {cells[odd[0]]} in {place(odd[0]).rpartition(', ')[2]}" if len(odd) else ""
+                raise GrindsenseError(
+                    f'{place(row)}: the "{mark}" in {cells[row]} may be a decimal mark or a thousands mark{beside}. '
+                    "Save the file with one decimal mark and no thousands marks."
+                )
             grouped[mark] |= unsure[mark]
-        elif not shown[mark] and mark != decimal and unsure[mark].any():
-            row = unsure[mark].arg_true()[0]
-            raise GrindsenseError(
-                f'{place(row)}: the "{mark}" in {cells[row]} may be a decimal mark or a thousands mark. '
-                "Save the file with one decimal mark and no thousands marks."
-            )
         text = text.str.replace_all(mark, "", literal=True).zip_with(grouped[mark].fill_null(False), text)
     return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
@@ -144,3 +151,38 @@ def seconds(cells: pl.Series) -> pl.Series:
     digits = pl.when(pl.col("mark") == ":").then(digits.str.zfill(digits.str.len_bytes().max())).otherwise(digits)
     fraction = ("0." + digits).cast(pl.Float64, strict=False).fill_null(0.0)
     return parts.select(whole + fraction).to_series()
+
+
+@dataclass
+class Tally:
+    """How often something happened, and where it first did."""
+
+    count: int = 0
+    line: int = 0
+    text: str = ""
+
+    def add(self, count: int, line: int, text: str) -> None:
+        if not self.count:
+            self.line, self.text = line, "".join(filter(str.isprintable, text[:40].replace("\t", " ")))
+        self.count += count
+
+    def unreadable(self, cells: pl.Series, values: pl.Series, lines: Ints) -> Self:
+        """Count the cells that gave no value although something is written in them."""
+        if values.has_nulls() and len(rows := (values.is_null() & ~is_missing(cells)).arg_true()):
+            self.add(len(rows), int(lines[rows[0]]), cells[rows[0]])
+        return self
+
+    def of_lines(self) -> list[Finding]:
+        what = f"{self.count} line(s) that do not fit the table (torn, a message or another table) were left out"
+        return [Finding("dropped", f'{what}, starting at line {self.line}: "{self.text}".')] if self.count else []
+
+    def of_cells(self, name: str) -> list[Finding]:
+        what = f'{self.count} cell(s) of "{name}" hold no number and count as missing'
+        return (
+            [Finding("unreadable", f'{what}, starting at line {self.line}: "{self.text}".', name)] if self.count else []
+        )
+
+
+def text_findings(names: Iterable[str]) -> list[Finding]:
+    skipped = listing(names)
+    return [Finding("text", f"Columns that hold no numbers were skipped: {skipped}.")] if skipped else []

@@ -92,7 +92,9 @@ def find_header(row: Callable[[int], list[str]], count: int, sample: Sequence[li
     seen = Counter([len(row_kinds) for row_kinds in sampled if row_kinds[:1] == kinds[:1]])
     # Loggers leave out the last cells of a row when slower channels have nothing to say.
     usual = {size for size, rows_seen in seen.items() if rows and rows_seen >= 3 and size <= len(names)}
-    widths = frozenset({*usual, *range(width, len(names) + 1)})
+    # Where a separator ends each row, a row is whole without it.
+    is_closed = kinds[width - 1] is Kind.EMPTY and not names[width - 1]
+    widths = frozenset({*usual, *range(width - is_closed, len(names) + 1)})
     body = rows[-1] + 1 if rows else first
     data = [cells for cells in sample if _is_data(cells, kinds[:width])]
     flags = frozenset(p for p in range(width) if kinds[p] is Kind.TEXT and are_flags(cells[p] for cells in data))
@@ -146,7 +148,8 @@ def is_units(cells: list[str]) -> bool:
 
 def bare_unit(cell: str) -> str:
     """The unit in a cell of the row of units."""
-    return "" if (unit := cell.strip("[]() ")) == "-" else unit
+    unit = cell[1:-1].strip() if cell[:1] + cell[-1:] in ("[]", "()") else cell
+    return "" if unit in ("-", "no_units") else unit
 
 
 def names_clock(cells: Sequence[str]) -> bool:
@@ -193,7 +196,8 @@ def _header_rows(row: Callable[[int], list[str]], first: int, needed: int, width
         # Under a row of names, this is a damaged row, or one that numbers the columns.
         if lowest[0].isdigit() or 2 * sum(map(str.isdigit, lowest)) >= len(lowest):
             return stack[1:2]
-        names = stack[1] if is_units(lowest) else nearest
+        is_timed = any(is_unit(unit) and names_clock([name]) for name, unit in zip(row(stack[1]), lowest, strict=False))
+        names = stack[1] if is_units(lowest) or is_timed else nearest
     return [names, *(p for p in reversed(above) if p > names and (p in stack or is_units(row(p))))]
 
 

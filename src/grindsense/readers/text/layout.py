@@ -29,7 +29,7 @@ _MARKS = {".": ",", ",": "[.,]"}
 class Layout:
     """`preamble` holds all the lines before the body. `time_column` is set by formats that fix the clock's place.
 
-    `labels` are the names that stand before the values on every line, if any do.
+    `labels` are the names that stand before the values on every line, if any do. With a terminator, rows end in `;`.
     """
 
     separator: str
@@ -39,6 +39,7 @@ class Layout:
     rate_hz: float | None = None
     time_column: int | None = None
     labels: tuple[str, ...] = ()
+    has_terminator: bool = False
 
     def named(self, given: Sequence[str] | None, owner: object) -> "Layout":
         header = self.header.named(given, owner)
@@ -72,8 +73,11 @@ class Layout:
         return start
 
 
-def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
+def find_layout(lines: Sequence[str], owner: object, separator: str = "") -> Layout | None:
     """The layout of the table in these lines, or None if they hold no rows of numbers."""
+    ended = [line for line in spread(lines) if re.fullmatch(r"[^;]*(?:[\t.]|,.*,)[^;]*;\s*", line[-2000:])]
+    has_terminator = 2 * len(ended) > len(spread(lines)) and not any(";" in line.rstrip()[:-1] for line in ended)
+    lines = [line.removeprefix("\0").rstrip("\r; ") if has_terminator else line.removeprefix("\0") for line in lines]
     picked = [line for line in spread(lines) if _may_be_row(line)]
     if len(picked) < 12:
         picked = spread([line for line in lines if _may_be_row(line)])
@@ -82,7 +86,7 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
         re.match(r"\s*-?\d\S*[,;\t]", line) for line in lines[1:9]
     ):
         return _labelled_layout(lines, labels)
-    separator = separator_of(picked)
+    separator = separator or separator_of(picked)
     if separator == "," and "," not in lines[0] and split_unit(lines[0])[1] and picked[-1].count(",") == 1:
         # One name with its unit heads one column, so the comma is its decimal mark.
         separator = "," if "." in "".join(picked[1:]) or re.search("[a-df-z]", "".join(lines[1:3])) else "\t"
@@ -115,7 +119,7 @@ def find_layout(lines: Sequence[str], owner: object) -> Layout | None:
         decimal = decimal_mark(numbers, separator)
     if findings := _preamble_findings(preamble, header, separator):
         header = replace(header, findings=findings)
-    return Layout(separator, decimal, header, preamble, stated_rate(preamble, decimal))
+    return Layout(separator, decimal, header, preamble, stated_rate(preamble, decimal), has_terminator=has_terminator)
 
 
 def _rows_of_values(sample: list[list[str]]) -> list[list[str]]:
@@ -161,7 +165,10 @@ def _preamble_findings(preamble: Sequence[str], header: Header, separator: str) 
     findings = []
     before = preamble[: min(header.rows, default=len(preamble))]
     rows = [(place, split(line, separator)) for place, line in enumerate(before, 1) if _may_be_row(line)]
-    numeric = [place for place, cells in rows if cells and all(kind_of(cell) is not Kind.TEXT for cell in cells)]
+    values = [place for place, kind in enumerate(header.kinds) if kind is Kind.NUMBER and not header.rows]
+    # Settings may stand beside the first samples, in columns that are empty further down.
+    start = values[0] if values and values[0] > 1 else 0
+    numeric = [place for place, cells in rows if cells[start:] and Kind.TEXT not in kinds_of(cells[start:])]
     if numeric:
         message = f"Numbers above the table were left out: {len(numeric)} line(s), from line {numeric[0]} on."
         findings.append(Finding("dropped", message))

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 
@@ -13,32 +13,37 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.parallel.threads import thread_stream
 from grindsense.readers import limits
 from grindsense.readers.columns import Column, ColumnGroup, Request
+from grindsense.readers.source import is_file
 from grindsense.readers.tags import LOOKED_AT
 from grindsense.readers.text import blocks
 from grindsense.readers.text.body import Block, Body
-from grindsense.readers.text.cells import Kind
+from grindsense.readers.text.cells import Kind, text_findings
+from grindsense.readers.text.instruments import instrument_layout
 from grindsense.readers.text.layout import Layout, find_layout
-from grindsense.readers.text.tally import text_findings
 
 _MOST_AT_ONCE = 3
 """Polars uses every core for a block, but leaves them idle at its start and end."""
 
+_MARKUP = re.compile(rb'\s*(?:(?P<xml><\?xml|<!DOCTYPE|<html)|\[\s*[\[{]|\{\s*"[^\n]*(?:\n\s*["{\[]|\s*$))')
 _WRAPPED = re.compile(r"""(?:[^"\n]*+(?<![^,;\t])"[^"\n]*+(?:\n[^"\n]*+){0,2}+"(?![^,;\t\r\n]))++[^"\n]*+(?!")""")
 
 
-def read_text(request: Request, amend: Callable[[Layout], Layout] | None = None) -> list[ColumnGroup]:
-    """`amend` adds what a maker's preamble holds: names, units or a rate."""
+def read_text(request: Request) -> list[ColumnGroup]:
     with closing(blocks.blocks(request.path)) as stream:
-        first, given = next(stream, b""), request.reading.columns
-        layout = layout_of(first, request)
-        layout = amend(layout) if amend else layout
-        if request.reading.tag_columns:
-            layout = layout.tagged(0 if layout.header.rows else len(given or ()))
-        return [text_columns(first, stream, layout.named(given, request.path), request)]
+        first = next(stream, b"")
+        if markup := _MARKUP.match(first):
+            kind, suffix = ("XML", ".xml") if markup["xml"] else ("JSON", ".json")
+            raise GrindsenseError(
+                f"{request.path} holds {kind}, not a text table. End its name in {suffix}, or export it as CSV."
+            )
+        return [text_columns(first, stream, layout_of(first, request), request)]
 
 
 def text_columns(first: bytes, stream: Iterator[bytes], layout: Layout, request: Request) -> ColumnGroup:
-    path = request.path
+    path, given = request.path, request.reading.columns
+    if request.reading.tag_columns:
+        layout = layout.tagged(0 if layout.header.rows else len(given or ()))
+    layout = layout.named(given, path)
     header = layout.header
     places = [
         place
@@ -53,7 +58,9 @@ def text_columns(first: bytes, stream: Iterator[bytes], layout: Layout, request:
     if header.text_names:
         lines = first[start : start + (1 << 16)].decode(errors="replace").split("\n", LOOKED_AT)
         findings += layout.untagged(lines, request.reading, path)
-    file_bytes = path.stat().st_size if len(first) >= blocks.BLOCK_BYTES and not request.preview else 0
+    file_bytes = (
+        path.stat().st_size if len(first) >= blocks.BLOCK_BYTES and not request.preview and is_file(path) else 0
+    )
     arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
     if not body.rows:
         raise _no_table(request)
@@ -80,7 +87,7 @@ def layout_of(block: bytes, request: Request) -> Layout:
     for size in (1 << 15, limits.PREAMBLE_BYTES):
         end = block.find(b"\n", size) + 1 or len(block)
         lines = block[:end].decode(errors="replace").removesuffix("\n").split("\n")
-        layout = find_layout(_unwrapped(lines), request.path)
+        layout = instrument_layout(lines) or find_layout(_unwrapped(lines), request.path)
         # A table that starts with a word, or late, may yet be part of a long preamble.
         sure = layout and layout.header.kinds[0] is not Kind.TEXT and len(lines) > 2 * layout.header.body + 8
         if sure or end == len(block):
@@ -138,7 +145,9 @@ def _without_torn_end(block: bytes) -> tuple[bytes, bytes]:
     if not block or block.endswith(b"\n"):
         return block, b""
     *above, last = block[-(1 << 14) :].split(b"\n")[-21:]
-    decimals = [len(m[1]) if (m := re.search(rb"[.,](\d*)\r?$", line[-40:])) else -1 for line in (*above[1:], last)]
+    decimals = [
+        len(m[1]) if (m := re.search(rb"[.,](\d+|$)[\t,;|]?\r?$", line[-40:])) else -1 for line in (*above[1:], last)
+    ]
     if len(decimals) > 8 and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]:
         return block[: -len(last)], last
     return block + b"\n", b""

@@ -60,7 +60,7 @@ def _split(group: ColumnGroup, heading: str, reading: Reading, owner: str) -> It
         raise no_such(owner, "column of tags", heading, group.names or names)
     tags = group.columns[names.index(found)]
     codes, firsts, counts = np.unique(tags.values, return_index=True, return_counts=True)
-    limits.check(owner, "row tags", np.count_nonzero(counts >= _FEWEST_ROWS), limits.TAGS, _REMEDY)
+    limits.check(owner, "row tags", int((counts >= _FEWEST_ROWS).sum()), limits.TAGS, _REMEDY)
     is_kept = np.isfinite(codes) & (counts >= _FEWEST_ROWS)
     findings = list(group.findings)
     if lost := int(counts[~is_kept].sum()):

@@ -100,3 +100,12 @@ def test_bouts_with_long_pauses_keep_their_gaps():
 def test_a_stream_whose_clock_is_set_back_starts_afresh():
     times = np.r_[ROWS[:50], 52, ROWS[:50]] / 100
     np.testing.assert_array_equal(streamed(times, 100, 20), times)
+
+
+@pytest.mark.parametrize("slow_hz", [700, 250])
+def test_a_stretch_at_any_lower_rate_counts_as_lost_rows(slow_hz):
+    times = np.r_[ROWS[:500] / 1000, 0.5 + ROWS[:4000] / slow_hz]
+    clock = clock_of(times, 1.0)
+    assert (clock.rate_hz, "rate changes" in clock.findings[0].message) == (1000, True)
+    np.testing.assert_allclose(clock.stamps, times, atol=0.000501)
+    np.testing.assert_allclose(clock.stamps * 1000, np.rint(clock.stamps * 1000))

@@ -27,7 +27,7 @@ def lost_before(stamps: Floats, rate_hz: float, first: int = 0, *, is_whole: boo
     Unless the stamps are the whole run, the answer is NaN where it depends on stamps that are still to come.
     """
     steps = np.diff(stamps, prepend=stamps[:1] - 1 / rate_hz) * rate_hz
-    lost = np.zeros(len(stamps))
+    lost: Floats = np.zeros(len(stamps))
     rows = first + np.flatnonzero(steps[first:] >= LOSS_STEPS)
     if not len(rows):
         return lost[first:]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.core.recording import GAP_STEPS, LOSS_STEPS, Finding
+from grindsense.core.recording import GAP_STEPS, LOSS_STEPS, SAME_RATE, Finding
 from grindsense.readers.clock.losses import SLEW, lost_before
 
 _TILE = 1 << 16
@@ -80,13 +80,19 @@ def clock_of(times: Floats, unit_s: float) -> Clock:
         return Clock(None)
     stamps = (times - times[0]) * unit_s
     steps = np.diff(stamps)
+    if fastest_hz := _fastest_of_several(steps):
+        rows = np.arange(len(stamps))
+        places = np.maximum.accumulate(np.rint(stamps * fastest_hz) - rows) + rows
+        message = f"The rate changes. The slower stretches count as {fastest_hz:.6g} Hz with rows lost."
+        return Clock(fastest_hz, places / fastest_hz, (Finding("time", message),))
     period, in_packets = _first_period(times, unit_s, steps)
     for _ in range(3):
         lost = lost_before(stamps, 1 / period)
         lost = np.where(lost < GAP_STEPS - 0.5, np.rint(lost), lost)
         counts, resumes = np.cumsum(1 + lost) - 1, lost >= GAP_STEPS - 0.5
         # The first samples of packets are all equally late.
-        fitted = np.r_[False, steps >= LOSS_STEPS * period] if in_packets else np.ones(len(stamps), bool)
+        firsts = np.flatnonzero(steps >= LOSS_STEPS * period) + 1 if in_packets else None
+        fitted = slice(None, None, len(steps) // _TILE + 1) if firsts is None else firsts
         last, (period, doubt) = (
             period,
             _slope(counts[fitted], stamps[fitted], resumes.astype(np.int64).cumsum()[fitted], period),
@@ -103,6 +109,17 @@ def clock_of(times: Floats, unit_s: float) -> Clock:
     )
     findings = (Finding("time", message),) if off.max() >= 0.5 else ()
     return Clock(rate_hz, _evened(stamps * rate_hz, counts, resumes, rate_hz), findings)
+
+
+def _fastest_of_several(steps: Floats) -> float | None:
+    """The highest rate, if the logger kept steadily to different ones in turn."""
+    stretches = steps[: len(steps) // 32 * 32].reshape(-1, 32)[:: len(steps) // _TILE + 1]
+    steady = stretches[stretches.max(axis=1) < (1 + SAME_RATE) * stretches.min(axis=1)].mean(axis=1)
+    if 2 * len(steady) <= len(stretches):
+        return None
+    shortest = float(np.quantile(steady, 0.05, method="lower"))
+    is_alike = steady < (1 + SAME_RATE) * shortest
+    return None if is_alike.all() or np.median(steady) > 16 * shortest else rounded(1 / steady[is_alike].mean(), 1e-4)
 
 
 def _first_period(times: Floats, unit_s: float, steps: Floats) -> tuple[float, bool]:

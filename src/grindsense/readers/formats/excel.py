@@ -42,7 +42,7 @@ def sheet_cells(book: Any, sheet: str, path: Path) -> pl.DataFrame:
 
     loaded, percent, columns = load("string"), _percent_rows(path, sheet), []
     text = loaded.to_polars()
-    has_commas = any(cells.str.contains(r"^[-+\d. ]*\d,\d").any() for cells in text)
+    has_commas = any(cells.str.contains(r"\d,\d").any() for cells in text)
     # Read as yes or no, a number has a value and text has none.
     kinds = load("boolean" if has_commas or percent else "float").to_polars()
     values = load("float").to_polars() if has_commas or percent else kinds
@@ -87,7 +87,7 @@ def _columns(cells: pl.DataFrame, sheet: str, request: Request) -> ColumnGroup |
     def text(frame: pl.DataFrame) -> bytes:
         return frame.write_csv(include_header=False, separator="\t", quote_style="never").encode()
 
-    cells = cells.select(pl.all().str.replace_all(r'[\t\r\n"]+', " "), end=pl.lit(""))
+    cells = cells.select(pl.all().str.replace_many(["\t", "\r", "\n", '"'], [" "]), end=pl.lit(""))
     request = replace(request, path=Path(f"{request.path} [{sheet}]"), preview=False)
     if not (layout := find_layout(text(cells.head(1000)).decode().split("\n")[:-1], request.path, "\t")):
         return None

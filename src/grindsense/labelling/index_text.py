@@ -12,9 +12,8 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.readers.index import read_index
-from grindsense.readers.index.header import file_place, header_row
+from grindsense.readers.index.grid import file_place, header_row, text_grid
 from grindsense.readers.text.blocks import encoding_of
-from grindsense.readers.text.grid import text_grid
 from grindsense.readers.text.sniff import heading
 
 SUFFIXES = (".csv", ".tsv", ".txt")

@@ -80,7 +80,7 @@ def _recoded(file: IO[bytes], path: Path, line_bytes: int) -> Generator[bytes, N
         sample = start[: (start.rfind(b"\n") + 1) & ~1] or start
     encoding = encoding_of(sample)
     # Bytes that only steer a terminal are rare in a log, even a garbled one. A file may be padded with zeros.
-    written = sample.replace(b"\0", b"")
+    written = sample[:8192].replace(b"\0", b"")
     is_dense = (
         encoding != "utf_16" and 25 * (len(written) - len(written.translate(None, _CONTROLS))) > len(written) + 200
     )

@@ -17,7 +17,7 @@ def instrument_layout(lines: Sequence[str]) -> Layout | None:
         return _tektronix(lines)
     if any(line.startswith("SampleTime[ms]") for line in lines[:40]):
         return _twincat(lines)
-    return _tncscope(lines) if any(line.startswith("%COLUMN=") for line in lines) else None
+    return _tncscope(lines) if first[:1] == "%" and any(line.startswith("%COLUMN=") for line in lines) else None
 
 
 def _layout(

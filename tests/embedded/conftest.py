@@ -12,8 +12,9 @@ from grindsense.frontends.conditioning import Signal
 from grindsense.frontends.sensors import Sensor
 from grindsense.frontends.windows import Windows
 from grindsense.model.context import Context
+from grindsense.model.familiar import Bounds
 from grindsense.model.head import Band, Blend, Head
-from grindsense.model.model import Excerpt, Familiar, Files, Model, ReplaySample
+from grindsense.model.model import Excerpt, Files, Model, ReplaySample
 from grindsense.recipe.study import Study
 from grindsense.simulate import belt, grinder, rotary, surface
 
@@ -77,7 +78,7 @@ def by_hand():
             front=Windows(signal=Signal(sensors=sensors, rate_hz=1000, **signal), size=size, hop=hop),
             context=Context(),
             heads=(Head(target="y", members=members, blends=(blend,)),),
-            familiar=Familiar(columns=(), low=nothing, high=nothing),
+            familiar=Bounds(columns=(), low=nothing, high=nothing),
             memory=ReplaySample(
                 columns=(), centre=nothing, x=nothing, y=np.array([[0], [0.1]]), known=nothing, per=nothing
             ),

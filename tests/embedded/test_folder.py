@@ -4,11 +4,11 @@ import subprocess
 
 import numpy as np
 import pytest
-from grindsense.embedded import folder as exporting
 
 import grindsense
 from grindsense.cli.main import main
 from grindsense.core.errors import GrindsenseError
+from grindsense.embedded import folder as exporting
 from grindsense.embedded import toolchain
 from grindsense.embedded.literals import literal
 from grindsense.model.head import Member

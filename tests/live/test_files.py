@@ -238,7 +238,7 @@ def test_a_file_waits_until_it_has_stopped_changing_and_has_its_partner(tmp_path
 
 
 def test_a_history_belongs_to_one_model_and_one_tool(rig, tmp_path):
-    wear, other = (grindsense.load(rig.model(task)).model for task in ("wear", "table"))
+    wear, other = (grindsense.load(rig.model(task)) for task in ("wear", "table"))
     HistoryFile(path := tmp_path / "a.state", wear, "left", None).close()
     with pytest.raises(GrindsenseError, match="another model"):
         HistoryFile(path, other, "left", None)

@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense.model.predictor import Predictor
-from grindsense.monitor import batch, estimates
+from grindsense.monitor import batch, window_runner
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def routed(make_force_trial):
 @pytest.mark.parametrize("step_values", [8_000_000, 2000])
 def test_files_that_are_estimated_together_get_what_each_gets_alone(routed, files, monkeypatch, step_values):
     alone = pl.concat(routed.predict(path, values={"feed": 1}) for path in files if path.stem != "2")
-    monkeypatch.setattr(estimates, "_STEP_VALUES", step_values)
+    monkeypatch.setattr(window_runner, "_STEP_VALUES", step_values)
     faults = []
     together = routed.predict(*files, values={"feed": 1}, on_error=faults.append)
     assert len(faults) == 1
@@ -52,7 +52,7 @@ def test_a_file_that_exhausts_memory_costs_the_others_nothing(
         return push(self, rows)
 
     monkeypatch.setattr(Predictor, "push", with_little_memory)
-    monkeypatch.setattr(estimates, "_STEP_VALUES", step_rows * (len(monitor.model.columns) + 40))
+    monkeypatch.setattr(window_runner, "_STEP_VALUES", step_rows * (len(monitor.model.columns) + 40))
     faults = []
     estimates = monitor.predict(*files[:2], on_error=faults.append)
     assert "1.csv does not fit in memory" in str(faults[0])

@@ -64,12 +64,6 @@ def test_a_remembered_rate_does_not_hide_a_files_slower_clock(make_force_trial, 
         monitor.predict(tmp_path / "slow.csv")
 
 
-def test_no_window_spans_a_gap(force_run, new):
-    estimates = force_run.monitor.predict(new.filter(~pl.col("time [s]").is_between(2.03, 3.001)))
-    assert estimates.filter(pl.col("end_s") > 2.03, pl.col("start_s") < 3.001).is_empty()
-    assert len(estimates) == 20 + 29
-
-
 def test_each_status_is_given_where_it_belongs(force_run, new):
     row, current = pl.int_range(pl.len()), pl.col("current [A]")
     spoiled = pl.when(row // 20 == 10).then(None).when(row == 405).then(1e20).when(row // 20 == 59).then(current * 5)

@@ -17,7 +17,6 @@ from polars.testing import assert_frame_equal
 import grindsense
 from grindsense.cli.main import main
 from grindsense.core.errors import GrindsenseError
-from grindsense.model.file import fingerprint
 from grindsense.parallel.cluster import cluster
 from grindsense.parallel.parcels import Shipment
 from grindsense.parallel.threads import each
@@ -179,7 +178,7 @@ def test_training_equals_the_local_one_though_a_worker_is_killed(task, dask, tmp
     with cluster(dask.address):
         remote = grindsense.train(task, index, **keys)
     assert len(taken) > 24
-    assert fingerprint(remote.monitor.model) == fingerprint(local.monitor.model)
+    assert remote.monitor.digest == local.monitor.digest
     assert_frame_equal(remote.held_out, local.held_out, check_exact=True)
 
 

@@ -6,8 +6,8 @@ from polars.testing import assert_frame_equal
 import grindsense
 from grindsense import GrindsenseError
 from grindsense.frontends.rows import LIFE, FeatureRows
-from grindsense.model.context import AGE_COLUMN, Clock, Context, into_lives
-from grindsense.monitor.batch import in_context
+from grindsense.model.context import AGE_COLUMN, Clock, Context
+from grindsense.model.life import along_lives, into_lives
 from grindsense.readers.index import read_index
 
 
@@ -65,7 +65,7 @@ def test_a_limit_is_scored_though_only_one_life_is_marked_dressed():
     table = lives().with_columns(dressed=(pl.col("n") == 1) & (pl.col("tool") == 1)).drop("n")
     result = train_wear(table, order=None, limit=0.6)
     assert result.predictions["estimate"].null_count() == 0
-    assert result.predictions.columns[-2:] == ["verdict", "truth"]
+    assert result.predictions.columns[-3:] == ["verdict", "truth", "reason"]
     assert any("3 of 4 lives" in line for line in result.verdict)
 
 
@@ -142,5 +142,5 @@ def test_one_tools_long_recording_does_not_change_the_ages_of_another():
     context = Context(has_lives=True, group="tool", order="minutes", clock=Clock(is_age=True, fresh_until=2))
     index = read_index(pl.DataFrame({"tool": ["a", "a", "b"], "minutes": [1.0, 7.5, 1.0]}))
     passes = FeatureRows.of([], np.empty((4, 0)), np.zeros(4), np.zeros(4))
-    rows, _ = in_context(context, passes, index, np.array([0, 1, 2, 2]), starts_fresh=True)
+    rows, _ = along_lives(context, passes, index, np.array([0, 1, 2, 2]), starts_fresh=True)
     assert rows.columns([AGE_COLUMN]).ravel().tolist() == [1, 7.5, 1, 2]

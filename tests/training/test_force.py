@@ -30,7 +30,18 @@ def test_the_truth_is_each_windows_median(force_run, make_force_trial):
 def test_the_metrics_are_those_of_the_saved_predictions(force_run, force_index):
     run = force_index.with_name("run")
     saved = pl.read_csv(run / "predictions.csv")
-    assert saved.columns == ["file", "start_s", "end_s", "target", "estimate", "status", "low", "high", "truth"]
+    assert saved.columns == [
+        "file",
+        "start_s",
+        "end_s",
+        "target",
+        "estimate",
+        "status",
+        "low",
+        "high",
+        "truth",
+        "reason",
+    ]
     mae = json.loads((run / "metrics.json").read_text("utf-8"))["targets"]["Fz"]["mae"]
     assert mae == pytest.approx((saved["estimate"] - saved["truth"]).abs().mean())
 
@@ -111,21 +122,6 @@ def test_the_disc_is_recognised_and_idle_windows_are_marked(simulated):
     normal = simulated.predictions.filter(target="normal").drop_nulls("truth")
     assert normal.filter(status="idle")["truth"].abs().mean() < 0.2 * normal.filter(status="ok")["truth"].abs().mean()
     assert set(normal["recognised"]) == {"cutoff", "flap"}
-
-
-def test_a_tared_model_marks_a_recording_that_starts_under_load(make_force_trial):
-    def drifting(number):
-        trial, loaded = make_force_trial(number), pl.col("time [s]") > 1
-        offset = np.random.default_rng(number).uniform(-20, 20)
-        return trial.with_columns(
-            pl.when(loaded).then("Fz [N]").otherwise(0),
-            pl.when(loaded).then("shake [g]").otherwise(pl.col("shake [g]") / 50),
-            pl.when(loaded).then("current [A]").otherwise(2 + pl.col("current [A]") / 1000) + offset,
-        )
-
-    monitor = grindsense.train("force", recordings=[drifting(n) for n in range(6)], target="Fz", validate=False).monitor
-    assert (monitor.predict(drifting(1))["status"] != "unfamiliar").all()
-    assert (monitor.predict(drifting(1)[400:])["status"] == "unfamiliar").all()
 
 
 def test_a_model_with_a_budget_is_adapted_within_it(force_index, make_force_trial):

@@ -94,11 +94,9 @@ def watch(
     from grindsense.live.history import default_path
     from grindsense.live.sources.named import source_named
     from grindsense.live.station import Options, Station
-    from grindsense.monitor.monitor import Monitor
 
     monitor, chosen = grindsense.load(model), assignments(values)
-    if flags := given(reading):
-        monitor = Monitor(monitor.model.but(files=monitor.files(**flags)))
+    monitor = monitor.reading(**given(reading))
     opened = source_named(source, monitor.model, baud=fetching.baud, speed=fetching.speed, settle_s=settle)
     group = key_for(monitor.model.context.group, chosen)
     is_path = opened.rereads or opened.sends_files

@@ -37,6 +37,7 @@ def predict(
     values: Values = (),
     limit: Limit = None,
     split: bool = False,
+    continuous: bool = False,
     probabilities: bool = False,
     cluster: str | None = None,
     reading: ReadingFlags = NO_READING,
@@ -55,6 +56,7 @@ def predict(
         values: COL=VALUE: a setting, or the first pass's order, or dressed=true. Use commas for more.
         limit: Wear: the wear at which to dress. Default: the one from training.
         split: Wear: each file holds many passes.
+        continuous: The files are one recording, each going on where the one before it ends.
         probabilities: Classes: add each class's probability.
         cluster: The address of a Dask scheduler, whose workers then share the files.
     """
@@ -64,7 +66,7 @@ def predict(
     check_table_name(output, model, index, *recordings)
     timeline = output.with_stem(f"{output.stem}-timeline")
     monitor = grindsense.load(model)
-    if monitor.model.study.task == "activity":
+    if monitor.model.has_timeline:
         refuse_to_overwrite(timeline, index, *recordings)
     faults: list[GrindsenseError] = []
     with on_cluster(cluster), refusing_an_index(recordings, "Put --index before it."):
@@ -75,6 +77,7 @@ def predict(
             values=chosen,
             limit=limit,
             split=split,
+            continuous=continuous,
             probabilities=probabilities,
             on_error=faults.append,
             **given(reading),
@@ -82,7 +85,9 @@ def predict(
     counts = ", ".join(f"{count:,} {status}" for status, count in written.statuses.items())
     print(f"{output}: {_counted(sum(written.statuses.values()), 'row', 'rows')} ({counts})")
     if written.timeline is not None:
-        _write_timeline(written.timeline, timeline)
+        _write_timeline(written.timeline, written.summary.recorded_s, timeline)
+    for line in written.summary.lines():
+        print(f"  {line}")
     if "unfamiliar" in written.statuses:
         print(
             "note: unfamiliar rows are unlike the training data, and their estimates may be far off.", file=sys.stderr
@@ -97,7 +102,7 @@ def predict(
 def _unknown_past(model: "Model", chosen: dict[str, str]) -> str | None:
     """How to tell a wear model where bare files lie in their tool's life, if it could use that and was not told."""
     context = model.context
-    if model.front.kind != "passes" or not context.has_lives or context.clock is None:
+    if not model.front.signals or not context.has_lives or context.clock is None:
         return None
     order = context.order if context.clock.is_age else None
     if any(key_for(name, chosen) for name in ("dressed", order)):
@@ -110,14 +115,17 @@ def _counted(count: int, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"
 
 
-def _write_timeline(stretches: "pl.DataFrame", path: Path) -> None:
+def _write_timeline(stretches: "pl.DataFrame", recorded_s: float, path: Path) -> None:
     import polars as pl
 
     from grindsense.core.tables import write_table
 
     write_table(stretches, path)
-    spent = grindsense.time_spent(stretches.with_columns(file=pl.lit(""))).sort("seconds", descending=True)
-    shares = (f"{name} {seconds:.0f} s ({share:.0%})" for _, name, seconds, share in spent.rows())
+    spent = stretches.filter(pl.col("estimate") != "bad-data").group_by("estimate").agg(pl.sum("seconds"))
+    times = dict(spent.sort("seconds", "estimate", descending=True).rows())
+    if (rest_s := recorded_s - sum(times.values())) >= 0.5:
+        times["no estimate"] = rest_s
+    shares = (f"{name} {seconds:.0f} s ({seconds / sum(times.values()):.0%})" for name, seconds in times.items())
     print(f"{path}: {_counted(len(stretches), 'stretch', 'stretches')}; {', '.join(shares)}")
 
 

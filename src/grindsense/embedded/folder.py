@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ from grindsense.core.atomic import write_text
 from grindsense.core.errors import GrindsenseError
 from grindsense.embedded import toolchain
 from grindsense.embedded.footprint import check_budget, flash_bytes, kilobytes, ram_bytes
-from grindsense.embedded.layout import Layout, obstacle, signals_of
+from grindsense.embedded.layout import Layout, obstacle
 from grindsense.embedded.sources import config, constants
 from grindsense.embedded.vectors import vectors
 from grindsense.model.model import Model
@@ -33,6 +34,8 @@ class Export:
     measured_flash_bytes: int | None = None
     measured_state_bytes: int | None = None
     instructions_per_s: float | None = None
+    left_out: tuple[str, ...] = ()
+    """What Python checks, and this C does not."""
 
     def __str__(self) -> str:
         lines = [
@@ -45,6 +48,7 @@ class Export:
             lines.append(
                 f"Emulated, it takes {self.instructions_per_s:,.0f} instructions a second of signal, or a row."
             )
+        lines += [f"Left out: {sentence}" for sentence in self.left_out]
         untested = "not run, as there is no C compiler here. Compile and run selftest.c before you rely on this."
         return "\n".join([*lines, f"Self-test: {self.self_test or untested}"])
 
@@ -88,7 +92,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def _tested(model: Model, draft: Path, emulate: bool) -> Export:
-    found = Export(draft, flash_bytes(model), ram_bytes(model))
+    found = Export(draft, flash_bytes(model), ram_bytes(model), left_out=tuple(_left_out(model)))
     if compiler := toolchain.host_compiler():
         # A newer compiler's new warning is no reason to refuse a model.
         found = replace(found, self_test=toolchain.self_test(draft, compiler, ("-O2", "-Wno-error")))
@@ -97,17 +101,27 @@ def _tested(model: Model, draft: Path, emulate: bool) -> Export:
     if missing := [name for name in (toolchain.CROSS, toolchain.EMULATOR) if not shutil.which(name)]:
         raise GrindsenseError(f"--emulate needs {' and '.join(missing)}. Install that, or leave --emulate out.")
     assert model.excerpt is not None
-    pieces, signals = model.excerpt.pieces, signals_of(model.front)
+    pieces, signals = model.excerpt.pieces, model.front.signals
     seconds = sum(len(piece) for piece in pieces[:: len(signals) or 1]) / (signals[0].rate_hz if signals else 1)
     flash, state = toolchain.measured_bytes(draft)
     pace = toolchain.emulated_instructions(draft) / seconds
     return replace(found, measured_flash_bytes=flash, measured_state_bytes=state, instructions_per_s=pace)
 
 
+def _left_out(model: Model) -> Iterator[str]:
+    if model.front.signals:
+        remedy = "Call grindsense_gap" if model.front.hop_s else "Push NAN"
+        yield f"time stamps. {remedy} for samples that were lost."
+    if not model.novelty:
+        yield "the check for rows that are unlike the training data as a whole. Train anew, with 32 kB or more."
+    if model.start and any(head.blends[-1].needs for head in model.heads):
+        yield "a model for when a recording's past is unknown, so such windows are unfamiliar. Raise the budget."
+
+
 def _inputs(model: Model) -> str:
     """What the caller has to give, in its order."""
     layout, lines = Layout(model), []
-    sources = [(f"Source {at}, at {own.rate_hz:g} Hz", own.sensors) for at, own in enumerate(signals_of(model.front))]
+    sources = [(f"Source {at}, at {own.rate_hz:g} Hz", own.sensors) for at, own in enumerate(model.front.signals)]
     for title, sensors in sources or [("A row", tuple(layout.sensors))]:
         lines.append(f"{title}:")
         lines += [

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from grindsense.core.errors import GrindsenseError
-from grindsense.embedded.layout import Layout, front_parts, obstacle, shaft_frame, signals_of, with_bases
+from grindsense.embedded.layout import Layout, front_parts, obstacle, shaft_frame, with_bases
 from grindsense.frontends.windows import Windows
 from grindsense.model.context import Context
 from grindsense.model.head import Member
@@ -15,10 +15,10 @@ from grindsense.runtime.trees import Trees
 # Bytes of code in single and in double precision, measured and rounded up. "core" holds memcpy, memset, sqrt and
 # the routines for doubles.
 _CODE = {
-    "core": (5600, 5600),
-    "windows": (1900, 1900),
-    "passes": (2500, 2500),
-    "rows": (400, 400),
+    "core": (5900, 5900),
+    "windows": (2400, 2400),
+    "passes": (2900, 2900),
+    "rows": (550, 550),
     "clip": (800, 800),
     "rolling": (600, 600),
     "shaft": (3000, 3600),
@@ -30,6 +30,8 @@ _CODE = {
     "wavelets": (700, 900),
     "correlation": (350, 350),
     "history": (900, 900),
+    "past": (300, 300),
+    "novelty": (600, 800),
     "lives": (250, 250),
     "classes": (550, 550),
     "numbers": (550, 550),
@@ -50,7 +52,7 @@ _LIBM = {
 }
 _STACK_BYTES = 1400
 
-CHANNEL, FEATURE, COLUMN, KEPT, BOUND, SCALE, MEMBER = 40, 12, 6, 8, 24, 40, 160
+CHANNEL, CELL, FEATURE, COLUMN, KEPT, BOUND, SCALE, MEMBER = 64, 24, 12, 6, 8, 24, 40, 160
 """The sizes of the runtime's structures. A member's includes its model's, and the padding between its arrays."""
 
 
@@ -71,7 +73,7 @@ def name_bytes(names: Iterable[str]) -> int:
 def front_bytes(front: FrontEnd, context: Context, parts: Collection[str], *, is_single: bool) -> int:
     """The channels with their names, the settings' names, and the tables of sines."""
     total = 200 + name_bytes(context.setting_columns)
-    for signal in signals_of(front):
+    for signal in front.signals:
         total += 16 + CHANNEL * len(signal.channels) + name_bytes(sensor.name for sensor in signal.sensors)
         total += sum(2 * len(derived.of) + 2 for derived in signal.derived)
     if isinstance(front, Windows):
@@ -102,6 +104,10 @@ def member_bytes(member: Member, layout: Layout | None = None) -> int:
     return total + (real * model.weights.size + 8 * model.bias.size if isinstance(model, Linear) else 8 * count)
 
 
+def novelty_bytes(columns: int, centres: int, *, mixes: bool, real: int = 4) -> int:
+    return MEMBER + columns * (2 + SCALE + centres + real * columns * mixes)
+
+
 def spent_bytes(member: Member, column_bytes: int) -> int:
     return sum(member_bytes(own) + column_bytes * len(own.columns) for own in with_bases(member))
 
@@ -117,23 +123,29 @@ def flash_bytes(model: Model) -> int:
     total = code_bytes(layout.parts, is_single=layout.is_single)
     total += front_bytes(model.front, model.context, layout.parts, is_single=layout.is_single)
     if "rows" in layout.parts:
-        total += CHANNEL * len(layout.sensors) + name_bytes(sensor.name for sensor in layout.sensors)
+        total += CELL * len(layout.sensors) + name_bytes(sensor.name for sensor in layout.sensors)
     total += FEATURE * len(layout.features) + COLUMN * len(model.columns) + KEPT * len(layout.depths)
     for head in layout.heads:
         knots = max(len(blend.band.knots) if blend.band else 0 for blend in head.blends)
         total += head_bytes([head.target, *head.classes], len(head.members), len(head.blends), knots)
-    return total + BOUND * len(model.familiar.columns) + sum(member_bytes(own, layout) for own in layout.members)
+    for novelty in model.novelty:
+        centres, columns = novelty.centres.shape
+        total += novelty_bytes(columns, centres, mixes=novelty.mixing is not None, real=4 if layout.is_single else 8)
+    total += BOUND * sum(len(bounds.columns) for bounds in (model.familiar, model.start) if bounds)
+    return total + sum(member_bytes(own, layout) for own in layout.members)
 
 
 def ram_bytes(model: Model) -> int:
     """The state, one result, and the stack."""
     layout, front = Layout(model), model.front
     real, parts = 4 if layout.is_single else 8, front_parts(front)
-    total = _STACK_BYTES + 56 * len(model.targets) + 8 * (len(layout.values) + len(model.columns) + len(model.heads))
+    total = (
+        _STACK_BYTES + 64 + 56 * len(model.targets) + 8 * (len(layout.values) + len(model.columns) + len(model.heads))
+    )
     total += (8 + real) * layout.widest + (24 + 8 * layout.heads[0].smooth) * layout.outputs
     total += sum(48 + 8 * depth for depth in layout.depths.values()) + real * layout.spread_sides
-    for signal in signals_of(front):
-        total += len(signal.channels) * (24 + (60 + 7 * real) * ("passes" in parts))
+    for signal in front.signals:
+        total += len(signal.channels) * (40 + (60 + 7 * real) * ("passes" in parts))
         total += 8 * len(signal.sensors) * (15 * signal.clip_outliers + signal.rolling_mean)
         axes = sum(len(derived.of) for derived in signal.derived if derived.kind == "shaft_speed")
         total += real * (axes + 3) * (shaft_frame(signal.rate_hz) + 4) * bool(axes)

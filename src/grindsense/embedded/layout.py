@@ -12,7 +12,6 @@ from grindsense.dsp.shaft import FRAME_S
 from grindsense.embedded.packing import are_bytes, is_packed, split_starts
 from grindsense.features import catalogue
 from grindsense.features.history import FROM_START, split_view
-from grindsense.frontends.conditioning import Signal
 from grindsense.frontends.passes import WHOLE, Passes
 from grindsense.frontends.sensors import Sensor
 from grindsense.frontends.table import FeatureTable, table_feature
@@ -67,19 +66,13 @@ def part_of(feature: str) -> str | None:
     return "spectrum" if stat.startswith("band_") else "wavelets" if stat.startswith("db") else PART_OF_STAT.get(stat)
 
 
-def signals_of(front: FrontEnd) -> list[Signal]:
-    if isinstance(front, FeatureTable):
-        return []
-    return [front.signal] if isinstance(front, Windows) else [file.signal for file in front.files]
-
-
 def shaft_frame(rate_hz: float) -> int:
     return 64 * max(1, round(FRAME_S * rate_hz / 64))
 
 
 def front_parts(front: FrontEnd) -> set[str]:
-    parts: set[str] = {"rows" if isinstance(front, FeatureTable) else front.kind}
-    for signal in signals_of(front):
+    parts: set[str] = {front.kind if front.signals else "rows"}
+    for signal in front.signals:
         uses = {"clip": signal.clip_outliers, "rolling": signal.rolling_mean > 1}
         uses["shaft"] = any(derived.kind == "shaft_speed" for derived in signal.derived)
         parts |= {part for part, used in uses.items() if used}
@@ -87,8 +80,8 @@ def front_parts(front: FrontEnd) -> set[str]:
 
 
 def front_obstacle(front: FrontEnd) -> str | None:
-    shafts = [own.name for signal in signals_of(front) for own in signal.derived if own.kind == "shaft_speed"]
-    if len(shafts) > isinstance(front, Windows):
+    shafts = [own.name for signal in front.signals for own in signal.derived if own.kind == "shaft_speed"]
+    if len(shafts) > bool(front.hop_s):
         return f'"{shafts[-1]}" is a shaft speed, and C has only one, for windows. Train without deriving it.'
     return None
 
@@ -136,7 +129,7 @@ class Layout:
     def stands_alone(self) -> bool:
         """Whether each pass or table row is judged without those before it."""
         context = self.model.context
-        return not (isinstance(self.model.front, Windows) or (context.has_lives and (context.clock or context.order)))
+        return not (self.model.front.hop_s or (context.has_lives and (context.clock or context.order)))
 
     @property
     def heads(self) -> list[Head]:
@@ -151,7 +144,7 @@ class Layout:
     def sensors(self) -> list[Sensor]:
         """The inputs: every sensor, or the columns of a table that are read."""
         front, read = self.model.front, set(self.model.features)
-        return [own for own in front.sensors if not isinstance(front, FeatureTable) or table_feature(own.name) in read]
+        return [sensor for sensor in front.sensors if front.signals or table_feature(sensor.name) in read]
 
     @cached_property
     def features(self) -> dict[str, Feature]:
@@ -181,7 +174,7 @@ class Layout:
 
     @property
     def widest(self) -> int:
-        return max(len(member.columns) for member in self.members)
+        return max([len(member.columns) for member in self.members] + [len(one.columns) for one in self.model.novelty])
 
     @property
     def spread_sides(self) -> int:
@@ -202,13 +195,16 @@ class Layout:
         """The parts of the runtime that are compiled in."""
         model, fitted = self.model, [member.model for member in self.members]
         kernels = [own for own in fitted if isinstance(own, KernelExpansion)]
+        scalings = [*(member.scaling for member in self.members), *(novelty.scaling for novelty in model.novelty)]
         uses = {
             "history": self.depths,
             "lives": model.context.clock,
             "classes": self.heads[0].classes,
             "numbers": not model.study.classifies,
             "spread": self.spread_sides,
-            "knees": any(own.scaling and own.scaling.knee is not None for own in self.members),
+            "knees": any(scaling and scaling.knee is not None for scaling in scalings),
+            "past": model.start,
+            "novelty": model.novelty,
             "powers": any(own.shape in ("polynomial", "rational_quadratic") for own in kernels),
             "packed_trees": all(is_packed(own) for own in fitted if isinstance(own, Trees)),
             "packed_kernels": all(are_bytes(own.centres) for own in kernels),

@@ -8,10 +8,12 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.embedded.layout import Layout
 from grindsense.embedded.literals import array, literal
 from grindsense.embedded.packing import byte_step, leaves_by_tree, split_starts
+from grindsense.model.familiar import Novelty
 from grindsense.model.head import Head, Member
 from grindsense.runtime.curve import Curve
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear
+from grindsense.runtime.scaling import Scaling
 from grindsense.runtime.shapes import BASES
 from grindsense.runtime.trees import Trees
 
@@ -50,7 +52,7 @@ class Constants:
     def member(self, member: Member | None) -> str:
         if member is None:
             return NULL
-        model, scaling = member.model, member.scaling
+        model = member.model
         fields: tuple[Any, ...]
         if isinstance(model, Trees):
             fields, outputs = self._trees(model), len(model.bias)
@@ -62,16 +64,32 @@ class Constants:
             assert isinstance(model, Curve)
             fields = model.start, model.gain, model.life, model.power, *self._doubles(effects=model.effects)
             outputs = 1
+        parts = self._one(model.kind, fields), *self._inputs(member.columns, member.scaling)
+        return self._one(
+            "member", (f"gs_add_{model.kind}", *parts, self.member(member.base), len(member.columns), outputs)
+        )
+
+    def novelty(self, novelty: Novelty) -> tuple[Any, ...]:
+        step = byte_step(novelty.centres)
+        return (
+            (NULL, NULL, *self._inputs(novelty.columns, novelty.scaling), NULL, len(novelty.columns), 0),
+            NULL if novelty.mixing is None else self._reals("mixing", novelty.mixing),
+            self.array("int8_t", "centres", (novelty.centres / step).astype(int)),
+            step,
+            novelty.most,
+            len(novelty.centres),
+            novelty.neighbours,
+            novelty.by_direction,
+        )
+
+    def _inputs(self, columns: tuple[str, ...], scaling: Scaling | None) -> tuple[str, str]:
         scales = []
         if scaling:
             knee = np.zeros(len(scaling.centre)) if scaling.knee is None else scaling.knee
             table = np.column_stack([scaling.centre, scaling.scale, scaling.low, scaling.high, knee])
             scales = [tuple(row) for row in table.tolist()]
-        columns = self.array("uint16_t", "columns", [self._column[name] for name in member.columns])
-        parts = self._one(model.kind, fields), columns, self.array("gs_scale", "scaling", scales)
-        return self._one(
-            "member", (f"gs_add_{model.kind}", *parts, self.member(member.base), len(member.columns), outputs)
-        )
+        places = [self._column[name] for name in columns]
+        return self.array("uint16_t", "columns", places), self.array("gs_scale", "scaling", scales)
 
     def _one(self, kind: str, fields: tuple[Any, ...]) -> str:
         name = f"{kind}_{len(self.definitions)}"

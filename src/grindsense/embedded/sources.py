@@ -7,15 +7,19 @@ import numpy as np
 from grindsense.cut.phases import FEWEST
 from grindsense.dsp import shaft
 from grindsense.dsp.filters import OutlierClip
-from grindsense.embedded.layout import Layout, shaft_frame, signals_of
+from grindsense.embedded.layout import Layout, shaft_frame
 from grindsense.embedded.literals import array, literal, string
 from grindsense.embedded.members import NULL, Constants
 from grindsense.embedded.packing import THRESHOLD_TAIL
 from grindsense.features.history import split_view
+from grindsense.frontends.mending import MOST_MENDED, longest_bridge
 from grindsense.frontends.passes import MOST_CORRUPT, Passes
-from grindsense.frontends.table import FeatureTable
-from grindsense.frontends.windows import MOST_MENDED, Windows
+from grindsense.frontends.sensors import Sensor
+from grindsense.frontends.table import FeatureTable, table_feature
+from grindsense.frontends.windows import Windows
+from grindsense.model import past
 from grindsense.model.context import Clock
+from grindsense.model.familiar import Bounds
 
 _PUBLIC_PARTS = "windows passes rows lives"
 _PARTS = (
@@ -26,7 +30,7 @@ _PARTS = (
 
 def config(layout: Layout) -> str:
     model, front, context = layout.model, layout.model.front, layout.model.context
-    signals, clock = signals_of(front), context.clock or Clock()
+    signals, clock = front.signals, context.clock or Clock()
     assert model.excerpt is not None
     public: dict[str, Any] = {part: part in layout.parts for part in _PUBLIC_PARTS.split()} | {
         "inputs": len(layout.sensors),
@@ -45,6 +49,9 @@ def config(layout: Layout) -> str:
         "recent": sum(layout.depths.values()),
         "familiar": len(model.familiar.columns),
         "tolerated": model.familiar.tolerated,
+        "novelty": len(model.novelty),
+        "past": len(model.start.columns) if model.start else 0,
+        "least_known": max(head.blends[-1].needs for head in model.heads),
         "widest": layout.widest,
         "outputs": layout.outputs,
         "heads": len(model.heads),
@@ -75,7 +82,14 @@ def config(layout: Layout) -> str:
 
 def _window_sizes(front: Windows) -> dict[str, Any]:
     signal, rate_hz = front.signal, front.signal.rate_hz
-    sizes: dict[str, Any] = {"size": front.size, "hop": front.hop}
+    sizes: dict[str, Any] = {
+        "size": front.size,
+        "hop": front.hop,
+        "longest_bridge": longest_bridge(rate_hz, front.window_s),
+    }
+    sizes |= {
+        name: getattr(past, name) for name in ("START_WINDOWS", "LONGEST_VIEW", "LONGEST_CHANGE", "HARMLESS_MISSES")
+    }
     if signal.clip_outliers:
         sizes |= {"clip": OutlierClip.WINDOW, "clip_trim": OutlierClip.TRIM, "clip_fence": OutlierClip.FENCE}
     if signal.rolling_mean > 1:
@@ -95,7 +109,7 @@ def _window_sizes(front: Windows) -> dict[str, Any]:
 
 
 def constants(layout: Layout) -> str:
-    model, own = layout.model, Constants(layout)
+    model, defined = layout.model, Constants(layout)
     classes = layout.heads[0].classes
     names = {
         "inputs": [sensor.name for sensor in layout.sensors],
@@ -105,36 +119,39 @@ def constants(layout: Layout) -> str:
     }
     tables = {
         f"char *const grindsense_{kind}": [*map(string, listed), NULL] for kind, listed in names.items()
-    } | _front(layout, own)
-    tables |= _columns(layout)
+    } | _front(layout, defined)
+    tables |= _columns(layout) | {"gs_novelty gs_novelties": list(map(defined.novelty, model.novelty))}
     if not model.study.classifies:
         tables["gs_head gs_heads"] = [
-            own.head(head, model.targets.index(head.target), -1 if head.when is None else classes.index(head.when))
+            defined.head(head, model.targets.index(head.target), -1 if head.when is None else classes.index(head.when))
             for head in model.heads
         ]
-    last = [f"const gs_member *const gs_idle = {own.member(model.idle)};\n"]
+    last = [f"const gs_member *const gs_idle = {defined.member(model.idle)};\n"]
     if classes:
-        last.append(f"const gs_head gs_classifier = {literal(own.head(layout.heads[0], 0, -1))};\n")
+        last.append(f"const gs_head gs_classifier = {literal(defined.head(layout.heads[0], 0, -1))};\n")
     shared = [array(f"const {declaration}", rows) for declaration, rows in tables.items() if rows]
-    return "\n".join(['#include "gs_model.h"\n', *own.definitions, *shared, *last])
+    return "\n".join(['#include "gs_model.h"\n', *defined.definitions, *shared, *last])
 
 
-def _front(layout: Layout, own: Constants) -> dict[str, list[Any]]:
+def _front(layout: Layout, defined: Constants) -> dict[str, list[Any]]:
     front = layout.model.front
     if isinstance(front, FeatureTable):
-        rows = [(sensor.low, sensor.high, 0, 0, NULL, 0, "GS_SENSOR") for sensor in layout.sensors]
-        return {"gs_channel gs_channels": rows or [(0, 0, 0, 0, NULL, 0, "GS_SENSOR")]}
+        reliance = dict(zip(layout.model.features, layout.model.leans_on.tolist(), strict=True))
+        rows = [(sensor.low, sensor.high, reliance[table_feature(sensor.name)]) for sensor in layout.sensors]
+        return {"gs_channel gs_channels": rows or [(0, 0, 0)]}
     channels: list[Any] = []
     sources = []
-    for number, signal in enumerate(signals_of(front)):
+    for number, signal in enumerate(front.signals):
         first = len(channels)
-        sources.append((signal.rate_hz, first, len(signal.sensors), len(signal.channels)))
+        sources.append(
+            (signal.rate_hz, first, layout.sensors.index(signal.sensors[0]), len(signal.sensors), len(signal.channels))
+        )
         for at, sensor in enumerate(signal.sensors):
             least = front.files[number].least_spread[at] if isinstance(front, Passes) else 0
-            channels.append((sensor.low, sensor.high, sensor.typical, least, NULL, 0, "GS_SENSOR"))
+            channels.append(_sensor(sensor, least, signal.rate_hz))
         for derived in signal.derived:
-            of = own.array("uint16_t", "terms", [first + signal.channels.index(name) for name in derived.of])
-            channels.append((0, 0, 0, 0, of, len(derived.of), f"GS_{derived.kind.upper()}_OF"))
+            of = defined.array("uint16_t", "terms", [first + signal.channels.index(name) for name in derived.of])
+            channels.append((0, 0, 0, 0, 0, 0, 0, of, len(derived.of), f"GS_{derived.kind.upper()}_OF"))
     features = [(one.channel, f"GS_{one.stat.upper()}", one.a, one.b) for one in layout.features.values()]
     tables = {"gs_channel gs_channels": channels, "gs_source gs_sources": sources, "gs_feature gs_features": features}
     if isinstance(front, Windows):
@@ -150,20 +167,31 @@ def _front(layout: Layout, own: Constants) -> dict[str, list[Any]]:
     return tables
 
 
+def _sensor(sensor: Sensor, least_spread: float, rate_hz: float) -> tuple[Any, ...]:
+    stuck_after, rests = int(min(sensor.stuck_after(rate_hz), 2**32 - 1)), sensor.rests or (np.inf, -np.inf)
+    return sensor.low, sensor.high, sensor.typical, least_spread, *rests, stuck_after, NULL, 0, "GS_SENSOR"
+
+
+def _bounds(layout: Layout, bounds: Bounds, place: dict[str, int]) -> list[tuple[Any, ...]]:
+    is_spread = layout.model.front.is_spread
+    limits = zip(bounds.columns, bounds.low.tolist(), bounds.high.tolist(), strict=True)
+    return [(low, high, place[name], is_spread(split_view(name)[0])) for name, low, high in limits]
+
+
 def _columns(layout: Layout) -> dict[str, list[Any]]:
-    model, familiar = layout.model, layout.model.familiar
+    model = layout.model
     value, kept, column = (
-        {name: at for at, name in enumerate(own)} for own in (layout.values, layout.depths, model.columns)
+        {name: at for at, name in enumerate(names)} for names in (layout.values, layout.depths, model.columns)
     )
     starts = np.cumsum([0, *layout.depths.values()])
     columns = [
         (value[name], kept.get(name, 0), f"GS_VIEW_{view.upper() or 'PLAIN'}", max(length, 1))
         for name, view, length in map(split_view, model.columns)
     ]
-    bounds = zip(familiar.low.tolist(), familiar.high.tolist(), map(column.get, familiar.columns), strict=True)
     # An unoptimised build refers to these two even in a loop of no rounds.
     return {
         "gs_kept gs_kepts": [(value[name], depth, starts[kept[name]]) for name, depth in layout.depths.items()],
         "gs_column gs_columns": columns or [(0, 0, 0, 0)],
-        "gs_bound gs_familiar": list(bounds) or [(0, 0, 0)],
+        "gs_bound gs_familiar": _bounds(layout, model.familiar, column) or [(0, 0, 0, 0)],
+        "gs_bound gs_start": _bounds(layout, model.start, value) if model.start else [],
     }

@@ -10,15 +10,17 @@ import polars as pl
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
 from grindsense.core.index import Index
-from grindsense.embedded.layout import Layout, signals_of
+from grindsense.embedded.layout import Layout
 from grindsense.embedded.literals import array
+from grindsense.frontends.causes import STATUSES
 from grindsense.frontends.passes import Passes
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.frontends.windows import WindowCutter
 from grindsense.model.countdown import VERDICTS
+from grindsense.model.life import ToolLife
 from grindsense.model.model import Excerpt, Model
-from grindsense.model.predictor import STATUSES, Predictor
+from grindsense.model.predictor import Predictor
 
 TOLERANCE = 0.001
 """The share of a target's range within which two estimates agree."""
@@ -58,9 +60,8 @@ def _rows(layout: Layout, excerpt: Excerpt) -> FeatureRows:
     model, context = layout.model, layout.model.context
     rows = _described(model, excerpt.pieces)
     rows = rows.with_columns(context.setting_columns, np.tile(excerpt.settings, (len(rows), 1)))
-    rows = replace(rows, fresh=np.arange(len(rows)) == 0)
-    if context.clock:
-        rows = context.with_ages(rows, None, rows.fresh)
+    first = np.arange(len(rows)) == 0
+    rows = ToolLife(context.clock).follow(rows, np.full(len(rows), np.nan), starts=first, is_new=first)
     return replace(rows, fresh=rows.fresh | layout.stands_alone)
 
 
@@ -69,7 +70,7 @@ def _described(model: Model, pieces: tuple[Floats, ...]) -> FeatureRows:
     if isinstance(front, FeatureTable):
         table = pl.DataFrame(pieces[0], front.channels, orient="row", nan_to_null=True)
         return front.describe(Index("the excerpt", Path(), table), model.features)
-    signals = signals_of(front)
+    signals = front.signals
     rates = [signals[at % len(signals)].rate_hz for at in range(len(pieces))]
     files = [Samples(own.T.copy(), np.arange(len(own)) / hz, hz) for own, hz in zip(pieces, rates, strict=True)]
     if isinstance(front, Passes):
@@ -87,7 +88,7 @@ def _result(layout: Layout, rows: list[dict[str, Any]]) -> tuple[Any, ...]:
         for row in rows
     )
     status, confidence = STATUSES.index(first["status"]), _number(first.get("confidence"))
-    return status, _place(label, layout.heads[0].classes), confidence, targets
+    return status, _place(label, layout.heads[0].classes), confidence, targets, 0, -1
 
 
 def _number(value: float | None) -> float:

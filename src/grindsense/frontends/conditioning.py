@@ -10,7 +10,7 @@ from grindsense.core.frozen import Frozen
 from grindsense.dsp.filters import OutlierClip, RollingMean
 from grindsense.dsp.resample import Resampler
 from grindsense.dsp.shaft import ShaftSpeed
-from grindsense.frontends.sensors import Guard, Sensor
+from grindsense.frontends.sensors import Sensor
 from grindsense.recipe.derived import Derived
 
 
@@ -36,15 +36,15 @@ class Signal(Frozen):
 
 
 class Conditioner:
-    """Runs a `Signal` over one gap-free run of samples, in pieces of any size.
+    """Runs a `Signal` over one unbroken run of mended samples, in pieces of any size.
 
-    It gives the channels, each sample's time, and how far each sample was made up by mending (0 to 1).
+    It gives the channels and each sample's time. Its output k lies at its input k · `ratio`.
     """
 
     def __init__(self, signal: Signal, source_hz: float) -> None:
         self._signal = signal
-        self._guard = Guard(signal.sensors)
         self._resampler = Resampler(source_hz, signal.rate_hz)
+        self.ratio = self._resampler.ratio
         self._filters: list[OutlierClip | RollingMean] = [OutlierClip()] if signal.clip_outliers else []
         if signal.rolling_mean > 1:
             self._filters.append(RollingMean(signal.rolling_mean))
@@ -53,25 +53,24 @@ class Conditioner:
         self._stamps: Floats = np.empty(0)
         self._first_stamp = 0
 
-    def push(self, values: Floats, times: Floats) -> tuple[Floats, Floats, Floats]:
-        values, mended = self._guard.push(values)
+    def push(self, values: Floats, times: Floats) -> tuple[Floats, Floats]:
         if self._resampler.passes_through:
-            return self._channels(values), times, mended.astype(float)
+            return self._channels(values), times
         self._stamps = np.concatenate([self._stamps, times])
-        return self._resampled(*self._resampler.push(np.vstack([values, mended])))
+        return self._resampled(*self._resampler.push(values))
 
-    def finish(self) -> tuple[Floats, Floats, Floats]:
+    def finish(self) -> tuple[Floats, Floats]:
         if not len(self._stamps):
-            return np.empty((len(self._signal.channels), 0)), np.empty(0), np.empty(0)
+            return np.empty((len(self._signal.channels), 0)), np.empty(0)
         return self._resampled(*self._resampler.finish())
 
-    def _resampled(self, values: Floats, positions: Floats) -> tuple[Floats, Floats, Floats]:
+    def _resampled(self, values: Floats, positions: Floats) -> tuple[Floats, Floats]:
         numbers = self._first_stamp + np.arange(len(self._stamps))
         times = np.interp(positions, numbers, self._stamps)
         if len(positions):
             used = min(int(positions[-1]), int(numbers[-1])) - self._first_stamp
             self._stamps, self._first_stamp = self._stamps[used:], self._first_stamp + used
-        return self._channels(values[:-1]), times, values[-1]
+        return self._channels(values), times
 
     def _channels(self, values: Floats) -> Floats:
         if not values.shape[1]:

@@ -1,9 +1,9 @@
 """The front end of wear: a pass in, one described row out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,10 +16,20 @@ from grindsense.cut.phases import FEWEST, Phases, find_phases, moving_span
 from grindsense.dsp.filters import low_pass, remove_drift
 from grindsense.features.catalogue import feature_name
 from grindsense.features.extractor import Extractor
+from grindsense.frontends.base import BaseFrontEnd
+from grindsense.frontends.causes import Cause, Fault
 from grindsense.frontends.conditioning import Conditioner, Signal
+from grindsense.frontends.mending import (
+    MOST_MENDED,
+    Guard,
+    bridged,
+    commonest_fault,
+    is_corrupt,
+    longest_bridge,
+    lost_before,
+)
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.sensors import Sensor
-from grindsense.frontends.windows import MOST_MENDED
 
 PHASES = ("entry", "steady", "exit")
 WHOLE = "whole"
@@ -69,18 +79,25 @@ class PassFile(Frozen):
             raise ValueError("a pass is cut by channels that are not there")
         return self
 
-    def clean(self, samples: Samples) -> CleanPass | str:
-        """The pass ready to be described, or why it is bad data."""
+    def clean(self, samples: Samples) -> CleanPass | Fault:
+        """The pass ready to be described, or why it is bad data. The sides of a long gap are joined."""
         sensors, channels, rate_hz = self.signal.sensors, self.signal.channels, self.signal.rate_hz
         if len(samples.times) * rate_hz / samples.rate_hz < 3 * FEWEST + 1:
-            return f"it has only {len(samples.times)} samples"
+            return Fault(Cause.TOO_SHORT)
+        lost = lost_before(samples.times, np.nan, samples.rate_hz)
+        lost[(lost < 0) | (lost > longest_bridge(samples.rate_hz))] = 0
+        if lost.sum() > len(lost):
+            return Fault(Cause.LOST)
+        values, times = map(np.hstack, zip(*bridged(samples.values, samples.times, lost, samples.rate_hz), strict=True))
+        values, faults = Guard(sensors, samples.rate_hz).push(values)
+        if is_corrupt(faults).mean() > MOST_CORRUPT:
+            return commonest_fault(faults[is_corrupt(faults)])
+        if np.count_nonzero(faults) / len(faults) > MOST_MENDED:
+            return commonest_fault(faults)
         conditioner = Conditioner(self.signal, samples.rate_hz)
-        pieces = conditioner.push(samples.values, samples.times), conditioner.finish()
-        values = np.hstack([piece[0] for piece in pieces])
-        if pieces[0][2].any() and (fault := _unsound(samples.values, sensors)):
-            return fault
+        values = np.hstack([conditioner.push(values, times)[0], conditioner.finish()[0]])
         if (collapsed := spread(values[: len(sensors)]) < self.least_spread).any():
-            return f'"{sensors[int(collapsed.argmax())].name}" hardly moves, unlike in the other passes'
+            return Fault(Cause.COLLAPSED, int(collapsed.argmax()))
         if forces := [channels.index(name) for name in self.forces]:
             if self.drifts:
                 values[forces] = remove_drift(values[forces], rate_hz)
@@ -112,17 +129,7 @@ def _by_phase(features: tuple[str, ...], channels: tuple[str, ...]) -> dict[str,
     return by_phase
 
 
-def _unsound(values: Floats, sensors: Sequence[Sensor]) -> str | None:
-    for row, sensor in zip(values, sensors, strict=True):
-        corrupt, missing = ((row < sensor.low) | (row > sensor.high)).mean(), np.isnan(row).mean()
-        if corrupt > MOST_CORRUPT:
-            return f'{corrupt:.1%} of "{sensor.name}" is far outside the range of the other passes'
-        if missing > MOST_MENDED:
-            return f'{missing:.0%} of "{sensor.name}" is missing'
-    return None
-
-
-class Passes(Frozen):
+class Passes(BaseFrontEnd):
     """A pass has one or more files. `levels` are those of the first file's load, idle and working.
 
     A recording of over twice `longest_s`, the longest pass in training, is taken to hold several.
@@ -133,13 +140,15 @@ class Passes(Frozen):
     levels: tuple[float, float] | None = None
     longest_s: float
 
+    joins_restarts: ClassVar[bool] = True
+
     @property
     def sensors(self) -> tuple[Sensor, ...]:
         return tuple(sensor for file in self.files for sensor in file.signal.sensors)
 
     @property
-    def channels(self) -> list[str]:
-        return [name for file in self.files for name in file.signal.channels]
+    def signals(self) -> tuple[Signal, ...]:
+        return tuple(file.signal for file in self.files)
 
     def load_of(self, values: Floats) -> Floats:
         """The load channel, from the raw sensors of the first file."""
@@ -159,16 +168,17 @@ class Passes(Frozen):
         edges = np.append(first.times, np.inf)
         return [[between(part, edges[start], edges[stop]) for part in parts] for start, stop in spans] or [list(parts)]
 
-    def describe(self, parts: Sequence[Samples], features: Sequence[str]) -> tuple[FeatureRows, list[CleanPass] | str]:
-        """One row, and the cleaned files or why the pass is bad data."""
+    def describe(self, parts: Sequence[Samples], features: Sequence[str]) -> tuple[FeatureRows, list[CleanPass]]:
+        """One row, and the cleaned files unless the pass is bad data."""
         times = parts[0].times if len(parts[0].times) else np.full(1, np.nan)
         row = FeatureRows.of(features, np.zeros((1, len(features))), times[:1], times[-1:] + 1 / parts[0].rate_hz)
         described: dict[str, float] = {}
         cleaned = []
         for file, samples in zip(self.files, parts, strict=True):
             clean = file.clean(samples)
-            if isinstance(clean, str):
-                return replace(row, bad=np.ones(1, bool)), clean
+            if isinstance(clean, Fault):
+                channel = -1 if clean.channel < 0 else self.channels.index(file.signal.channels[clean.channel])
+                return row.refusing(True, clean.cause, channel), []
             described |= file.describe(clean, features)
             cleaned.append(clean)
         row.x[0] = [described[name] for name in features]

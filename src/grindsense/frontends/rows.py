@@ -1,16 +1,24 @@
-"""Described windows, passes or table rows: what a front end gives and an estimator takes."""
+"""Rows of features, one for each window, pass or table row: what a front end gives and a predictor takes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.frontends.causes import Cause, Fault
 
 NOTHING, AGE, LIFE = range(3)
-"""What is known about the tool at a row: nothing, its age, or also its passes since it was fresh."""
+"""What is known of a tool's past at a pass: nothing, its age, or also its passes since it was fresh."""
+
+RECENT, SINCE_START = AGE, LIFE
+"""The same at a window: the recent windows, or also the sensors' levels at a start like those in training."""
+
+_IN_FRAME = ("start_s", "end_s", "cause", "channel")
 
 
 @lru_cache(maxsize=256)
@@ -22,21 +30,26 @@ def _places(names: tuple[str, ...], wanted: tuple[str, ...]) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class FeatureRows:
-    """`fresh` marks the first row of a gap-free run or of a tool's life. `windows` holds raw samples, if asked for."""
-
     names: tuple[str, ...]
     x: Floats
     start_s: Floats
     end_s: Floats
-    bad: Bools
+    cause: Ints
+    """Why the row is bad data, as a `Cause`, or 0."""
+    channel: Ints
+    """The number of the channel that is at fault, or -1."""
     fresh: Bools
+    """Marks the first row of a recording, or of a tool's life."""
+    missed: Ints
+    """How many windows a gap took just before this one."""
     known: Ints
     windows: Floats | None = None
+    """The raw samples [rows, channels, samples], if they were asked for."""
 
     @classmethod
     def of(cls, names: Sequence[str], x: Floats, start_s: Floats, end_s: Floats) -> Self:
-        no = np.zeros(len(x), bool)
-        return cls(tuple(names), x, start_s, end_s, no, no, np.full(len(x), LIFE))
+        zeros = np.zeros(len(x), int)
+        return cls(tuple(names), x, start_s, end_s, zeros, zeros - 1, zeros > 0, zeros, zeros + LIFE)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -45,11 +58,39 @@ class FeatureRows:
         stacked = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays}
         return cls(parts[0].names, **stacked)
 
+    @classmethod
+    def from_frame(cls, names: Sequence[str], frame: pl.DataFrame) -> Self:
+        arrays = {name: frame[name].to_numpy(writable=True) for name in ("x", *_IN_FRAME)}
+        rows = cls.of(names, arrays["x"][:, : len(names)], arrays["start_s"], arrays["end_s"])
+        return replace(rows, cause=arrays["cause"], channel=arrays["channel"])
+
+    def to_frame(self, file: str) -> pl.DataFrame:
+        """What a front end found, in a form that can be stored."""
+        # Polars has no arrays of no width.
+        x = self.x if self.names else np.zeros((len(self), 1))
+        return pl.DataFrame({"file": [file] * len(self), "x": x, **{name: getattr(self, name) for name in _IN_FRAME}})
+
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, which: Ints | Bools | slice) -> Self:
         return replace(self, **{name: getattr(self, name)[which] for name in self._arrays})
+
+    @cached_property
+    def bad(self) -> Bools:
+        return self.cause > 0
+
+    def refusing(self, which: Bools | bool, cause: Cause, channel: Ints | int = -1) -> Self:
+        """With these rows as bad data. One that is so already keeps its cause."""
+        new = which & ~self.bad
+        if not new.any():
+            return self
+        return replace(self, cause=np.where(new, cause, self.cause), channel=np.where(new, channel, self.channel))
+
+    def commonest_reason(self, channels: list[str]) -> str | None:
+        """Why most of the bad rows are so."""
+        faults = Counter(zip(self.cause[self.bad].tolist(), self.channel[self.bad].tolist(), strict=True))
+        return next((Fault(Cause(cause), at).reason(channels) for (cause, at), _ in faults.most_common(1)), None)
 
     def with_columns(self, names: Sequence[str], x: Floats) -> Self:
         return replace(self, names=(*self.names, *names), x=np.hstack([self.x, x])) if names else self

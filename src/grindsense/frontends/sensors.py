@@ -1,10 +1,7 @@
 """The channels that a model was trained on, and what it demands of a new recording."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.frozen import Frozen
 from grindsense.core.recording import SAME_RATE
@@ -17,6 +14,7 @@ LARGEST = 1e30
 class Sensor(Frozen):
     """A value outside `low` to `high` is corrupt. `typical` stands in until the first sound value arrives.
 
+    A value that does not change for over `stuck_s` is stuck, unless it lies within `rests`, as a stopped motor's does.
     `file` is the index column that names its file. There it is called `called`, if another file has that name too.
     """
 
@@ -28,6 +26,8 @@ class Sensor(Frozen):
     typical: float
     file: str = "file"
     called: str | None = None
+    stuck_s: float | None = None
+    rests: tuple[float, float] | None = None
 
     def check(self, owner: object, unit: str, rate_hz: float | None) -> None:
         if not same_unit(self.unit, unit):
@@ -40,25 +40,6 @@ class Sensor(Frozen):
                 "Record faster, correct the clock with --rate or --time-unit, or train at this rate."
             )
 
-
-class Guard:
-    """Replaces each missing or corrupt sample with the sensor's last sound one."""
-
-    def __init__(self, sensors: Sequence[Sensor]) -> None:
-        self._low = np.array([sensor.low for sensor in sensors])
-        self._high = np.array([sensor.high for sensor in sensors])
-        self._last = np.array([sensor.typical for sensor in sensors])
-
-    def push(self, values: Floats) -> tuple[Floats, Bools]:
-        """The mended values [sensors, samples], and which samples needed it."""
-        mended = np.zeros(values.shape[1], bool)
-        suspect = np.flatnonzero(~((values.min(axis=1) >= self._low) & (values.max(axis=1) <= self._high)))
-        if len(suspect):
-            values = values.copy()
-        for row in suspect:
-            sound = (values[row] >= self._low[row]) & (values[row] <= self._high[row])
-            latest = np.maximum.accumulate(np.where(sound, np.arange(len(sound)), -1))
-            values[row] = np.where(latest < 0, self._last[row], values[row, latest])
-            mended |= ~sound
-        self._last = values[:, -1].copy()
-        return values, mended
+    def stuck_after(self, rate_hz: float | None) -> float:
+        """The most equal samples in a row that are sound."""
+        return np.inf if self.stuck_s is None or rate_hz is None else round(self.stuck_s * rate_hz)

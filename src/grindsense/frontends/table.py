@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from functools import cached_property
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from grindsense.core.frozen import Frozen
 from grindsense.core.index import Index
+from grindsense.frontends.base import BaseFrontEnd
+from grindsense.frontends.causes import Cause
+from grindsense.frontends.conditioning import Signal
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.sensors import Sensor
 
@@ -19,25 +22,46 @@ def table_feature(column: str) -> str:
     return column.replace("|", "¦")
 
 
-class FeatureTable(Frozen):
+class FeatureTable(BaseFrontEnd):
     """Each sensor is a column. A corrupt cell counts as empty."""
 
     kind: Literal["table"] = "table"
     sensors: tuple[Sensor, ...]
 
+    has_empty_cells: ClassVar[bool] = True
+
+    @property
+    def signals(self) -> tuple[Signal, ...]:
+        return ()
+
     @property
     def channels(self) -> list[str]:
         return [sensor.name for sensor in self.sensors]
 
+    def channel_of(self, feature: str) -> str:
+        return self._by_feature[feature].name
+
+    def is_spread(self, feature: str) -> bool:
+        return False
+
+    @cached_property
+    def _by_feature(self) -> dict[str, Sensor]:
+        return {table_feature(sensor.name): sensor for sensor in self.sensors}
+
     def describe(self, index: Index, features: Sequence[str]) -> FeatureRows:
-        by_feature = {table_feature(sensor.name): sensor for sensor in self.sensors}
-        sensors = [by_feature[name] for name in features]
+        sensors = [self._by_feature[name] for name in features]
         x = np.empty((len(index.table), len(sensors)))
         for column, name in enumerate(index.distinct_columns([sensor.name for sensor in sensors])):
             x[:, column] = index.numbers(name)
         corrupt = (x < [sensor.low for sensor in sensors]) | (x > [sensor.high for sensor in sensors])
         x[corrupt] = np.nan
-        bad = corrupt.sum(axis=1) > _MOST_CORRUPT * len(sensors)
-        bad |= np.isnan(x).sum(axis=1) > _MOST_MISSING * len(sensors)
         no_time = np.full(len(x), np.nan)
-        return replace(FeatureRows.of(features, x, no_time, no_time), bad=bad, fresh=np.ones(len(x), bool))
+        rows = replace(FeatureRows.of(features, x, no_time, no_time), fresh=np.ones(len(x), bool))
+        for cause, cells, most in (
+            (Cause.CORRUPT, corrupt, _MOST_CORRUPT),
+            (Cause.MISSING, np.isnan(x), _MOST_MISSING),
+        ):
+            if cells.any():
+                channels = np.array([self.channels.index(sensor.name) for sensor in sensors])
+                rows = rows.refusing(cells.sum(axis=1) > most * len(sensors), cause, channels[cells.argmax(axis=1)])
+        return rows

@@ -1,29 +1,28 @@
 """The front end of force, state and activity: samples in, described windows out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.core.frozen import Frozen
-from grindsense.core.recording import GAP_STEPS
 from grindsense.features.extractor import Extractor
+from grindsense.frontends.base import BaseFrontEnd
+from grindsense.frontends.causes import Cause
 from grindsense.frontends.conditioning import Conditioner, Signal
+from grindsense.frontends.mending import MOST_MENDED, Guard, bridged, commonest_fault, longest_bridge, lost_before
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.sensors import Sensor
-
-MOST_MENDED = 0.1
-"""A window or pass in which more than this share of the samples was missing is bad data."""
 
 MOST_WINDOW_SAMPLES = 10_000_000
 
 
-class Windows(Frozen):
+class Windows(BaseFrontEnd):
     """Windows of `size` samples, `hop` samples apart."""
 
     kind: Literal["windows"] = "windows"
@@ -36,75 +35,121 @@ class Windows(Frozen):
         return self.signal.sensors
 
     @property
-    def channels(self) -> list[str]:
-        return self.signal.channels
+    def signals(self) -> tuple[Signal, ...]:
+        return (self.signal,)
+
+    @property
+    def window_s(self) -> float:
+        return self.size / self.signal.rate_hz
+
+    @property
+    def hop_s(self) -> float:
+        return self.hop / self.signal.rate_hz
 
 
 class WindowCutter:
-    """Cuts and describes windows as samples arrive. A window never spans a gap."""
+    """Cuts and describes windows as samples arrive.
+
+    A short gap is bridged with missing samples. After a longer one, the next window starts with the next sample.
+    A clock that goes back starts a new recording.
+    """
 
     def __init__(self, front: Windows, features: Sequence[str], source_hz: float, *, raw: bool = False) -> None:
-        self._front, self._features, self._source_hz, self._raw = front, tuple(features), source_hz, raw
+        self._front, self._features, self._raw = front, tuple(features), raw
+        self.source_hz = source_hz
         self._extractor = Extractor(front.channels, features, front.size, front.signal.rate_hz)
+        self._longest_bridge = longest_bridge(source_hz, front.window_s)
         self._last_time: float
-        self._restart()
+        self._start_recording()
 
     def push(self, values: Floats, times: Floats) -> FeatureRows:
         """`values` is [sensors, samples], and `times` has each sample's time in seconds."""
-        steps = times - np.concatenate([[self._last_time], times[:-1]])
-        gaps = np.flatnonzero(np.abs(steps) > GAP_STEPS / self._source_hz)
+        if not len(times):
+            return self._cut(self._values[:, :0], times)
+        lost = lost_before(times, self._last_time, self.source_hz)
+        breaks = np.flatnonzero((lost < 0) | (lost > self._longest_bridge))
         parts = []
-        for run, (start, stop) in enumerate(pairwise([0, *gaps, len(times)])):
+        for run, (start, stop) in enumerate(pairwise([0, *breaks, len(times)])):
             if run:
-                parts.append(self.finish())
+                parts.append(self.finish() if lost[start] < 0 else self._pause(int(lost[start])))
+                lost[start] = 0
             if stop > start:
-                parts.append(self._cut(*self._conditioner.push(values[:, start:stop], times[start:stop])))
-                self._last_time = times[stop - 1]
-        return FeatureRows.joined(parts) if parts else self._cut(self._values[:, :0], times, times)
+                pieces = bridged(values[:, start:stop], times[start:stop], lost[start:stop], self.source_hz)
+                parts += [self._take(*piece) for piece in pieces]
+        self._last_time = times[-1]
+        return FeatureRows.joined(parts)
 
     def finish(self) -> FeatureRows:
-        """End the run: give its last windows, and start afresh with the next sample."""
+        """End the recording, and give its last windows."""
         rows = self._cut(*self._conditioner.finish())
-        self._restart()
+        self._start_recording()
         return rows
 
     def whole(self, values: Floats, times: Floats) -> FeatureRows:
-        rows, tail = self.push(values, times), self._conditioner.finish()
-        if len(tail[1]):
-            rows = FeatureRows.joined([rows, self._cut(*tail)])
-        self._restart()
+        rows, tail = self.push(values, times), self.finish()
+        return FeatureRows.joined([rows, tail]) if len(tail) else rows
+
+    def _start_recording(self) -> None:
+        self._guard = Guard(self._front.sensors, self.source_hz)
+        self._last_time, self._is_fresh, self._missed = np.nan, True, 0
+        self._start_run()
+
+    def _pause(self, lost: int) -> FeatureRows:
+        rows = self._cut(*self._conditioner.finish())
+        self._missed += math.ceil(lost / (self._conditioner.ratio * self._front.hop))
+        self._start_run()
         return rows
 
-    def _restart(self) -> None:
-        self._conditioner = Conditioner(self._front.signal, self._source_hz)
+    def _start_run(self) -> None:
+        self._conditioner = Conditioner(self._front.signal, self.source_hz)
         self._values: Floats = np.empty((len(self._front.channels), 0))
         self._times: Floats = np.empty(0)
-        self._mended: Floats = np.empty(0)
-        self._next_start = 0
-        self._last_time = np.nan
-        self._is_fresh = True
+        # Faults are those of the source's samples, from the one at the first held value on.
+        self._faults: Ints = np.empty(0, np.int32)
+        self._dropped = self._next_start = 0
 
-    def _cut(self, values: Floats, times: Floats, mended: Floats) -> FeatureRows:
-        size, hop = self._front.size, self._front.hop
+    def _take(self, values: Floats, times: Floats) -> FeatureRows:
+        values, faults = self._guard.push(values)
+        self._faults = np.concatenate([self._faults, faults])
+        return self._cut(*self._conditioner.push(values, times))
+
+    def _cut(self, values: Floats, times: Floats) -> FeatureRows:
         if len(self._times):
-            values = np.hstack([self._values, values])
-            times, mended = np.concatenate([self._times, times]), np.concatenate([self._mended, mended])
-        starts = np.arange(self._next_start, len(times) - size + 1, hop)
+            values, times = np.hstack([self._values, values]), np.concatenate([self._times, times])
+        starts = np.arange(self._next_start, len(times) - self._front.size + 1, self._front.hop)
         x = self._extractor(values, starts) if len(starts) else np.empty((0, len(self._features)))
-        start_s = times[starts]
-        bad = np.asarray(~np.isfinite(x).all(axis=1))
-        if len(starts) and mended.any():
-            bad |= sliding_window_view(mended, size)[starts].mean(axis=1) > MOST_MENDED
-        rows = FeatureRows.of(self._features, x, start_s, start_s + size / self._front.signal.rate_hz)
-        fresh = (np.arange(len(starts)) == 0) & self._is_fresh
-        rows = replace(rows, bad=bad, fresh=fresh, windows=self._raw_windows(values, starts) if self._raw else None)
+        rows = FeatureRows.of(self._features, x, times[starts], times[starts] + self._front.window_s)
+        if self._raw:
+            rows = replace(rows, windows=self._raw_windows(values, starts))
+        if len(starts):
+            rows = self._checked(rows, starts)
+            if self._is_fresh or self._missed:
+                is_first = starts == starts[0]
+                rows = replace(rows, fresh=is_first & self._is_fresh, missed=is_first * self._missed)
+            self._is_fresh, self._missed = False, 0
 
-        self._is_fresh &= not len(starts)
-        self._next_start += hop * len(starts)
+        self._next_start += self._front.hop * len(starts)
         used = min(self._next_start, len(times))
-        self._values, self._times, self._mended = values[:, used:].copy(), times[used:].copy(), mended[used:].copy()
-        self._next_start -= used
+        self._values, self._times = values[:, used:].copy(), times[used:].copy()
+        self._faults = self._faults[self._in_source(used) :].copy()
+        self._dropped, self._next_start = self._dropped + used, self._next_start - used
         return rows
+
+    def _in_source(self, places: Any) -> Any:
+        """The places in `_faults` of these held values."""
+        ratio = self._conditioner.ratio
+        return np.int64((self._dropped + places) * ratio) - int(self._dropped * ratio)
+
+    def _checked(self, rows: FeatureRows, starts: Ints) -> FeatureRows:
+        if self._faults.any():
+            first = self._in_source(starts)
+            last = np.minimum(self._in_source(starts + self._front.size), len(self._faults))
+            counts = np.concatenate([[0], np.cumsum(self._faults > 0)])
+            cause, channel = rows.cause.copy(), rows.channel.copy()
+            for row in np.flatnonzero((counts[last] - counts[first]) / np.maximum(last - first, 1) > MOST_MENDED):
+                cause[row], channel[row] = commonest_fault(self._faults[first[row] : last[row]])
+            rows = replace(rows, cause=cause, channel=channel)
+        return rows.refusing(np.asarray(~np.isfinite(rows.x).all(axis=1)), Cause.CORRUPT)
 
     def _raw_windows(self, values: Floats, starts: Ints) -> Floats:
         if not len(starts):

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from grindsense.features.catalogue import feature_name
-from grindsense.features.history import split_view
-from grindsense.frontends.rows import AGE, LIFE, NOTHING
+from grindsense.features.history import FROM_START, split_view
+from grindsense.frontends.rows import AGE, LIFE, NOTHING, RECENT, SINCE_START
 from grindsense.frontends.table import FeatureTable
 from grindsense.frontends.windows import Windows
 from grindsense.model.context import AGE_COLUMN, Context
@@ -40,7 +39,7 @@ def views_of(front: FrontEnd, context: Context, features: Sequence[str]) -> dict
         "fresh tool": [*_viewed(features, ["tare3"]), *clock] if has_past else [],
     }
     if not isinstance(front, Windows):
-        return views | {"history": views["plain"], "offset-free": [], "level history": [], "tared": [], "start": []}
+        return views | {"history": views["plain"], "offset-free": [], "level history": [], "tared": [], "window": []}
     means = _having(features, ["mean"])
     relative, running = _viewed(means, _RELATIVE), _viewed(means, _RUNNING)
     offset = set(_having(features, _WITH_OFFSET + _SPOILED_BY_OFFSET))
@@ -49,15 +48,16 @@ def views_of(front: FrontEnd, context: Context, features: Sequence[str]) -> dict
         "history": views["plain"] + running + relative,
         "level history": _having(features, _BASIC) + settings + running + relative,
         "offset-free": free,
-        "start": _viewed([feature_name(sensor.name, "sd") for sensor in front.sensors], ["first3"]),
+        "window": views["plain"],
         "tared": free + _viewed(_having(features, _WITH_OFFSET), ["tare3"]) + relative,
     }
 
 
 def needs_of(columns: Sequence[str], context: Context) -> int:
-    """What has to be known of a tool for these columns to mean what they did in training."""
+    """What has to be known of a tool or a recording for these columns to mean what they did in training."""
     if context.clock is None:
-        return NOTHING
+        views = {split_view(name)[1] for name in columns} - {""}
+        return SINCE_START if views & set(FROM_START) else RECENT if views else NOTHING
     if any(view and feature not in context.columns for feature, view, _ in map(split_view, columns)):
         return LIFE
     return AGE if AGE_COLUMN in columns else NOTHING

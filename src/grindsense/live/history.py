@@ -14,8 +14,7 @@ from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
 from grindsense.live.alarms import Row
 from grindsense.live.locks import locked
-from grindsense.model.file import fingerprint
-from grindsense.model.model import Model
+from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.stream_lives import Lives
 
 
@@ -35,7 +34,7 @@ class HistoryFile:
     once even if it stays.
     """
 
-    def __init__(self, path: Path, model: Model, tool: str, lives: Lives | None) -> None:
+    def __init__(self, path: Path, monitor: Monitor, tool: str, lives: Lives | None) -> None:
         if path.exists() and not path.is_file():
             raise GrindsenseError(f"{path} is a folder or a device. Give --state the name of a file.")
         self.path, self.marker = path, path.with_name(f"{path.name}.dressed")
@@ -43,12 +42,12 @@ class HistoryFile:
         self.stretches: dict[str, float] = {}
         self.raised: dict[str, Row] = {}
         self._counted_marker_ns: int | None = None
-        self._lives, self._owner = lives, {"format": "grindsense-state", "model": fingerprint(model), "tool": tool}
+        self._lives, self._owner = lives, {"format": "grindsense-state", "model": monitor.digest, "tool": tool}
         with ExitStack() as stack:
             stack.enter_context(locked(path, 0, "give this tool another file with --state"))
             self.was_restored = path.exists()
             if self.was_restored:
-                self._load()
+                self._load(monitor)
             self.save()
             self.close = stack.pop_all().close
 
@@ -87,7 +86,7 @@ class HistoryFile:
             # A drive that is away for a moment must not make the marker look new.
             return self._counted_marker_ns
 
-    def _load(self) -> None:
+    def _load(self, monitor: Monitor) -> None:
         remedy = "Choose another file with --state, or delete it to start the history again."
         try:
             with safe_open(self.path, "numpy") as file:
@@ -99,11 +98,11 @@ class HistoryFile:
             self.raised |= done.get("raised", {})
             self._counted_marker_ns = done.get("marker_ns")
             model, tool = header["model"], header["tool"]
-            if model == self._owner["model"] and self._lives:
+            if monitor.is_named_by(model) and self._lives:
                 self._lives.restore(state)
         except (SafetensorError, OSError, AttributeError, KeyError, ValueError, TypeError) as error:
             raise GrindsenseError(f"{self.path} is damaged, or is not a tool's history. {remedy}") from error
-        if model != self._owner["model"]:
+        if not monitor.is_named_by(model):
             raise GrindsenseError(f"{self.path} was written with another model. {remedy}")
         if tool != self._owner["tool"]:
             raise GrindsenseError(f'{self.path} is the history of "{tool}". If that is this tool, name it with --tool.')

@@ -63,7 +63,7 @@ class Station:
         self._lives = stream.lives
         limit = model.study.limit if options.limit is None else options.limit
         self._alarms = Alarms(model, rules_for(stream, limit, options.over, options.worn, options.hold_s))
-        self._history = HistoryFile(options.state, model, options.tool, self._lives) if options.state else None
+        self._history = HistoryFile(options.state, monitor, options.tool, self._lives) if options.state else None
         done = self._history.stretches if self._history and source.rereads and self._lives else None
         owner = "the input" if source.name == "-" else source.name
         self._input: SampleInput | RowInput

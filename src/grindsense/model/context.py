@@ -1,6 +1,6 @@
 """What an index knows about a row beside its signals: process settings, and the tool's age."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -101,24 +101,6 @@ class Context(Frozen):
         required(index, str(self.order))
         return _filled_numbers(_with_dates(index, str(self.order)), str(self.order))
 
-    def with_ages(
-        self, rows: FeatureRows, order: Floats | None, dressed: Bools, shares_order: Bools | None = None
-    ) -> FeatureRows:
-        """For rows that are sorted into lives.
-
-        A pass that was cut from a longer recording `shares_order` with others. In its life, the order holds only for
-        the first pass, and the rest are counted.
-        """
-        assert self.clock is not None
-        ages, known = np.empty((len(rows), 2)), np.empty(len(rows), int)
-        for start, stop in sequences(rows.fresh):
-            passes = np.arange(stop - start)
-            counts = self.clock.counts_passes or (shares_order is not None and shares_order[start:stop].any())
-            since = np.full(len(passes), np.nan) if order is None or counts else order[start:stop] - order[start]
-            first, known[start:stop] = self.clock.start(None if order is None else order[start], bool(dressed[start]))
-            ages[start:stop] = self.clock.ages(first, passes, since)
-        return replace(rows.with_columns([AGE_COLUMN, STEP_COLUMN], ages), known=known)
-
     def given(self, index: Index, values: Mapping[str, object]) -> Index:
         """The index with `--set COL=VALUE` in it. The order and `dressed` are those of its first row."""
         known = [*filter(None, [self.group, self.order]), *(setting.name for setting in self.settings), "dressed"]
@@ -126,8 +108,8 @@ class Context(Frozen):
         for key, value in values.items():
             name = find_column(key, known)
             if name is None:
-                for own in known:
-                    refuse_other_unit(own, [key], "--set")
+                for column in known:
+                    refuse_other_unit(column, [key], "--set")
                 raise no_such("the model", "column to set named", key, known)
             self._check(name, str(value))
             cells: list[object] = [str(value)] * len(table)
@@ -139,6 +121,10 @@ class Context(Frozen):
             table = table.with_columns(pl.Series(find_column(name, table.columns) or name, cells))
         return replace(index, table=table)
 
+    def given_alone(self, values: Mapping[str, object]) -> Index:
+        """An index of one row that holds only `--set COL=VALUE`, beside an empty `file`."""
+        return self.given(Index("the input", Path(), pl.DataFrame({"file": [""]})), values)
+
     def _check(self, name: str, value: str) -> None:
         """An index's own message would speak of a line and a cell."""
         alone = Index("--set", Path(), pl.DataFrame({name: [value]}))
@@ -147,7 +133,7 @@ class Context(Frozen):
                 alone.flags(name)
             elif name == self.order:
                 self.order_of(alone)
-            elif any(own.name == name and not own.levels for own in self.settings):
+            elif any(setting.name == name and not setting.levels for setting in self.settings):
                 _filled_numbers(alone, name)
         except GrindsenseError:
             wanted = "true or false" if name == "dressed" else "a number, such as 0.25"
@@ -196,34 +182,3 @@ def required(index: Index, *columns: str) -> None:
         words = " ".join(f'--set "{name}=VALUE"' if " " in name else f"--set {name}=VALUE" for name in missing)
         raise GrindsenseError(f"{index.name}: the model needs {names}. Give each as a column, or {words}.")
     index.distinct_columns(columns)
-
-
-def sequences(fresh: Bools) -> Ints:
-    """The `[start, stop)` of each run or life."""
-    starts = np.flatnonzero(fresh | (np.arange(len(fresh)) == 0))
-    return np.column_stack([starts, np.append(starts[1:], len(fresh))[: len(starts)]])
-
-
-def into_lives(groups: Sequence[object], order: Floats | None, dressed: Bools) -> tuple[Ints, Bools]:
-    """The rows' sequence along each tool's lives, and which rows in that sequence start a life.
-
-    Where a group's `order` starts again after dressing, the index's own row order tells the lives apart.
-    """
-    group = np.unique(np.array([str(name) for name in groups]), return_inverse=True)[1]
-    sequence = np.argsort(group, kind="stable")
-    starts_group = np.diff(group[sequence], prepend=-1) != 0
-    if order is not None:
-        for start, stop in sequences(starts_group):
-            rows = sequence[start:stop]
-            sequence[start:stop] = rows[np.lexsort((order[rows], _listed_lives(order[rows], dressed[rows])))]
-    return sequence, starts_group | dressed[sequence]
-
-
-def _listed_lives(order: Floats, dressed: Bools) -> Ints:
-    """Each of a group's rows' life, if the index lists one life after another. Otherwise `order` alone decides."""
-    life: Ints = np.cumsum(dressed, dtype=int)
-    are_in_order = (np.diff(order)[~dressed[1:]] >= 0).all()
-    overlap = np.count_nonzero(np.diff(life[np.argsort(order, kind="stable")])) > np.ptp(life)
-    repeat = len(np.unique(order)) < len(order)
-    starts_again = (are_in_order and (overlap or repeat)) or (repeat and dressed.sum() > 1)
-    return life if starts_again else np.zeros_like(life)

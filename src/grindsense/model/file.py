@@ -1,9 +1,10 @@
 """`model.grind`: one safetensors file, whose header holds the model as versioned JSON."""
 
 import hashlib
-from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +13,46 @@ from safetensors.numpy import save
 
 from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
-from grindsense.model.model import Model
+from grindsense.model.model import Files, Model
 
-FORMAT_VERSION = 1
-
-
-def save_model(model: Model, path: Path) -> None:
-    tensors: dict[str, NDArray[Any]] = {}
-    text = model.model_dump_json(context=tensors)
-    header = {"format": "grindsense", "version": str(FORMAT_VERSION), "model": text, "sha256": _digest(text, tensors)}
-    with atomic(path) as draft:
-        draft.write_bytes(save(tensors, header))
+FORMAT_VERSION = 2
+"""Version 2 only adds fields, each with a default under which a model of version 1 predicts as it did."""
 
 
-def load_model(path: Path) -> Model:
+@dataclass(frozen=True, eq=False)
+class ModelFile:
+    """What a file holds. Its `digest` names the model for good, however later releases would write it."""
+
+    text: str
+    tensors: dict[str, NDArray[Any]]
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        tensors: dict[str, NDArray[Any]] = {}
+        return cls(model.model_dump_json(context=tensors), tensors)
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.text.encode())
+        for key, tensor in sorted(self.tensors.items()):
+            digest.update(f"{key}{tensor.dtype}{tensor.shape}".encode())
+            digest.update(np.ascontiguousarray(tensor).reshape(-1).view(np.uint8).data)
+        return digest.hexdigest()
+
+    def digest_with(self, files: Files) -> str:
+        """The digest by which a history of format 1 names this model, if `watch` was given reading flags."""
+        flags = {"rate", "time", "time_unit", "columns", "sheet"}
+        given = files.model_dump_json(include={"readings": {"__all__": flags}, "rate_overrides": True})
+        start, stop = self.text.index(',"files":{"readings":'), self.text.index(',"front":{"kind":')
+        return replace(self, text=f'{self.text[:start]},"files":{given}{self.text[stop:]}').digest
+
+    def write(self, path: Path) -> None:
+        header = {"format": "grindsense", "version": str(FORMAT_VERSION), "model": self.text, "sha256": self.digest}
+        with atomic(path) as draft:
+            draft.write_bytes(save(self.tensors, header))
+
+
+def load_model(path: Path) -> tuple[Model, ModelFile]:
     """A run's folder stands for the model in it."""
     path = path / "model.grind" if path.is_dir() else path
     if not path.is_file():
@@ -42,23 +69,10 @@ def load_model(path: Path) -> Model:
         raise GrindsenseError(
             f"{path} has format version {version}, and this grindsense reads up to {FORMAT_VERSION}. Update grindsense."
         )
-    if digest != _digest(text, tensors):
+    stored = ModelFile(text, tensors)
+    if digest != stored.digest:
         raise damaged
     try:
-        return Model.model_validate_json(text, context=tensors)
+        return Model.model_validate_json(text, context=tensors), stored
     except ValueError as error:
         raise damaged from error
-
-
-def fingerprint(model: Model) -> str:
-    """A digest that differs whenever two models do."""
-    tensors: dict[str, NDArray[Any]] = {}
-    return _digest(model.model_dump_json(context=tensors), tensors)
-
-
-def _digest(text: str, tensors: Mapping[str, NDArray[Any]]) -> str:
-    digest = hashlib.sha256(text.encode())
-    for key in sorted(tensors):
-        digest.update(f"{key}{tensors[key].dtype}{tensors[key].shape}".encode())
-        digest.update(np.ascontiguousarray(tensors[key]).reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()

@@ -125,6 +125,14 @@ class Head(Frozen):
                 total[:, scores.shape[1] :] += weight * scores.min(axis=1, keepdims=True)
         return total
 
+    def half_width(self, blend: Blend, rows: FeatureRows, estimates: Floats) -> Floats:
+        """Half the width of each estimate's 90% interval."""
+        assert blend.band is not None
+        first, half = self.members[0], blend.band.half_width(estimates)
+        if blend.by_spread and isinstance(first.model, KernelExpansion):
+            return half * first.model.spread(first.inputs(rows))
+        return half
+
 
 def softmax(scores: Floats) -> Floats:
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))

@@ -1,12 +1,13 @@
 """Everything that a model file holds."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from grindsense.core.arrays import Bools
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.frozen import Array, Frozen
 from grindsense.core.recording import Reading
 from grindsense.features.history import split_view
@@ -15,30 +16,12 @@ from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.frontends.windows import Windows
 from grindsense.model.context import AGE_COLUMN, STEP_COLUMN, Context
+from grindsense.model.familiar import Bounds, Novelty
 from grindsense.model.head import Head, InMemory, Member
+from grindsense.model.reliance import reliance_on
 from grindsense.recipe.study import Study
 
 FrontEnd = Windows | Passes | FeatureTable
-
-
-class Familiar(Frozen):
-    """A row is unfamiliar when more than `tolerated` of these columns are outside their bounds."""
-
-    columns: tuple[str, ...]
-    low: Array
-    high: Array
-    tolerated: int = 0
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if not self.low.shape == self.high.shape == (len(self.columns),):
-            raise ValueError("each column needs its bounds")
-        return self
-
-    def rejects(self, rows: FeatureRows) -> Bools:
-        x = rows.columns(self.columns)
-        outside: Bools = ((x < self.low) | (x > self.high)).sum(axis=1) > self.tolerated
-        return outside
 
 
 class ReplaySample(Frozen):
@@ -51,6 +34,12 @@ class ReplaySample(Frozen):
     known: Array
     per: Array
     windows: Array | None = None
+
+    @property
+    def rows(self) -> FeatureRows:
+        no_time = np.zeros(len(self.y))
+        rows = FeatureRows.of(self.columns, self.x + self.centre, no_time, no_time)
+        return replace(rows, known=self.known, windows=self.windows)
 
 
 class Excerpt(Frozen):
@@ -74,16 +63,21 @@ class Files(Frozen):
 
 
 class Model(Frozen):
-    """`idle` scores over 0.5 where the tool does no work. `router` recognises which of the heads is to answer."""
-
     study: Study
     files: Files
     front: Annotated[FrontEnd, Field(discriminator="kind")]
     context: Context
     heads: tuple[Head, ...] = Field(min_length=1)
     router: Head | None = None
+    """Recognises which of the heads is to answer."""
     idle: Member | None = None
-    familiar: Familiar
+    """Scores over 0.5 where the tool does no work."""
+    familiar: Bounds
+    novelty: tuple[Novelty, ...] = ()
+    start: Bounds | None = None
+    """What the first windows of the training recordings were like, if the model reads a recording's past."""
+    reliance: Array | None = None
+    """See `leans_on`."""
     memory: ReplaySample | None = None
     excerpt: Excerpt | None = None
 
@@ -94,13 +88,16 @@ class Model(Frozen):
 
     @property
     def members(self) -> list[Member]:
+        # A saved history's arrays follow this order.
         heads = (*self.heads, self.router) if self.router else self.heads
         return [member for head in heads for member in head.parts] + ([self.idle] if self.idle else [])
 
     @cached_property
     def columns(self) -> list[str]:
         """Every column that is read: features, their views, settings and the tool's age."""
-        read = [name for member in self.members for name in member.columns] + list(self.familiar.columns)
+        readers: list[Member | Bounds | Novelty] = [*self.members, self.familiar, *self.novelty]
+        readers += [self.start] if self.start else []
+        read = [name for reader in readers for name in reader.columns]
         return list(dict.fromkeys(read + ([AGE_COLUMN, STEP_COLUMN] if self.context.clock else [])))
 
     @cached_property
@@ -132,9 +129,35 @@ class Model(Frozen):
         return self.study.task == "wear"
 
     @property
+    def has_timeline(self) -> bool:
+        """Whether its classes follow each other within a recording."""
+        return self.study.task == "activity"
+
+    @property
     def worn_classes(self) -> list[str]:
         """The last class, where the classes are states of wear in their order."""
         return [self.heads[0].classes[-1]] if self.study.task == "state" and self.study.classes else []
+
+    @cached_property
+    def leans_on(self) -> Floats:
+        """For each feature of a table, its `reliance_on`. A model of format 1 has it from its replay sample."""
+        if self.reliance is None and self.memory is not None:
+            return reliance_on(self.features, self.all_heads, self.memory.rows)
+        return np.zeros(len(self.features), np.float32) if self.reliance is None else self.reliance
+
+    @cached_property
+    def subjects(self) -> list[str]:
+        """What a reason can name: the channels, then the settings."""
+        return [*self.front.channels, *(setting.name for setting in self.context.settings)]
+
+    def subjects_of(self, columns: tuple[str, ...]) -> Ints:
+        return np.array([self._subject_of[split_view(name)[0]] for name in columns], int)
+
+    @cached_property
+    def _subject_of(self) -> dict[str, int]:
+        place = {name: at for at, name in enumerate(self.subjects)}
+        settings = {column: place[setting.name] for setting in self.context.settings for column in setting.columns}
+        return {name: place[self.front.channel_of(name)] for name in self.features} | settings
 
     def is_idle(self, rows: FeatureRows) -> Bools:
         return np.zeros(len(rows), bool) if self.idle is None else self.idle.predict(rows)[:, 0] > 0.5

@@ -9,29 +9,33 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from grindsense.core.arrays import Bools, Floats
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.features.history import History
+from grindsense.frontends.causes import FIRST_OF_STATUS, STATUSES, Cause, Fault
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.countdown import VERDICTS, passes_left
-from grindsense.model.head import Blend, Head, softmax
+from grindsense.model.head import Head, softmax
 from grindsense.model.model import Model
-from grindsense.runtime.kernel import KernelExpansion
+from grindsense.model.past import Past
+from grindsense.model.status import causes_of, refusing_empty
 
-STATUSES = ("ok", "idle", "unfamiliar", "bad-data")
 Columns = dict[str, NDArray[Any]]
 Labels = tuple[tuple[str, ...], NDArray[Any]]
 _FEW_ROWS = 500
+_STATUS_OF = np.searchsorted(FIRST_OF_STATUS, list(Cause), side="right") - 1
 
 
 class Smoother:
-    """The mean of the class scores of the last `length` rows that are not skipped."""
+    """The mean of the class scores of the last `length` rows that are not skipped, or that a gap has not taken."""
 
     def __init__(self, classes: int, length: int) -> None:
+        self._length = length
         names = [str(number) for number in range(classes)]
         self._history = History(names, [f"{name}|mean{length}" if length > 1 else name for name in names])
 
-    def push(self, scores: Floats, fresh: Bools, skip: Bools) -> Floats:
+    def push(self, scores: Floats, rows: FeatureRows, skip: Bools) -> Floats:
+        fresh = rows.fresh | (rows.missed >= self._length)
         return np.where(skip[:, None], scores, self._history.push(scores, fresh, skip))
 
 
@@ -49,6 +53,7 @@ class Predictor:
             )
         self._inputs, self._columns = (*model.features, *model.context.columns), tuple(model.columns)
         self._history = History(self._inputs, model.columns)
+        self._past = Past()
         classifier = model.router or model.heads[0]
         self._smoother = Smoother(len(classifier.classes), classifier.smooth)
         self._tracks = np.full((len(model.heads), 1), np.nan)
@@ -60,14 +65,12 @@ class Predictor:
 
     def push(self, rows: FeatureRows) -> pl.DataFrame:
         model = self._model
-        x = rows.columns(self._inputs)
-        x[rows.bad, : len(model.features)] = 0
-        rows = replace(rows, names=self._columns, x=self._history.push(x, rows.fresh, rows.bad))
-        idle, unfamiliar = model.is_idle(rows), model.familiar.rejects(rows)
-        status = np.where(rows.bad, 3, np.where(unfamiliar, 2, idle))
+        rows = self._viewed(refusing_empty(model, rows))
+        idle, outside = model.is_idle(rows), model.familiar.rejects(rows)
+        causes = causes_of(model, rows, idle, outside)
         head = model.router or model.heads[0]
         if head.classes:
-            scores = self._smoother.push(head.scores(head.blends[0], rows), rows.fresh, rows.bad | idle)
+            scores = self._smoother.push(head.scores(head.blends[0], rows), rows, rows.bad | idle)
             shares = softmax(scores)
             chosen = shares.argmax(axis=1)
             label = head.classes, chosen
@@ -75,47 +78,59 @@ class Predictor:
             columns = {"confidence": shares.max(axis=1)}
             if self._probabilities:
                 columns |= {f"p_{name}": shares[:, number] for number, name in enumerate(head.classes)}
-            return self._frame(rows, status, [columns], estimate=label)
+            return self._frame(rows, causes, [columns], estimate=label)
 
         by_target: dict[str, Columns] = {target: {} for target in model.targets}
-        for number, own in enumerate(model.heads):
-            answers = np.ones(len(rows), bool) if own.when is None else chosen == head.classes.index(own.when)
-            if own.when is not None and len(rows) and not answers.any():
+        for track, answering in zip(self._tracks, model.heads, strict=True):
+            when = answering.when
+            answers = np.ones(len(rows), bool) if when is None else chosen == head.classes.index(when)
+            if when is not None and len(rows) and not answers.any():
                 continue
-            found = self._numbers(own, rows, answers & ~rows.bad, unfamiliar, self._tracks[number])
-            for name, values in found.items():
-                earlier = by_target[own.target].get(name)
-                by_target[own.target][name] = values if earlier is None else np.where(answers, values, earlier)
-        return self._frame(rows, status, list(by_target.values()), **({"recognised": label} if model.router else {}))
+            columns = by_target[answering.target]
+            for name, values in self._numbers(answering, rows, answers & ~rows.bad, outside, track).items():
+                columns[name] = np.where(answers, values, columns[name]) if name in columns else values
+        return self._frame(rows, causes, list(by_target.values()), **({"recognised": label} if model.router else {}))
 
-    def _numbers(self, head: Head, rows: FeatureRows, todo: Bools, unfamiliar: Bools, track: Floats) -> Columns:
+    def _viewed(self, rows: FeatureRows) -> FeatureRows:
+        """The rows with the model's columns, among them the views of their past."""
+        model = self._model
+        if model.start:
+            rows = self._past.push(rows, ~model.start.rejects(rows))
+        x = rows.columns(self._inputs)
+        x[rows.bad, : len(model.features)] = 0
+        return replace(rows, names=self._columns, x=self._history.push(x, rows.fresh, rows.bad))
+
+    def _numbers(self, head: Head, rows: FeatureRows, todo: Bools, outside: Bools, track: Floats) -> Columns:
+        """Each row goes to the first blend whose needs it meets, or else to the last."""
         estimate, half = np.full((2, len(rows)), np.nan)
         for blend in head.blends:
-            own = todo & (rows.known >= blend.needs)
-            todo = todo & ~own
-            part = rows if own.all() else rows[own]
-            if len(part):
-                estimate[own] = head.scores(blend, part)[:, 0]
+            served = todo if blend is head.blends[-1] else todo & (rows.known >= blend.needs)
+            todo = todo & ~served
+            part = rows if served.all() else rows[served] if served.any() else None
+            if part:
+                estimate[served] = head.scores(blend, part)[:, 0]
             if blend.tracking and head.curve:
                 curve = head.curve.predict(rows)[:, 0]
-                estimate[own] = blend.tracking.follow(estimate, curve, rows.fresh, ~own | unfamiliar, track)[own]
-            if len(part):
-                half[own] = _half_width(head, blend, part, estimate[own])
+                estimate[served] = blend.tracking.follow(estimate, curve, rows.fresh, ~served | outside, track)[served]
+            if part:
+                half[served] = head.half_width(blend, part, estimate[served])
         columns: Columns = {"estimate": estimate, "low": estimate - half, "high": estimate + half}
         if self._limit is not None and head.curve:
             life = passes_left(head.curve, rows, estimate, half, self._limit, head.pace_margin)
             columns |= zip(("passes_left", "passes_left_low", "passes_left_high", "verdict"), life, strict=True)
         return columns
 
-    def _frame(self, rows: FeatureRows, status: NDArray[Any], targets: list[Columns], **labels: Labels) -> pl.DataFrame:
-        count = len(targets)
+    def _frame(
+        self, rows: FeatureRows, causes: tuple[Ints, Ints], targets: list[Columns], **labels: Labels
+    ) -> pl.DataFrame:
+        count, (cause, subject) = len(targets), causes
         row = np.repeat(np.arange(len(rows)), count)
         frame = {
             "start_s": _floats(rows.start_s[row].round(9)),
             "end_s": _floats(rows.end_s[row].round(9)),
             "target": _named(self._model.targets, np.arange(len(row)) % count),
             "estimate": None,
-            "status": _named(STATUSES, status[row]),
+            "status": _named(STATUSES, _STATUS_OF[cause[row]]),
         }
         bad = rows.bad[row]
         for name in targets[0]:
@@ -123,15 +138,15 @@ class Predictor:
             is_label = name == "verdict"
             frame[name] = _labels(VERDICTS, values, bad) if is_label else _floats(np.where(bad, np.nan, values))
         frame |= {name: _labels(names, numbers[row], bad) for name, (names, numbers) in labels.items()}
+        frame["reason"] = self._reasons(cause[row], subject[row])
         return pl.DataFrame([series.alias(name) for name, series in frame.items() if series is not None])
 
-
-def _half_width(head: Head, blend: Blend, rows: FeatureRows, estimates: Floats) -> Floats:
-    assert blend.band is not None
-    first, half = head.members[0], blend.band.half_width(estimates)
-    if blend.by_spread and isinstance(first.model, KernelExpansion):
-        return half * first.model.spread(first.inputs(rows))
-    return half
+    def _reasons(self, cause: Ints, subject: Ints) -> pl.Series:
+        if not cause.any():
+            return _named([None], cause)
+        codes, which = np.unique(cause + len(Cause) * (subject + 1), return_inverse=True)
+        faults = (Fault(Cause(code % len(Cause)), code // len(Cause) - 1) for code in codes.tolist())
+        return _named([fault.reason(self._model.subjects) for fault in faults], which)
 
 
 def _floats(values: Floats) -> pl.Series:

@@ -14,34 +14,36 @@ import polars as pl
 
 from grindsense.core.atomic import atomic
 from grindsense.core.digests import digest
-from grindsense.monitor.estimates import EntryEstimates
+from grindsense.monitor.estimates import Piece
 
 MOST_HELD_S = 5.0
 MOST_HELD_BYTES = 32 << 20
-"""Pieces wait in memory until either is reached, so a short run writes no part at all."""
+"""Pieces wait in memory until either is reached, so a short run writes no checkpoint at all."""
 
 _SUFFIX = ".part"
 
 
 @dataclass(frozen=True)
-class Stored:
-    """Some rows of a part."""
+class StoredPiece:
+    """A `Piece` whose frame is some rows of a checkpoint."""
 
+    stretch: int
+    seconds: float
     path: Path
     start: int
     stop: int
 
 
 class Checkpoints:
-    """Pieces by their take's key. Of the parts in `folder`, only those of a run with the same `recipe` are taken up.
+    """Pieces by their entry's key. Of the files in `folder`, only those of a run with the same `recipe` are taken up.
 
-    A part is a Parquet file that lists its pieces in its metadata. It is named by a digest of its recipe and bytes.
+    Each is a Parquet file that lists its pieces in its metadata. It is named by a digest of its recipe and bytes.
     """
 
     def __init__(self, folder: Path, recipe: Callable[[], str]) -> None:
         self._folder, self._make_recipe = folder, recipe
-        self._stored: dict[str, list[tuple[int, Stored]]] = {}
-        self._held: dict[str, EntryEstimates] = {}
+        self._stored: dict[str, list[StoredPiece]] = {}
+        self._held: dict[str, list[Piece]] = {}
         self._held_bytes, self._saved_at = 0.0, time.monotonic()
         for path in folder.glob(f"*{_SUFFIX}"):
             with suppress(OSError):
@@ -51,12 +53,12 @@ class Checkpoints:
     def __contains__(self, key: str) -> bool:
         return key in self._held or key in self._stored
 
-    def __getitem__(self, key: str) -> list[tuple[int, pl.DataFrame | Stored]]:
+    def __getitem__(self, key: str) -> list[Piece | StoredPiece]:
         return [*(self._held.get(key) or self._stored[key])]
 
-    def add(self, key: str, pieces: EntryEstimates) -> None:
+    def add(self, key: str, pieces: list[Piece]) -> None:
         self._held[key] = pieces
-        self._held_bytes += sum(frame.estimated_size() for _, frame in pieces)
+        self._held_bytes += sum(piece.frame.estimated_size() for piece in pieces)
 
     def save_if_due(self) -> None:
         if self._held_bytes > MOST_HELD_BYTES or time.monotonic() > self._saved_at + MOST_HELD_S:
@@ -65,8 +67,8 @@ class Checkpoints:
     def save(self) -> None:
         if not self._held:
             return
-        listed = [(key, number, len(frame)) for key, pieces in self._held.items() for number, frame in pieces]
-        buffer, table = io.BytesIO(), pl.concat(frame for pieces in self._held.values() for _, frame in pieces)
+        listed = [(key, p.stretch, p.seconds, len(p.frame)) for key, pieces in self._held.items() for p in pieces]
+        buffer, table = io.BytesIO(), pl.concat(piece.frame for pieces in self._held.values() for piece in pieces)
         table.write_parquet(buffer, compression="lz4", statistics=False, metadata={"pieces": json.dumps(listed)})
         path = self._path_of(buffer.getvalue())
         with atomic(path) as draft:
@@ -88,11 +90,11 @@ class Checkpoints:
         return self._folder / (digest([self._recipe, np.frombuffer(data, np.uint8)]) + _SUFFIX)
 
     def _take_up(self, path: Path) -> None:
-        found: dict[str, list[tuple[int, Stored]]] = {}
+        found: dict[str, list[StoredPiece]] = {}
         start = 0
         with path.open("rb") as file:
             listed = json.loads(pl.read_parquet_metadata(file)["pieces"])
-        for key, number, length in listed:
-            found.setdefault(key, []).append((number, Stored(path, start, start + length)))
+        for key, stretch, seconds, length in listed:
+            found.setdefault(key, []).append(StoredPiece(stretch, seconds, path, start, start + length))
             start += length
         self._stored |= found

@@ -1,7 +1,7 @@
 """The recordings that an index names, read once each however many stretches are labelled in them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +43,53 @@ class Entry:
     name: str
     paths: Mapping[str, Path]
     stretches: tuple[Stretch, ...]
+    continues: bool = field(default=False, kw_only=True)
+    """Whether its first sample follows the last of the entry before it."""
 
     def part_name(self, part: int, parts: int) -> str:
         """A file may hold several recordings: its sheets or groups, or those of a logger that restarted."""
         return self.name if parts == 1 else f"{self.name}#{part + 1}"
+
+    def read(self, model: Model) -> list[tuple[str, dict[str, Recording]]]:
+        """The name of each recording in it, and the model's channels by index column."""
+        parts = read_entry(self, model)
+        return [(self.part_name(number, len(parts)), part) for number, part in enumerate(parts)]
+
+
+@dataclass(frozen=True)
+class MemoryEntry(Entry):
+    """A recording that is already in memory."""
+
+    recording: Recording
+
+    def read(self, model: Model) -> list[tuple[str, dict[str, Recording]]]:
+        return [(self.name, {"file": self.recording})]
+
+
+def chains_of(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """Each entry with those that continue it."""
+    chains: list[list[Entry]] = []
+    for entry in entries:
+        if not (entry.continues and chains):
+            chains.append([])
+        chains[-1].append(entry)
+    return chains
+
+
+def continued(entries: Sequence[Entry], index: Index) -> list[Entry]:
+    """The entries with what the index's column `continues` says of them."""
+    if find("continues", index.table.columns) is None:
+        return list(entries)
+    continues = index.flags("continues")
+    joined = continues | np.append(continues[1:], False)
+    for stretch, *others in (entry.stretches for entry in entries):
+        rows = [row for row in (stretch.row, *(other.row for other in others)) if joined[row]]
+        if rows and (others or stretch != Stretch(stretch.row)):
+            raise GrindsenseError(
+                f'{index.name}, line {index.line(rows[0])}: files that "continues" joins are taken whole. '
+                "List each of them once, with no start_s or end_s."
+            )
+    return [replace(entry, continues=bool(continues[entry.stretches[0].row])) for entry in entries]
 
 
 def entries_of(index: Index, columns: Sequence[str]) -> list[Entry]:
@@ -67,20 +110,20 @@ def entries_of(index: Index, columns: Sequence[str]) -> list[Entry]:
         found.setdefault(paths, []).append(Stretch(row, start_s, end_s))
     return [
         Entry(
-            names[own[0].row], {column: path for column, path in zip(columns, paths, strict=True) if path}, tuple(own)
+            names[rows[0].row], {column: path for column, path in zip(columns, paths, strict=True) if path}, tuple(rows)
         )
-        for paths, own in found.items()
+        for paths, rows in found.items()
     ]
 
 
-def read_entry(take: Entry, model: Model) -> list[dict[str, Recording]]:
-    """The model's channels, by index column. A take with one file is searched for all of them."""
+def read_entry(entry: Entry, model: Model) -> list[dict[str, Recording]]:
+    """The model's channels, by index column. An entry with one file is searched for all of them."""
     files, sensors, by_column = model.files, model.front.sensors, {}
-    for column, path in take.paths.items():
-        wanted = [s.called or s.name for s in sensors if s.file == column or s.file not in take.paths]
+    for column, path in entry.paths.items():
+        wanted = [s.called or s.name for s in sensors if s.file == column or s.file not in entry.paths]
         reading = files.readings.get(column, Reading())
         recordings = _read(path, reading, wanted, rate_overrides=files.rate_overrides)
-        by_column[column] = across_restarts(recordings) if isinstance(model.front, Passes) else recordings
+        by_column[column] = across_restarts(recordings) if model.front.joins_restarts else recordings
         first = by_column[column][0]
         for name in wanted:
             if find(name, first.names) is None:

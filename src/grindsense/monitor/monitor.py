@@ -1,7 +1,8 @@
 """A trained model, as users hold it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,28 +14,65 @@ from grindsense.core.arrays import Floats
 from grindsense.core.atomic import check_table_path
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
+from grindsense.core.names import find
 from grindsense.core.overwrite import refuse_to_overwrite
 from grindsense.core.recording import Reading, Recording
-from grindsense.frontends.passes import Passes
-from grindsense.frontends.table import FeatureTable
-from grindsense.model.file import load_model, save_model
+from grindsense.model.file import ModelFile, load_model
 from grindsense.model.model import Files, Model
-from grindsense.monitor.batch import OnError, predict_table, predict_takes
-from grindsense.monitor.entries import Entry, Stretch, entries_of, with_clock
-from grindsense.monitor.estimates import Job, MemoryEntry
-from grindsense.monitor.resume import Written, write_estimates, write_takes
-from grindsense.monitor.stream import Stream, WindowStream
-from grindsense.monitor.stream_passes import PassStream
-from grindsense.monitor.stream_rows import RowStream
+from grindsense.monitor.batch import OnError, predict_entries
+from grindsense.monitor.entries import Entry, MemoryEntry, Stretch, continued, entries_of, with_clock
+from grindsense.monitor.estimates import Job
+from grindsense.monitor.resume import Written, write_entries, write_estimates
+from grindsense.monitor.runners import runner_class
+from grindsense.monitor.stream import Stream
+from grindsense.monitor.table_runner import TableRunner
 from grindsense.readers.index import read_index
 from grindsense.readers.memory import from_table
 from grindsense.readers.source import is_path
 from grindsense.recipe.study import reading_from
 
 
+@dataclass(frozen=True)
+class _Options:
+    values: Mapping[str, object]
+    limit: float | None
+    split: bool
+    continuous: bool
+    probabilities: bool
+
+    def check(self, model: Model) -> None:
+        for flag, tasks, is_wrong in (
+            ("split", "wear", self.split and not model.estimates_wear),
+            ("probabilities", "state and activity", self.probabilities and not model.study.classifies),
+        ):
+            if is_wrong:
+                raise GrindsenseError(f"--{flag} is for {tasks}, not {model.study.task}. Leave it out.")
+        if self.continuous and not model.front.hop_s:
+            raise GrindsenseError("--continuous is for a model that cuts recordings into windows. Leave it out.")
+
+    def job(self, model: Model, index: Index) -> Job:
+        if self.continuous:
+            name = find("continues", index.table.columns) or "continues"
+            index = replace(index, table=index.table.with_columns(pl.lit(True).alias(name)))
+        return Job(model, model.context.given(index, self.values), self.limit, self.split, self.probabilities)
+
+
 @dataclass(frozen=True, repr=False)
 class Monitor:
+    """A trained model. `predict` takes files, and `stream` takes samples as they arrive."""
+
     model: Model
+    stored: ModelFile | None = None
+    """The file that it was loaded from."""
+
+    @cached_property
+    def digest(self) -> str:
+        """What tells this model from any other: the digest that its file holds, or would hold."""
+        return (self.stored or ModelFile.of(self.model)).digest
+
+    def is_named_by(self, digest: str) -> bool:
+        """Whether a tool's history that holds this digest was written with this model."""
+        return digest == self.digest or bool(self.stored and digest == self.stored.digest_with(self.model.files))
 
     @property
     def channels(self) -> list[str]:
@@ -48,6 +86,7 @@ class Monitor:
         values: Mapping[str, object] | None = None,
         limit: float | None = None,
         split: bool = False,
+        continuous: bool = False,
         probabilities: bool = False,
         on_error: OnError = None,
         **reading: Any,
@@ -56,10 +95,12 @@ class Monitor:
 
         Give recordings (paths, arrays, frames or `Recording`s) or an `index` (a path or a frame). `values` holds
         settings, and for wear the first pass's order or `dressed`. `reading` takes the keys of `grindsense.read`.
-        With `on_error`, a file that cannot be used is reported to it and the others go on.
+        With `continuous`, the files are one recording. With `on_error`, a file that cannot be used is reported to it
+        and the others go on.
         """
-        jobs, takes = self._work(recordings, index, values or {}, (limit, split, probabilities), reading)
-        return predict_takes(jobs[0], takes, on_error) if takes else pl.concat(map(predict_table, jobs))
+        options = _Options(values or {}, limit, split, continuous, probabilities)
+        jobs, entries = self.reading(**reading)._work(recordings, index, options, reading.get("sheet"))
+        return predict_entries(jobs[0], entries, on_error) if entries else _table_estimates(jobs)
 
     def predict_to(
         self,
@@ -69,62 +110,49 @@ class Monitor:
         values: Mapping[str, object] | None = None,
         limit: float | None = None,
         split: bool = False,
+        continuous: bool = False,
         probabilities: bool = False,
         on_error: OnError = None,
         **reading: Any,
     ) -> Written:
         """`predict` into a .csv or .parquet file, without holding all rows. Call it again to resume a run."""
         check_table_path(Path(output))
-        jobs, takes = self._work(recordings, index, values or {}, (limit, split, probabilities), reading)
+        options = _Options(values or {}, limit, split, continuous, probabilities)
+        jobs, entries = self.reading(**reading)._work(recordings, index, options, reading.get("sheet"))
         given = map(_as_path, [index, *_unpacked(recordings)])
-        refuse_to_overwrite(Path(output), *given, *(path for take in takes for path in take.paths.values()))
-        if takes:
-            return write_takes(jobs[0], takes, on_error, Path(output))
-        return write_estimates(jobs[0], pl.concat(map(predict_table, jobs)), Path(output))
+        refuse_to_overwrite(Path(output), *given, *(path for entry in entries for path in entry.paths.values()))
+        if entries:
+            return write_entries(jobs[0], entries, on_error, Path(output))
+        return write_estimates(jobs[0], _table_estimates(jobs), Path(output))
 
     def _work(
-        self,
-        recordings: Sequence[Any],
-        index: Any,
-        values: Mapping[str, object],
-        options: tuple[float | None, bool, bool],
-        reading: Mapping[str, Any],
+        self, recordings: Sequence[Any], index: Any, options: _Options, sheet: str | None
     ) -> tuple[list[Job], list[Entry]]:
-        """One job and its takes, or a job for each feature table."""
-        model = (
-            self.model.but(files=self.files(**reading))
-            if any(own is not None for own in reading.values())
-            else self.model
-        )
-        recordings = _unpacked(recordings)
-        _, split, probabilities = options
-        for flag, tasks, is_given in (("split", "wear", split), ("probabilities", "state and activity", probabilities)):
-            if is_given and model.study.task not in tasks:
-                raise GrindsenseError(f"--{flag} is for {tasks}, not {model.study.task}. Leave it out.")
+        """One job and its entries, or a job for each feature table."""
+        model, recordings = self.model, _unpacked(recordings)
+        options.check(model)
         if bool(recordings) == (index is not None):
-            raise GrindsenseError(f"give recordings or an index to estimate for{', not both' * bool(recordings)}.")
-        if isinstance(model.front, FeatureTable):
-            tables = [self._table(table, reading.get("sheet")) for table in recordings or [index]]
-            return [Job(model, model.context.given(table, values), *options) for table in tables], []
-        if index is not None:
-            listed = model.context.given(read_index(index), values)
-            if listed.is_table:
-                raise GrindsenseError(f'{listed.name} has no "file" column. Give recordings without --index.')
-            columns = [column for column in listed.file_columns if column in {"file", *model.files.readings}]
-            return [Job(model, listed, *options)], entries_of(listed, columns)
+            both = ", not both" if recordings else ""
+            raise GrindsenseError(f"give recordings or an index to estimate for{both}.")
+        if not model.front.signals:
+            return [options.job(model, self._table(table, sheet)) for table in recordings or [index]], []
+        if index is None:
+            entries = [self._entry(given, row, len(recordings)) for row, given in enumerate(recordings)]
+            listed = Index("the input", Path(), pl.DataFrame({"file": [entry.name for entry in entries]}))
+            job = replace(options.job(model, listed), starts_fresh=False)
+        else:
+            job = options.job(model, read_index(index))
+            if job.index.is_table:
+                raise GrindsenseError(f'{job.index.name} has no "file" column. Give recordings without --index.')
+            columns = [column for column in job.index.file_columns if column in {"file", *model.files.readings}]
+            entries = entries_of(job.index, columns)
+        return [job], continued(entries, job.index) if model.front.hop_s else entries
 
-        names = [f"data {row + 1}" for row in range(len(recordings))] if recordings[1:] else ["data"]
-        sources = [
-            self._source(_as_path(given), name, model.files) for given, name in zip(recordings, names, strict=True)
-        ]
-        takes = [
-            Entry(str(source), {"file": source}, (Stretch(row),))
-            if isinstance(source, Path)
-            else MemoryEntry(source.name, {}, (Stretch(row),), source)
-            for row, source in enumerate(sources)
-        ]
-        listed = model.context.given(_bare_index([take.name for take in takes]), values)
-        return [Job(model, listed, *options, starts_fresh=False)], takes
+    def _entry(self, recording: Any, row: int, count: int) -> Entry:
+        source = self._source(_as_path(recording), "data" if count == 1 else f"data {row + 1}")
+        if isinstance(source, Path):
+            return Entry(str(source), {"file": source}, (Stretch(row),))
+        return MemoryEntry(source.name, {}, (Stretch(row),), source)
 
     def stream(
         self,
@@ -139,17 +167,18 @@ class Monitor:
         A wear model finds the passes itself. Without `detect`, call `finish` at the end of each; with None it
         decides by the length, as `predict` does. A model that was trained on a feature table takes rows.
         """
-        if isinstance(self.model.front, FeatureTable):
-            return RowStream(self.model, values or {}, limit)
-        index = self.model.context.given(_bare_index(["stream"]), values or {})
-        if isinstance(self.model.front, Passes):
-            return PassStream(self.model, index, rate, limit, detect=detect)
-        return WindowStream(self.model, index, rate, limit)
+        return runner_class(self.model).stream(self.model, values or {}, rate_hz=rate, limit=limit, detect=detect)
 
     def save(self, path: str | PathLike[str]) -> None:
         if reason := self.model.why_unsavable:
             raise GrindsenseError(reason)
-        save_model(self.model, Path(path))
+        ModelFile.of(self.model).write(Path(path))
+
+    def reading(self, **flags: Any) -> "Monitor":
+        """The same model, but for how it reads recordings."""
+        if all(flag is None for flag in flags.values()):
+            return self
+        return replace(self, model=self.model.but(files=self.files(**flags)))
 
     def files(self, **reading: Any) -> Files:
         """How recordings are read: as in training, but for these reading flags."""
@@ -157,18 +186,19 @@ class Monitor:
         readings = files.readings | {"file": reading_from(reading, files.readings.get("file"))}
         return Files(readings=readings, rate_overrides=files.rate_overrides or reading.get("rate") is not None)
 
-    def _source(self, source: Any, name: str, files: Files) -> Path | Recording:
+    def _source(self, source: Any, name: str) -> Path | Recording:
         if isinstance(source, Path):
             return source
+        files = self.model.files
         reading = files.readings.get("file", Reading())
         if not isinstance(source, Recording):
-            own = reading
+            given = reading
             if isinstance(source, np.ndarray) and source.dtype.names is None:
                 width = np.atleast_2d(source.T).shape[0]
                 if width != len(reading.columns or ()):
-                    own = Reading(columns=tuple(self.channels))
+                    given = Reading(columns=tuple(self.channels))
                     self._check_width(source, width)
-            source = from_table(source, own.but(rate=reading.rate if files.rate_overrides else None), name)
+            source = from_table(source, given.but(rate=reading.rate if files.rate_overrides else None), name)
             if reading.rate is None and any(channel.rate_hz is None for channel in source.channels):
                 raise GrindsenseError(f"{name} has no time column. Give its samples per second with rate=.")
         return with_clock(source, reading.rate)
@@ -190,7 +220,7 @@ class Monitor:
 
 def load(path: str | PathLike[str]) -> Monitor:
     """Open a `model.grind`, or the one in a run's folder."""
-    return Monitor(load_model(Path(path)))
+    return Monitor(*load_model(Path(path)))
 
 
 def _unpacked(recordings: Sequence[Any]) -> Sequence[Any]:
@@ -202,5 +232,5 @@ def _as_path(source: Any) -> Any:
     return Path(source) if is_path(source) else source
 
 
-def _bare_index(names: list[str]) -> Index:
-    return Index("the input", Path(), pl.DataFrame({"file": names}))
+def _table_estimates(jobs: Sequence[Job]) -> pl.DataFrame:
+    return pl.concat(TableRunner(job).estimates() for job in jobs)

@@ -16,7 +16,7 @@ _FEWEST_FOR_A_RATE = 100
 
 def across_restarts(recordings: Sequence[Recording]) -> list[Recording]:
     """Each part follows on from the one before, as the time between them is unknown. Sheets and groups stay apart."""
-    runs = ((name, list(parts)) for name, parts in groupby(recordings, lambda own: own.part_of or own.name))
+    runs = ((name, list(parts)) for name, parts in groupby(recordings, lambda part: part.part_of or part.name))
     return [_joined(name, parts) if parts[1:] else parts[0] for name, parts in runs]
 
 
@@ -27,20 +27,22 @@ def _joined(name: str, parts: Sequence[Recording]) -> Recording:
     values, stamps = ({key: list[Floats]() for key in likes} for _ in range(2))
     start_s = 0.0
     for part in parts:
-        own = {channel.name: channel for channel in part.channels if len(channel.values)}
-        times = {key: _times(name, channel, likes[key].rate_hz) for key, channel in own.items()}
-        length_s = max((times[key][-1] + 1 / (likes[key].rate_hz or 1) for key in own), default=0)
+        present = {channel.name: channel for channel in part.channels if len(channel.values)}
+        times = {key: _times(name, channel, likes[key].rate_hz) for key, channel in present.items()}
+        length_s = max((times[key][-1] + 1 / (likes[key].rate_hz or 1) for key in present), default=0)
         for key, like in likes.items():
             # Readers skip a channel that is empty in this part. It is missing data.
-            at = times[key] if key in own else np.arange(round(length_s * (like.rate_hz or 1))) / (like.rate_hz or 1)
-            values[key].append(own[key].values if key in own else np.full(len(at), np.nan))
+            at = (
+                times[key] if key in present else np.arange(round(length_s * (like.rate_hz or 1))) / (like.rate_hz or 1)
+            )
+            values[key].append(present[key].values if key in present else np.full(len(at), np.nan))
             stamps[key].append(start_s + at)
         start_s += length_s
     channels = tuple(
         replace(like, values=np.concatenate(values[key]), stamps=np.concatenate(stamps[key]) if like.rate_hz else None)
         for key, like in likes.items()
     )
-    return Recording(name, channels, (*dict.fromkeys(own for part in parts for own in part.findings), RESTARTED))
+    return Recording(name, channels, (*dict.fromkeys(found for part in parts for found in part.findings), RESTARTED))
 
 
 def _times(owner: str, piece: Channel, rate_hz: float | None) -> Floats:

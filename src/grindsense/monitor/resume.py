@@ -1,9 +1,8 @@
-"""Estimates for any number of files, straight into a file."""
+"""Estimates for any number of files, straight into a file. A run that is cut off can be resumed."""
 
 import logging
 import uuid
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -18,11 +17,12 @@ from grindsense.core.atomic import atomic
 from grindsense.core.digests import code_digest, digest
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.tables import as_text, write_table
-from grindsense.frontends.passes import Passes
-from grindsense.monitor.batch import OnError, estimates_of, in_order, outcomes_of
-from grindsense.monitor.checkpoints import Checkpoints, Stored
-from grindsense.monitor.entries import Entry
-from grindsense.monitor.estimates import Job
+from grindsense.monitor.batch import OnError, in_order, outcomes_of
+from grindsense.monitor.checkpoints import Checkpoints, StoredPiece
+from grindsense.monitor.entries import Entry, chains_of
+from grindsense.monitor.estimates import Job, Piece
+from grindsense.monitor.runners import runner_of
+from grindsense.monitor.summary import StatusSummary
 from grindsense.monitor.timeline import timeline
 
 _BLOCK_ROWS = 250_000
@@ -30,19 +30,50 @@ _BLOCK_ROWS = 250_000
 
 @dataclass(frozen=True)
 class Written:
-    """The number of rows with each status, the commonest first, and an activity model's timeline."""
+    """What was written: a summary of the rows' statuses, and an activity model's timeline."""
 
-    statuses: dict[str, int]
+    summary: StatusSummary
     timeline: pl.DataFrame | None
 
+    @property
+    def statuses(self) -> dict[str, int]:
+        """The number of rows with each status, the commonest first."""
+        return self.summary.statuses
 
-def write_takes(job: Job, takes: Sequence[Entry], on_error: OnError, output: Path) -> Written:
-    """`predict_takes` into `output`. Until that is whole, the finished files' parts lie in a folder beside it."""
-    parts = Checkpoints(output.with_name(f"{output.name}.parts"), partial(_recipe, job))
-    keys = [_key(take, job.settings) for take in takes]
-    todo = {key: take for key, take in zip(keys, takes, strict=True) if key not in parts}
-    if done := sum(key in parts for key in keys):
+
+def write_entries(job: Job, entries: Sequence[Entry], on_error: OnError, output: Path) -> Written:
+    """`predict_entries` into `output`. Until that is whole, checkpoints lie in a folder beside it."""
+    checkpoints = Checkpoints(output.with_name(f"{output.name}.parts"), partial(_recipe, job))
+    chains = [dict(zip(_keys(files, job.settings), files, strict=True)) for files in chains_of(entries)]
+    keys = [key for files in chains for key in files]
+    # A file that continues another needs that one's samples, so a recording is resumed as a whole.
+    todo = {key: entry for files in chains if not all(k in checkpoints for k in files) for key, entry in files.items()}
+    if done := sum(key not in todo for key in keys):
         logging.getLogger("grindsense").info(f"note: an earlier run finished {done:,} of {len(keys):,} recordings.")
+    faults = _estimate(job, todo, checkpoints, on_error)
+
+    rows, pieces = in_order(job, entries, [faults.get(key) or checkpoints[key] for key in keys], on_error)
+    runner, frames = runner_of(job), map(partial(_frame_of, lru_cache(maxsize=2)(_read_checkpoint)), pieces)
+    if runner.gives_estimates and any(isinstance(piece, StoredPiece) for piece in pieces):
+        written = _write_blocks(job, _blocks(frames), output)
+    else:
+        written = write_estimates(job, runner.joined(list(frames), rows), output)
+    written.summary.recorded_s = sum(piece.seconds for piece in pieces)
+    checkpoints.remove()
+    return written
+
+
+def write_estimates(job: Job, estimates: pl.DataFrame, output: Path) -> Written:
+    write_table(estimates, output)
+    summary = StatusSummary(job.model.front.hop_s)
+    summary.add(estimates)
+    return Written(summary, _timeline(job, estimates))
+
+
+def _estimate(
+    job: Job, todo: Mapping[str, Entry], checkpoints: Checkpoints, on_error: OnError
+) -> dict[str, GrindsenseError]:
+    """Put each entry's pieces among the checkpoints, under its key, and give the others' faults."""
     faults = {}
     try:
         with closing(outcomes_of(job, list(todo.values()), on_error)) as outcomes:
@@ -50,39 +81,24 @@ def write_takes(job: Job, takes: Sequence[Entry], on_error: OnError, output: Pat
                 if isinstance(outcome, GrindsenseError):
                     faults[key] = outcome
                 else:
-                    parts.add(key, outcome)
+                    checkpoints.add(key, outcome)
                 if number < len(todo):
-                    parts.save_if_due()
+                    checkpoints.save_if_due()
     except BaseException:
         with suppress(GrindsenseError):
-            parts.save()
+            checkpoints.save()
         raise
-
-    pieces = in_order(job, takes, [faults.get(key) or parts[key] for key in keys], on_error)
-    frame_of = partial(_frame_of, lru_cache(maxsize=2)(_read_part))
-    if isinstance(job.model.front, Passes) or not any(isinstance(piece, Stored) for _, piece in pieces):
-        written = write_estimates(job, estimates_of(job, [(row, frame_of(piece)) for row, piece in pieces]), output)
-    else:
-        written = _write_blocks(job, _blocks(frame_of(piece) for _, piece in pieces), output)
-    parts.remove()
-    return written
-
-
-def write_estimates(job: Job, estimates: pl.DataFrame, output: Path) -> Written:
-    write_table(estimates, output)
-    return Written(dict(estimates["status"].value_counts(sort=True).rows()), _timeline(job, estimates))
+    return faults
 
 
 def _write_blocks(job: Job, blocks: Iterator[pl.DataFrame], output: Path) -> Written:
-    first = next(blocks)
-    statuses: Counter[str] = Counter()
-    timelines = []
+    first, summary, timelines = next(blocks), StatusSummary(job.model.front.hop_s), []
 
     def counted(*ignored: object) -> Iterator[pl.DataFrame]:
         for block in chain([first], blocks):
-            statuses.update(dict(block["status"].value_counts().rows()))
-            if (own := _timeline(job, block)) is not None:
-                timelines.append(own)
+            summary.add(block)
+            if (stretches := _timeline(job, block)) is not None:
+                timelines.append(stretches)
             yield block
 
     table = register_io_source(counted, schema=first.schema)
@@ -91,7 +107,7 @@ def _write_blocks(job: Job, blocks: Iterator[pl.DataFrame], output: Path) -> Wri
             table.sink_parquet(draft)
         else:
             table.with_columns(as_text(pl.col(pl.String)).name.keep()).sink_csv(draft)
-    return Written(dict(statuses.most_common()), pl.concat(timelines) if timelines else None)
+    return Written(summary, pl.concat(timelines) if timelines else None)
 
 
 def _blocks(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -108,15 +124,15 @@ def _blocks(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def _timeline(job: Job, estimates: pl.DataFrame) -> pl.DataFrame | None:
-    return timeline(estimates) if job.model.study.task == "activity" and estimates["start_s"].count() else None
+    return timeline(estimates) if job.model.has_timeline and estimates["start_s"].count() else None
 
 
-def _read_part(path: Path) -> pl.DataFrame:
+def _read_checkpoint(path: Path) -> pl.DataFrame:
     return pl.read_parquet(path.read_bytes())
 
 
-def _frame_of(read: Callable[[Path], pl.DataFrame], piece: pl.DataFrame | Stored) -> pl.DataFrame:
-    return read(piece.path)[piece.start : piece.stop] if isinstance(piece, Stored) else piece
+def _frame_of(read: Callable[[Path], pl.DataFrame], piece: Piece | StoredPiece) -> pl.DataFrame:
+    return read(piece.path)[piece.start : piece.stop] if isinstance(piece, StoredPiece) else piece.frame
 
 
 def _recipe(job: Job) -> str:
@@ -124,12 +140,18 @@ def _recipe(job: Job) -> str:
     return digest([code_digest(), job.model, job.limit, job.split, job.probabilities])
 
 
-def _key(take: Entry, settings: Floats) -> str:
-    """All that a take's pieces follow from, beside the recipe. A file that cannot be stamped is never recognised."""
+def _keys(files: Sequence[Entry], settings: Floats) -> list[str]:
+    """For each file of one recording, all that its pieces follow from beside the recipe."""
+    recording = digest(part for entry in files for part in _identity(entry, settings))
+    return [f"{recording}-{number}" for number in range(len(files))]
+
+
+def _identity(entry: Entry, settings: Floats) -> list[object]:
+    """A file that cannot be stamped is never recognised."""
     try:
-        files = [(column, path.absolute(), path.stat()) for column, path in take.paths.items()]
+        files = [(column, path.absolute(), path.stat()) for column, path in entry.paths.items()]
     except (OSError, ValueError):
         files = []
-    stamps = [(column, path, own.st_size, own.st_mtime_ns, own.st_ctime_ns) for column, path, own in files]
-    edges = [(stretch.start_s, stretch.end_s) for stretch in take.stretches]
-    return digest([take.name, stamps or uuid.uuid4(), edges, settings[[stretch.row for stretch in take.stretches]]])
+    stamps = [(column, path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for column, path, stat in files]
+    edges = [(stretch.start_s, stretch.end_s) for stretch in entry.stretches]
+    return [entry.name, stamps or uuid.uuid4(), edges, settings[[stretch.row for stretch in entry.stretches]]]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -43,7 +43,7 @@ class Stream(ABC):
 
     @abstractmethod
     def finish(self) -> pl.DataFrame:
-        """The estimates that the end of the samples completes. More may be pushed after it, as after a gap."""
+        """The estimates that the end of the samples completes. What is pushed after it is another recording."""
 
     def dressed(self, tool: str | None = None) -> None:
         """The tool's next pass is its first since dressing. By default it is the latest tool."""
@@ -124,25 +124,23 @@ class SampleStream(Stream):
 
 
 class WindowStream(SampleStream):
-    def __init__(self, model: Model, index: Index, rate_hz: float | None, limit: float | None) -> None:
-        super().__init__(model, index, rate_hz)
-        self._estimator = Predictor(model, limit=limit)
+    def __init__(self, model: Model, values: Mapping[str, object], rate_hz: float | None, limit: float | None) -> None:
+        self._front = cast(Windows, model.front)
+        self.window_s, self.hop_s = self._front.window_s, self._front.hop_s
+        super().__init__(model, model.context.given_alone(values), rate_hz)
+        self._predictor = Predictor(model, limit=limit)
         self._nothing = self.finish()
 
     def _end(self) -> pl.DataFrame:
-        return self._estimator.push(self._with_settings(self._cutter.finish()))
+        return self._predictor.push(self._with_settings(self._cutter.finish()))
 
     def _start(self) -> None:
         model = self.model
-        assert isinstance(model.front, Windows)
-        self.window_s, self.hop_s = (
-            count / model.front.signal.rate_hz for count in (model.front.size, model.front.hop)
-        )
-        self._cutter = WindowCutter(model.front, model.features, self.rate_hz, raw=model.reads_windows)
+        self._cutter = WindowCutter(self._front, model.features, self.rate_hz, raw=model.reads_windows)
 
     def _take(self, values: Floats, times: Floats) -> pl.DataFrame:
         rows = self._cutter.push(values, times)
-        return self._estimator.push(self._with_settings(rows)) if len(rows) else self._nothing.clone()
+        return self._predictor.push(self._with_settings(rows)) if len(rows) else self._nothing.clone()
 
 
 def names_in(samples: Any) -> list[str] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -28,41 +28,37 @@ class RowStream(Stream):
 
     def __init__(self, model: Model, values: Mapping[str, object], limit: float | None) -> None:
         super().__init__(model)
-        context = model.context
-        given = context.given(Index(OWNER, Path(), pl.DataFrame({"file": [""]})), values)
-        self._first = given.table.drop("file")
-        self._order = context.order_of(given)[0] if context.order in given.table.columns else np.nan
-        self._is_dressed = "dressed" in given.table.columns and bool(given.flags("dressed")[0])
-        self.lives = Lives(model, limit, follows=context.has_lives)
+        first = model.context.given_alone(values)
+        self._first = first.table.drop("file")
+        self.lives = Lives(model, first, limit, follows=model.context.has_lives)
 
     def push(self, samples: Any, times: Any = None) -> pl.DataFrame:
         """An estimate for each row of an array [rows, channels], a frame or a dict. Rows take no `times`."""
         model, context = self.model, self.model.context
-        assert isinstance(model.front, FeatureTable)
         if times is not None:
             raise GrindsenseError("this model was trained on a feature table, so its rows take no times.")
         index = self._index(samples)
         count, columns = len(index.table), index.table.columns
         if not count:
             return self.finish()
-        rows = context.with_settings(model.front.describe(index, model.features), index, np.arange(count))
+        rows = context.with_settings(
+            cast(FeatureTable, model.front).describe(index, model.features), index, np.arange(count)
+        )
 
         def has(name: str | None) -> bool:
             return name is not None and find_column(name, columns) is not None
 
         order = np.array(context.order_of(index)) if has(context.order) else np.full(count, np.nan)
         dressed = index.flags("dressed") if has("dressed") else np.zeros(count, bool)
-        if self.lives.is_new:
-            order[0] = order[0] if np.isnan(self._order) else self._order
-            dressed[0] |= self._is_dressed
-        self._order, self._is_dressed = np.nan, False
         tools = index.labels(str(context.group)) if context.has_lives and has(context.group) else [None] * count
         starts_fresh = context.has_lives and not has("dressed") and "dressed" not in self._first.columns
         frames = []
         for tool, run in groupby(range(count), tools.__getitem__):
-            own = np.array(list(run))
+            places = np.array(list(run))
             frames.append(
-                self.lives.judge(rows[own], order[own], dressed[own], tool=tool or "", starts_fresh=starts_fresh)
+                self.lives.estimate(
+                    rows[places], order[places], dressed[places], tool=tool or "", starts_fresh=starts_fresh
+                )
             )
         return pl.concat(frames)
 

@@ -34,9 +34,15 @@ def timeline(estimates: Any) -> pl.DataFrame:
 
 
 def time_spent(stretches: Any) -> pl.DataFrame:
-    """The seconds and the share of each class in each file of a timeline."""
+    """The seconds and the share of each class in each file of a timeline. Its gaps count as "no estimate"."""
     given = _having(stretches, "seconds", "what `timeline` gives")
-    totals = given.group_by("file", "estimate", maintain_order=True).agg(pl.sum("seconds").round(9))
+    gap_s = (pl.col("start_s") - pl.col("end_s").shift()).over("file").round(6)
+    gaps = given.select("file", estimate=pl.lit("no estimate"), seconds=gap_s).filter(pl.col("seconds") > 0)
+    totals = (
+        pl.concat([given.select(gaps.columns), gaps], how="vertical_relaxed")
+        .group_by("file", "estimate", maintain_order=True)
+        .agg(pl.sum("seconds").round(9))
+    )
     return totals.with_columns(share=pl.col("seconds") / pl.sum("seconds").over("file"))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.model.context import AGE_COLUMN, sequences
+from grindsense.model.context import AGE_COLUMN
 from grindsense.model.countdown import VERDICTS, is_rising
+from grindsense.model.life import sequences
 from grindsense.readers.naming import split_unit
 from grindsense.report.blocks import (
     MOST_TILES,

@@ -11,15 +11,17 @@ _FORESTS = (
     ExtraTrees(view="level history", features=0.6, trees=50, leaf=2),
     ExtraTrees(view="tared", trees=50, leaf=3),
 )
+_WITHOUT_PAST = ExtraTrees(view="window", features=0.3, trees=30, leaf=5)
+"""It answers while a recording's past is unknown."""
 
 _AUTO = Preset(
     shaft_speed=True,
     copies=4,
     enough_rows=16_000,
-    learners=(*_FORESTS, Ridge(view="history")),
+    learners=(*_FORESTS, Ridge(view="history"), _WITHOUT_PAST),
     trains_on_idle=True,
     # Boosting earns its time only where forests have to be small.
-    budget_learners=(*_FORESTS, Boosting(view="history"), Ridge(view="history")),
+    budget_learners=(*_FORESTS, Boosting(view="history"), Ridge(view="history"), _WITHOUT_PAST),
 )
 
 _PAPER = Preset(

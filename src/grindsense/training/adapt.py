@@ -12,7 +12,7 @@ from grindsense.embedded.footprint import check_budget
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
-from grindsense.model.model import Familiar, Files, Model, ReplaySample
+from grindsense.model.model import Files, Model, ReplaySample
 from grindsense.monitor.monitor import Monitor
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
@@ -27,8 +27,9 @@ from grindsense.training.evaluate.run_scores import overview
 from grindsense.training.excerpt import ready_for_export
 from grindsense.training.fit.choice import Choice
 from grindsense.training.fit.folds import halves
-from grindsense.training.fit.models import Fit, familiar_range
+from grindsense.training.fit.models import Fit
 from grindsense.training.fit.problems import problems_of
+from grindsense.training.fit.status_checks import widened_checks
 from grindsense.training.memory import memory_of, merged
 from grindsense.training.result import Result
 
@@ -46,7 +47,7 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     )
     preset = replace(task_of(study).preset(study), copies=_COPIES, turn_deg=0)
     examples = _new_examples(model, study, preset, index)
-    problems = _on_columns(problems_of(examples, preset), model.memory.columns)
+    problems = _on_columns(problems_of(examples, preset, model.memory.columns), model.memory.columns)
     heads = []
     evidence: dict[str, Adaptation] = {}
     for problem, head in zip(problems, model.all_heads, strict=True):
@@ -57,12 +58,8 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
             evidence.setdefault(problem.target, found)
     router = heads.pop(0) if model.router else None
     sample = memory_of(examples, problems, with_windows=model.memory.windows is not None)
-    adapted_model = model.but(
-        heads=heads,
-        router=router,
-        familiar=_widened(model.familiar, examples, problems[0].rows),
-        memory=merged(model.memory, sample),
-    )
+    adapted_model = model.but(heads=heads, router=router, memory=merged(model.memory, sample))
+    adapted_model = widened_checks(model, adapted_model, examples, problems[0].rows)
     check_budget(adapted_model, "Train with --budget on all the recordings.")
     adapted_model = ready_for_export(adapted_model, examples)
     choices = tuple(Choice(head, (), {}) for head in adapted_model.all_heads)
@@ -109,8 +106,7 @@ def _with_memory(problem: Problem, memory: ReplaySample, model: Model) -> Proble
     count, windows = len(memory.y), problem.rows.windows
     if windows is not None:
         windows = np.zeros((count, *windows.shape[1:]), np.float32) if memory.windows is None else memory.windows
-    old = FeatureRows.of(memory.columns, memory.x + memory.centre, np.zeros(count), np.zeros(count))
-    old = replace(old, names=problem.rows.names, x=old.columns(problem.rows.names), known=memory.known, windows=windows)
+    old = replace(memory.rows, names=problem.rows.names, x=memory.rows.columns(problem.rows.names), windows=windows)
     y: Floats
     if model.router and problem.classes:
         y = memory.per.astype(float)
@@ -127,8 +123,3 @@ def _with_memory(problem: Problem, memory: ReplaySample, model: Model) -> Proble
         idle=np.r_[problem.idle, no],
         group=np.r_[problem.group, np.full(count, -1)],
     )
-
-
-def _widened(familiar: Familiar, examples: Examples, viewed: FeatureRows) -> Familiar:
-    new = familiar_range(examples, viewed, np.flatnonzero(~examples.rows.bad), list(familiar.columns))
-    return familiar.but(low=np.fmin(familiar.low, new.low), high=np.fmax(familiar.high, new.high))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
-from grindsense.frontends.rows import NOTHING
 from grindsense.learners.convolutions import RandomKernels
 from grindsense.learners.networks import fine_tuned
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import Offset
 from grindsense.learners.smooth import Svm
 from grindsense.learners.trees import ExtraTrees
+from grindsense.learners.views import needs_of
 from grindsense.model.head import Head, Member
 from grindsense.parallel.threads import each
 from grindsense.runtime.net import Net
@@ -22,7 +22,7 @@ from grindsense.training.evaluate.metrics import (
     Adaptation,
 )
 from grindsense.training.fit.blend import LOSSES
-from grindsense.training.fit.budget import replacement
+from grindsense.training.fit.budget import fallback_members, replacement
 from grindsense.training.fit.calibrate import covering
 from grindsense.training.fit.choice import error_of
 
@@ -80,7 +80,9 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
     added = [(fitter(new), weight) for fitter, weight in zip(plan.fitters, mix[1:], strict=True) if weight]
     if plan.sharpens:
         added = [(own, weight * _as_sharp(old[new], own.predict(problem.rows[new]))) for own, weight in added]
-    head = _recalibrated(_extended(head, number, mix[0], added), number, scores[judged, 0], problem.y[judged])
+    head = _recalibrated(
+        _extended(problem, head, number, mix[0], added), number if mix[0] else 0, scores[judged, 0], problem.y[judged]
+    )
     return head, Adaptation(before, _loss(problem, scores, judged).error, changed=True)
 
 
@@ -148,13 +150,19 @@ def _as_sharp(old: Floats, scores: Floats) -> float:
     return float(old.std(axis=1).mean() / max(scores.std(axis=1).mean(), 1e-9))
 
 
-def _extended(head: Head, number: int, kept: float, added: list[tuple[Member, float]]) -> Head:
+def _extended(problem: Problem, head: Head, number: int, kept: float, added: list[tuple[Member, float]]) -> Head:
+    """The added members read no past, so every blend takes them. With nothing `kept`, they replace the old ones."""
     members, weights = [member for member, _ in added], [weight for _, weight in added]
-    if not kept:
-        return head.but(members=members, blends=(head.blends[number].but(weights=weights, needs=NOTHING),))
-    blends = [own.but(weights=(*own.weights, *[0.0] * len(added))) for own in head.blends]
-    blends[number] = blends[number].but(weights=(*(kept * own for own in head.blends[number].weights), *weights))
-    return head.but(members=(*head.members, *members), blends=blends)
+    if kept:
+        blends = [blend.but(weights=(*np.multiply(kept, blend.weights), *weights)) for blend in head.blends]
+        return head.but(members=(*head.members, *members), blends=blends)
+    spared = fallback_members(problem, head)
+    needs = needs_of([name for member in members for name in member.columns], problem.context)
+    blends = [head.blends[number].but(weights=(*weights, *[0] * len(spared)), needs=needs)]
+    if spared:
+        last = head.blends[-1]
+        blends.append(last.but(weights=(*[0] * len(members), *(last.weights[at] for at in spared))))
+    return head.but(members=(*members, *(head.members[at] for at in spared)), blends=blends)
 
 
 def _recalibrated(head: Head, number: int, estimates: Floats, truth: Floats) -> Head:

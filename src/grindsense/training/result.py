@@ -49,12 +49,11 @@ class Result:
     def predictions(self) -> pl.DataFrame:
         """The held-out estimates in index order, with `predict`'s columns and `truth`."""
         if self.held_out is None:
-            return pl.DataFrame(schema=["file", "start_s", "end_s", "target", "estimate", "status", "truth"])
+            return pl.DataFrame(schema=["file", "start_s", "end_s", "target", "estimate", "status", "truth", "reason"])
         place = self.examples.sequence[self.held_out["row"].to_numpy()]
         private = ["row", "group", "scored", "baseline", *(f"p_{name}" for name in self.examples.classes)]
-        return self.held_out.sort(pl.Series(place), maintain_order=True).select(
-            name for name in self.held_out.columns if name not in private
-        )
+        public = [name for name in self.held_out.columns if name not in (*private, "reason")]
+        return self.held_out.sort(pl.Series(place), maintain_order=True).select(*public, "reason")
 
     @property
     def verdict(self) -> list[str]:

@@ -9,6 +9,12 @@ extern "C" {
 #endif
 
 enum { GRINDSENSE_OK, GRINDSENSE_IDLE, GRINDSENSE_UNFAMILIAR, GRINDSENSE_BAD_DATA };
+/* Why a result is not OK. The second line has the causes of UNFAMILIAR, and the third those of BAD_DATA. */
+enum {
+    GRINDSENSE_NO_CAUSE, GRINDSENSE_NO_WORK,
+    GRINDSENSE_TOO_HIGH, GRINDSENSE_TOO_LOW, GRINDSENSE_TOO_LOUD, GRINDSENSE_TOO_QUIET, GRINDSENSE_NOVEL, GRINDSENSE_SHORT_PAST,
+    GRINDSENSE_LOST, GRINDSENSE_MISSING, GRINDSENSE_CORRUPT, GRINDSENSE_STUCK, GRINDSENSE_COLLAPSED, GRINDSENSE_TOO_SHORT
+};
 enum { GRINDSENSE_FINE, GRINDSENSE_DRESS_SOON, GRINDSENSE_DRESS_NOW };
 
 /* What does not apply, or is not known, is NAN or -1. Intervals hold 90%. */
@@ -23,13 +29,15 @@ typedef struct {
     int label; /* A place in grindsense_classes: the estimate itself, or the class that chose the numbers' model. */
     double confidence;
     grindsense_number targets[GRINDSENSE_TARGETS];
+    int cause;
+    int input; /* For bad data, the place in grindsense_inputs of the one that is at fault. */
 } grindsense_result;
 
 /* Names in UTF-8, in the order of the arrays that they describe. Each list ends with a null pointer. */
 extern const char *const grindsense_inputs[], *const grindsense_settings[];
 extern const char *const grindsense_targets[], *const grindsense_classes[];
 
-/* Call this first, and after a gap in the samples. `settings` has GRINDSENSE_SETTINGS values, or is null if none. */
+/* Call this first, and for each new recording. `settings` has GRINDSENSE_SETTINGS values, or is null if none. */
 void grindsense_reset(grindsense_state *state, const double *settings);
 
 /* New settings from now on. A setting with named levels has a value for each: 1 for the one in use, else 0. */
@@ -38,10 +46,13 @@ void grindsense_set(grindsense_state *state, const double *settings);
 #if GRINDSENSE_WINDOWS
 /* One sample of every input, at GRINDSENSE_RATE_HZ, with NAN for a missing one. Gives 1 when it fills `result`. */
 int grindsense_push(grindsense_state *state, const double *sample, grindsense_result *result);
+
+/* So many samples were lost. Gives 1 if windows ended among them, and then `result` has the last. */
+int grindsense_gap(grindsense_state *state, uint32_t lost, grindsense_result *result);
 #endif
 
 #if GRINDSENSE_PASSES
-/* A source is a logger with its own rate. A sample of it holds its own inputs alone. */
+/* A source is a logger with its own rate. A sample of it holds its own inputs alone, NAN if it was lost. */
 void grindsense_start_pass(grindsense_state *state);
 void grindsense_push(grindsense_state *state, int source, const double *sample);
 void grindsense_end_pass(grindsense_state *state, grindsense_result *result);

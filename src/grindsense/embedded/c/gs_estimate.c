@@ -87,18 +87,18 @@ static double tracked(const gs_blend *blend, double estimate, double curve, int 
 }
 #endif
 
-static void measure(grindsense_state *s, int number, grindsense_result *result) {
+static void measure(grindsense_state *s, int number, int is_outside, grindsense_result *result) {
     const gs_head *head = &gs_heads[number];
     const gs_blend *blend = head->blends;
     grindsense_number *out = &result->targets[head->target];
-    while (s->known < blend->needs)
-        if (++blend == head->blends + head->blend_count) return;
+    while (s->known < blend->needs && blend + 1 < head->blends + head->blend_count) blend++;
     blend_scores(s, head, blend);
     out->estimate = s->scores[0];
 #if GS_CURVE
-    int is_unfamiliar = result->status == GRINDSENSE_UNFAMILIAR;
     if (blend->tracks)
-        out->estimate = tracked(blend, out->estimate, *gs_predict(s, head->curve), is_unfamiliar, &s->tracks[number]);
+        out->estimate = tracked(blend, out->estimate, *gs_predict(s, head->curve), is_outside, &s->tracks[number]);
+#else
+    (void)is_outside;
 #endif
     double half = half_width(blend, out->estimate);
 #if GS_SPREAD
@@ -112,32 +112,45 @@ static void measure(grindsense_state *s, int number, grindsense_result *result) 
 }
 #endif
 
-void gs_estimate(grindsense_state *s, int is_bad, grindsense_result *result) {
+void gs_estimate(grindsense_state *s, gs_fault fault, grindsense_result *result) {
     if (!s->rows || GS_ALONE) forget(s);
+#if GS_PAST
+    if (gs_follow(s, fault.cause != 0)) forget(s);
+#endif
+#if GS_CLASSES
+    if (s->missed >= GS_SMOOTH) s->voters = 0;
+#endif
+    s->missed = 0;
 #if GRINDSENSE_LIVES
     s->x[GS_VALUES - 2] = s->first_age + s->rows * GS_AGE_STEP;
     s->x[GS_VALUES - 1] = GS_AGE_STEP;
 #endif
     s->rows += s->rows < UINT32_MAX;
     result->status = GRINDSENSE_BAD_DATA;
+    result->cause = fault.cause;
+    result->input = fault.input;
     result->label = -1;
     result->confidence = NAN;
     for (int i = 0; i < GRINDSENSE_TARGETS; i++)
         result->targets[i] = (grindsense_number){NAN, NAN, NAN, NAN, NAN, NAN, -1};
-    if (is_bad) return;
+    if (fault.cause) return;
 
     gs_views(s);
-    int is_idle = gs_idle && *gs_predict(s, gs_idle) > 0.5, outside = 0;
-    for (int i = 0; i < GS_FAMILIAR; i++) {
-        double value = s->columns[gs_familiar[i].column];
-        outside += value < gs_familiar[i].low || value > gs_familiar[i].high;
-    }
-    result->status = outside > GS_TOLERATED ? GRINDSENSE_UNFAMILIAR : is_idle ? GRINDSENSE_IDLE : GRINDSENSE_OK;
+    int is_idle = gs_idle && *gs_predict(s, gs_idle) > 0.5, outside = gs_out_of_range(s), cause = outside;
+#if GS_LEAST_KNOWN
+    if (!cause && s->known < GS_LEAST_KNOWN) cause = GRINDSENSE_SHORT_PAST;
+#endif
+    if (!cause && is_idle) cause = GRINDSENSE_NO_WORK;
+#if GS_NOVELTY
+    if (!cause && gs_is_novel(s)) cause = GRINDSENSE_NOVEL;
+#endif
+    result->cause = cause;
+    result->status = cause > GRINDSENSE_NO_WORK ? GRINDSENSE_UNFAMILIAR : cause ? GRINDSENSE_IDLE : GRINDSENSE_OK;
 #if GS_CLASSES
     classify(s, is_idle, result);
 #endif
 #if GS_NUMBERS
     for (int i = 0; i < GS_HEADS; i++)
-        if (gs_heads[i].when < 0 || gs_heads[i].when == result->label) measure(s, i, result);
+        if (gs_heads[i].when < 0 || gs_heads[i].when == result->label) measure(s, i, outside, result);
 #endif
 }

@@ -1,9 +1,23 @@
 /* The three ways in: windows of samples, passes of samples, and rows of a feature table. */
 #include "gs_model.h"
 
+#if !GRINDSENSE_ROWS
+/* The commonest of the faults that were counted among `samples`, if they are too many. */
+static gs_fault fault_among(const grindsense_state *s, const uint32_t *counts, double samples) {
+    uint32_t total = 0;
+    int most = 0;
+    for (int i = 0; i < GS_SAMPLE_CAUSES; i++) {
+        total += counts[i];
+        if (counts[i] > counts[most]) most = i;
+    }
+    if (total / samples > GS_MOST_MENDED) return (gs_fault){GRINDSENSE_LOST + most, s->faulty_input[most]};
+    return (gs_fault){0, -1};
+}
+#endif
+
 #if GRINDSENSE_WINDOWS
 int grindsense_push(grindsense_state *s, const double *sample, grindsense_result *result) {
-    s->mended[s->next] = (uint8_t)gs_condition(s, gs_sources, sample);
+    s->causes[s->next] = (uint8_t)gs_condition(s, gs_sources, sample);
     for (int channel = 0; channel < GS_CHANNELS; channel++) {
         if (GS_SINGLE && !s->started) s->origins[channel] = s->now[channel];
         s->ring[channel][s->next] = (gs_real)(s->now[channel] - s->origins[channel]);
@@ -14,13 +28,30 @@ int grindsense_push(grindsense_state *s, const double *sample, grindsense_result
     if (--s->due) return 0;
     s->due = GS_HOP;
 
-    int32_t mended = 0;
-    for (int32_t i = 0; i < GS_SIZE; i++) mended += s->mended[i];
-    int is_bad = (double)mended / GS_SIZE > GS_MOST_MENDED;
+    uint32_t counts[GS_SAMPLE_CAUSES] = {0};
+    for (int32_t i = 0; i < GS_SIZE; i++)
+        if (s->causes[i]) counts[s->causes[i] - GRINDSENSE_LOST]++;
+    gs_fault fault = fault_among(s, counts, GS_SIZE);
     gs_describe(s);
-    for (int i = 0; i < GS_FEATURES; i++) is_bad |= !isfinite(s->x[i]);
-    gs_estimate(s, is_bad, result);
+    for (int i = 0; i < GS_FEATURES; i++)
+        if (!fault.cause && !isfinite(s->x[i])) fault.cause = GRINDSENSE_CORRUPT;
+    gs_estimate(s, fault, result);
     return 1;
+}
+
+/* A short gap is bridged with missing samples. After a longer one, the next window starts with the next sample. */
+int grindsense_gap(grindsense_state *s, uint32_t lost, grindsense_result *result) {
+    double missing[GRINDSENSE_INPUTS];
+    int ended = 0;
+    if (lost > GS_LONGEST_BRIDGE) {
+        uint32_t windows = (lost - 1) / GS_HOP + 1;
+        s->missed += windows < GS_LONGEST_VIEW ? windows : GS_LONGEST_VIEW;
+        s->started = 0;
+        return 0;
+    }
+    for (int i = 0; i < GRINDSENSE_INPUTS; i++) missing[i] = NAN;
+    while (lost--) ended |= grindsense_push(s, missing, result);
+    return ended;
 }
 #endif
 
@@ -30,7 +61,8 @@ int grindsense_push(grindsense_state *s, const double *sample, grindsense_result
 void grindsense_start_pass(grindsense_state *s) {
     memset(s->pass, 0, sizeof s->pass);
     memset(s->samples, 0, sizeof s->samples);
-    for (int i = 0; i < GS_CHANNELS; i++) s->sound[i] = gs_channels[i].typical;
+    memset(s->faults, 0, sizeof s->faults);
+    for (int i = 0; i < GS_CHANNELS; i++) s->sound[i] = gs_channels[i].typical, s->repeats[i] = 0;
 }
 
 static void close_block(gs_sums *sums, uint32_t first) {
@@ -45,15 +77,12 @@ void grindsense_push(grindsense_state *s, int number, const double *sample) {
     if (number < 0 || number >= GRINDSENSE_SOURCES) return;
     const gs_source *source = &gs_sources[number];
     uint32_t count = s->samples[number]++, place = count % BLOCK;
-    int mended = gs_condition(s, source, sample);
+    int cause = gs_condition(s, source, sample);
+    if (cause) s->faults[number][cause - GRINDSENSE_LOST]++;
     for (int i = 0; i < source->channels; i++) {
         int at = source->first + i;
         gs_sums *sums = &s->pass[at];
         uint32_t below = s->now[at] < 0;
-        if (mended && i < source->sensors) {
-            sums->missing += isnan(sample[i]) != 0;
-            sums->corrupt += sample[i] < gs_channels[at].low || sample[i] > gs_channels[at].high;
-        }
         if (!count) sums->origin = s->now[at], sums->below = below;
         gs_real value = (gs_real)(s->now[at] - sums->origin);
         sums->block_total += value;
@@ -70,12 +99,15 @@ void grindsense_push(grindsense_state *s, int number, const double *sample) {
 }
 
 void grindsense_end_pass(grindsense_state *s, grindsense_result *result) {
-    int is_bad = 0;
-    for (int number = 0; number < GRINDSENSE_SOURCES; number++) {
+    gs_fault fault = {0, -1};
+    for (int number = 0; number < GRINDSENSE_SOURCES && !fault.cause; number++) {
         const gs_source *source = &gs_sources[number];
         double n = s->samples[number], table[GS_BAND];
-        is_bad |= n < GS_FEWEST_SAMPLES;
-        for (int at = source->first; at < source->first + source->channels && !is_bad; at++) {
+        int corrupt = GRINDSENSE_CORRUPT - GRINDSENSE_LOST;
+        if (n < GS_FEWEST_SAMPLES) fault.cause = GRINDSENSE_TOO_SHORT;
+        else if (s->faults[number][corrupt] / n > GS_MOST_CORRUPT) fault = (gs_fault){GRINDSENSE_CORRUPT, s->faulty_input[corrupt]};
+        else fault = fault_among(s, s->faults[number], n);
+        for (int at = source->first; at < source->first + source->channels && !fault.cause; at++) {
             gs_sums *sums = &s->pass[at];
             close_block(sums, s->samples[number] / BLOCK * BLOCK);
             double shift = sums->total / n, squares = gs_larger(sums->squares - sums->total * shift, 0);
@@ -83,26 +115,32 @@ void grindsense_end_pass(grindsense_state *s, grindsense_result *result) {
             table[GS_SLOPE] = (sums->moment - sums->total * (n - 1) / 2) * source->rate_hz / (n * (n * n - 1) / 12);
             table[GS_MEAN_ABS_DIFF] = sums->steps / (n - 1);
             table[GS_ZERO_CROSSING_RATE] = sums->crossings / (n - 1);
-            is_bad = sums->corrupt / n > GS_MOST_CORRUPT || sums->missing / n > GS_MOST_MENDED ||
-                     table[GS_PEAK_TO_PEAK] < gs_channels[at].least_spread;
+            if (table[GS_PEAK_TO_PEAK] < gs_channels[at].least_spread)
+                fault = (gs_fault){GRINDSENSE_COLLAPSED, source->first_input + at - source->first};
             for (int i = 0; i < GS_FEATURES; i++)
                 if (gs_features[i].channel == at) s->x[i] = table[gs_features[i].stat];
         }
     }
-    gs_estimate(s, is_bad, result);
+    gs_estimate(s, fault, result);
     grindsense_start_pass(s);
 }
 #endif
 
 #if GRINDSENSE_ROWS
 void grindsense_row(grindsense_state *s, const double *row, grindsense_result *result) {
-    int corrupt = 0, missing = 0;
+    int corrupt = 0, missing = 0, input = -1;
+    double lacking = 0;
     for (int i = 0; i < GS_FEATURES; i++) {
         int is_corrupt = row[i] < gs_channels[i].low || row[i] > gs_channels[i].high;
         s->x[i] = is_corrupt ? NAN : row[i];
         corrupt += is_corrupt;
-        missing += isnan(s->x[i]) != 0;
+        if (!isnan(s->x[i])) continue;
+        if (!missing++ || gs_channels[i].reliance > gs_channels[input].reliance) input = i;
+        lacking += gs_channels[i].reliance;
     }
-    gs_estimate(s, 10 * corrupt > GS_FEATURES || 2 * missing > GS_FEATURES, result);
+    gs_fault fault = {0, -1};
+    if (10 * corrupt > GS_FEATURES) fault = (gs_fault){GRINDSENSE_CORRUPT, input};
+    else if (2 * missing > GS_FEATURES || lacking > 1) fault = (gs_fault){GRINDSENSE_MISSING, input};
+    gs_estimate(s, fault, result);
 }
 #endif

@@ -13,7 +13,7 @@
 #define GS(function) function
 #endif
 
-enum { GS_NOTHING_KNOWN, GS_AGE_KNOWN, GS_LIFE_KNOWN };
+enum { GS_NOTHING_KNOWN, GS_AGE_KNOWN, GS_LIFE_KNOWN, GS_RECENT_KNOWN = GS_AGE_KNOWN, GS_START_KNOWN };
 enum { GS_SENSOR, GS_SUM_OF, GS_MAGNITUDE_OF, GS_SHAFT_SPEED_OF };
 
 /* Families that are computed together stand together. */
@@ -36,13 +36,22 @@ enum {
 };
 enum { GS_SQUARED_EXPONENTIAL, GS_EXPONENTIAL, GS_MATERN32, GS_MATERN52, GS_RATIONAL_QUADRATIC, GS_POLYNOMIAL };
 
-typedef struct { double low, high, typical, least_spread; const uint16_t *of; uint16_t count, kind; } gs_channel;
-typedef struct { double rate_hz; uint16_t first, sensors, channels; } gs_source;
+#if GRINDSENSE_ROWS
+typedef struct { double low, high, reliance; } gs_channel;
+#else
+typedef struct {
+    double low, high, typical, least_spread, rests_low, rests_high;
+    uint32_t stuck_after;
+    const uint16_t *of;
+    uint16_t count, kind;
+} gs_channel;
+#endif
+typedef struct { double rate_hz; uint16_t first, first_input, sensors, channels; } gs_source;
 /* A band has the bins from a up to b, a wavelet has a taps and the level b, and a correlation is with channel a. */
 typedef struct { uint16_t channel, stat; uint32_t a, b; } gs_feature;
 typedef struct { uint16_t value, depth; uint32_t start; } gs_kept;
 typedef struct { uint16_t value, kept; uint8_t view, length; } gs_column;
-typedef struct { double low, high; uint16_t column; } gs_bound;
+typedef struct { double low, high; uint16_t place, is_spread; } gs_bound;
 typedef struct { double centre, scale, low, high, knee; } gs_scale;
 
 /* A packed threshold is the upper half of a float, and a packed leaf or centre is a multiple of a step. */
@@ -106,12 +115,21 @@ typedef struct {
     int16_t member_count, blend_count, target, when;
 } gs_head;
 
+typedef struct {
+    gs_member reads;
+    const gs_real *mixing;
+    const int8_t *centres;
+    gs_real step, most;
+    uint16_t count, neighbours, by_direction;
+} gs_novelty;
+
 extern const gs_channel gs_channels[];
 extern const gs_source gs_sources[];
 extern const gs_feature gs_features[];
 extern const gs_kept gs_kepts[];
 extern const gs_column gs_columns[];
-extern const gs_bound gs_familiar[];
+extern const gs_bound gs_familiar[], gs_start[]; /* The first are on columns, and the second on values. */
+extern const gs_novelty gs_novelties[];
 extern const gs_real gs_circle[], gs_shaft_circle[]; /* Cosines and sines, in turns, of a window and a frame. */
 extern const gs_head gs_heads[], gs_classifier;
 extern const gs_member *const gs_idle;
@@ -134,7 +152,10 @@ void gs_add_kernel(grindsense_state *s, const gs_member *member);
 void gs_add_curve(grindsense_state *s, const gs_member *member);
 double gs_spread(grindsense_state *s, const gs_member *member);
 void gs_life(grindsense_state *s, const gs_head *head, double half_width, grindsense_number *number);
-void gs_estimate(grindsense_state *s, int is_bad, grindsense_result *result);
+int gs_out_of_range(const grindsense_state *s);
+int gs_follow(grindsense_state *s, int is_bad);
+int gs_is_novel(grindsense_state *s);
+void gs_estimate(grindsense_state *s, gs_fault fault, grindsense_result *result);
 
 double gs_ratio(double a, double b); /* 0 where b is 0. */
 double gs_larger(double a, double b); /* These two give NAN if a is NAN. */

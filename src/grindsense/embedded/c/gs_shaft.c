@@ -84,7 +84,7 @@ static gs_real frame_hz(grindsense_state *s, int axes) {
 }
 
 double gs_shaft_rpm(grindsense_state *s, const gs_channel *channel) {
-    if (!s->started) s->frame_due = GS_SHAFT;
+    if (!s->started) s->frame_due = GS_SHAFT, s->line_count = 0, s->shaft_hz = 0;
     for (int axis = 0; axis < channel->count; axis++)
         s->frames[axis][s->frame_next] = (gs_real)s->now[channel->of[axis]];
     s->frame_next = (s->frame_next + 1) % GS_SHAFT;

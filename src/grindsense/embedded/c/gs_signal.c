@@ -58,21 +58,33 @@ static double derived(grindsense_state *s, const gs_channel *channel) {
     return channel->kind == GS_SUM_OF ? total : GS(sqrt)((gs_real)total);
 }
 
-/* Fills the source's part of s->now. A missing or corrupt value becomes the last sound one, and then this gives 1. */
+/* Fills the source's part of s->now, with the last sound value for a missing or corrupt one. Gives the cause of the
+ * first faulty sensor, or 0. */
 int gs_condition(grindsense_state *s, const gs_source *source, const double *sample) {
-    int mended = 0;
+    int first_cause = 0, first_input = 0, missing = 0;
     for (int i = 0; i < source->channels; i++) {
-        int at = source->first + i;
+        int at = source->first + i, cause = 0;
         const gs_channel *channel = &gs_channels[at];
         if (i >= source->sensors) {
             s->now[at] = derived(s, channel);
             continue;
         }
-        if (sample[i] >= channel->low && sample[i] <= channel->high) s->sound[at] = sample[i];
-        else mended = 1;
+        double value = sample[i];
+        if (value >= channel->low && value <= channel->high) {
+            s->repeats[at] = value == s->sound[at] ? s->repeats[at] + (s->repeats[at] < UINT32_MAX) : 1;
+            s->sound[at] = value;
+            int rests = value >= channel->rests_low && value <= channel->rests_high;
+            if (s->repeats[at] > channel->stuck_after && !rests) cause = GRINDSENSE_STUCK;
+        } else {
+            cause = isnan(value) ? GRINDSENSE_MISSING : GRINDSENSE_CORRUPT;
+            missing += cause == GRINDSENSE_MISSING;
+        }
+        if (cause && !first_cause) first_cause = cause, first_input = source->first_input + i;
         s->now[at] = filtered(s, at);
     }
-    return mended;
+    if (missing == source->sensors) first_cause = GRINDSENSE_LOST, first_input = -1;
+    if (first_cause) s->faulty_input[first_cause - GRINDSENSE_LOST] = first_input;
+    return first_cause;
 }
 
 #endif

@@ -25,8 +25,16 @@ typedef struct {
 typedef struct {
     double origin, total, squares, moment, steps;
     gs_real block_total, block_squares, block_moment, block_steps, low, high, last;
-    uint32_t crossings, missing, corrupt, below;
+    uint32_t crossings, below;
 } gs_sums;
+
+/* A cause, and the place of the input that it lies in, or -1. */
+typedef struct {
+    int cause, input;
+} gs_fault;
+
+/* The causes that a sample can have, from GRINDSENSE_LOST on. */
+#define GS_SAMPLE_CAUSES 4
 
 typedef struct {
     double x[GS_ROOM(GS_VALUES)]; /* Features, settings, and the tool's age and age per pass. */
@@ -37,7 +45,11 @@ typedef struct {
     gs_real sums[GS_OUTPUTS];
     double tracks[GS_HEADS];
     double first_age, limit;
-    uint32_t rows, known;
+    uint32_t rows, known, missed;
+#if GS_PAST
+    int32_t start_windows; /* The windows of a start that were seen, or -1 without one. */
+    uint32_t calm, missing, unsettled;
+#endif
 #if GS_HISTORY
     gs_past pasts[GS_HISTORY];
     double recent[GS_RECENT];
@@ -51,16 +63,18 @@ typedef struct {
 #endif
 #if !GRINDSENSE_ROWS
     double sound[GS_CHANNELS], now[GS_CHANNELS];
+    uint32_t repeats[GS_CHANNELS];
+    int faulty_input[GS_SAMPLE_CAUSES]; /* The latest with each cause. */
 #endif
 #if GRINDSENSE_PASSES
     gs_sums pass[GS_CHANNELS];
-    uint32_t samples[GRINDSENSE_SOURCES];
+    uint32_t samples[GRINDSENSE_SOURCES], faults[GRINDSENSE_SOURCES][GS_SAMPLE_CAUSES];
 #endif
 #if GRINDSENSE_WINDOWS
     double origins[GS_CHANNELS];
     gs_real ring[GS_CHANNELS][GS_SIZE], raw[GS_SIZE], centred[GS_SIZE], scratch[GS_SIZE + 16];
     uint32_t started, next, due;
-    uint8_t mended[GS_SIZE];
+    uint8_t causes[GS_SIZE];
 #endif
 #if GS_SPECTRUM
     gs_real power[GS_SIZE / 2 + 2];

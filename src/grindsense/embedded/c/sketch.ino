@@ -38,6 +38,10 @@ static void print_result() {
     static const char *const statuses[] = {"ok", "idle", "unfamiliar", "bad-data"};
     static const char *const verdicts[] = {", fine", ", dress soon", ", dress now"};
     Serial.print(statuses[result.status]);
+    if (result.input >= 0) {
+        Serial.print(" in ");
+        Serial.print(grindsense_inputs[result.input]);
+    }
     if (result.label >= 0) {
         Serial.print("; ");
         Serial.print(grindsense_classes[result.label]);

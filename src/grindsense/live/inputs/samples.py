@@ -17,8 +17,9 @@ from grindsense.core.recording import Reading
 from grindsense.live.inputs.parsing import SampleParser
 from grindsense.live.sources.feed import Block, Break, FinishedFile, log
 from grindsense.live.timing import Timing
-from grindsense.monitor.entries import Entry, Stretch
-from grindsense.monitor.estimates import Job, MemoryEntry, bad_frame, estimate_entries
+from grindsense.monitor.entries import Entry, MemoryEntry, Stretch
+from grindsense.monitor.estimates import Job, Piece
+from grindsense.monitor.runners import runner_of
 from grindsense.monitor.stream import SampleStream
 
 # A rate comes from at least this many stamps and seconds, and from all that a quick source sends in this time.
@@ -100,12 +101,12 @@ class SampleInput:
         entry = Entry(file.name, file.paths, (Stretch(0),))
         if file.recording:
             entry = MemoryEntry(entry.name, entry.paths, entry.stretches, file.recording)
-        [pieces] = estimate_entries(self._job, [entry])
+        [pieces] = runner_of(self._job).outcomes([entry])
         if isinstance(pieces, GrindsenseError):
             log.warning(f"note: {pieces}")
             # The tool made the pass even so, and is a pass older.
-            pieces = [(0, bad_frame(self._job, file.name, 0))]
-        for _, piece in pieces:
+            pieces = [Piece(0, runner_of(self._job).unusable(file.name, 0))]
+        for _, piece, _ in pieces:
             if len(piece):
                 yield piece["file"][0], self._stream.estimates_of(piece)
 

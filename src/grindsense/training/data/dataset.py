@@ -14,9 +14,9 @@ from grindsense.core.index import Index
 from grindsense.core.names import expand, find, find_column
 from grindsense.frontends.passes import Passes
 from grindsense.frontends.table import FeatureTable
-from grindsense.model.context import Clock, Context, Setting, dressed_rows, filled_labels, into_lives, sequences
+from grindsense.model.context import Clock, Context, Setting, dressed_rows, filled_labels
+from grindsense.model.life import along_lives, into_lives, sequences
 from grindsense.model.model import Files, FrontEnd
-from grindsense.monitor.batch import in_context
 from grindsense.readers.naming import split_unit
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
@@ -85,7 +85,7 @@ def gather(
     if y.shape[1] and not material.classes:
         described = _with_units(described)
     context = context or _context(study, index)
-    rows, sequence = in_context(context, described.rows, index, described.facts.origin, starts_fresh=True)
+    rows, sequence = along_lives(context, described.rows, index, described.facts.origin, starts_fresh=True)
     facts = described.facts[sequence]
     present = np.unique(facts.origin[facts.origin < own_rows])
     names = natural_order({groups[row] for row in present})

@@ -15,6 +15,7 @@ from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.recipe.derived import Derived, parse_derived
 from grindsense.recipe.study import Study
 from grindsense.training.data.notes import Note
+from grindsense.training.data.stillness import Stillness, stillness_of, with_stillness
 from grindsense.training.data.trials import Trial, usual_channels
 
 _PLAUSIBLE_RANGES = 50
@@ -140,7 +141,14 @@ def bounded(sensor: Sensor, trials: Sequence[Trial]) -> Sensor:
     low, high = float(lows[outer]), float(highs[-1 - outer])
     width = max(high - low, float(np.sort(marks[:, -1] - marks[:, 0])[(len(lows) - 1) // 2]), abs(low), abs(high))
     reach = _PLAUSIBLE_RANGES * width if high > low else LARGEST
-    return sensor.but(low=max(low - reach, -LARGEST), high=min(high + reach, LARGEST), typical=np.median(middles))
+    sensor = sensor.but(low=max(low - reach, -LARGEST), high=min(high + reach, LARGEST), typical=np.median(middles))
+    return with_stillness(sensor, [stillness(sensor, trial) for trial in trials], high - low)
+
+
+def stillness(sensor: Sensor, trial: Trial) -> Stillness:
+    channel = trial.recordings[sensor.file][sensor.called or sensor.name]
+    rate_hz = channel.rate_hz or sensor.rate_hz
+    return trial.summary(("stillness", sensor.name), partial(stillness_of, channel.values, rate_hz))
 
 
 def landmarks(sensor: Sensor, trials: Sequence[Trial]) -> Floats:

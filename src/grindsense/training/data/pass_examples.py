@@ -46,8 +46,8 @@ def _describe(
             row, cleaned = front.describe(files, features)
             subject = trial.name if len(passes) == 1 else f"pass {number} of {trial.name}"
             notes = []
-            if isinstance(cleaned, str):
-                notes = [Note("left out", "bad-data", subject, f"{cleaned}.")]
+            if row.bad[0]:
+                notes = [Note("left out", "bad-data", subject, f"{row.commonest_reason(front.channels)}.")]
             elif not all(one.phases.clear for one in cleaned):
                 notes = [
                     Note("finding", "phases", subject, "It has no clear entry or exit, so a fixed share stands in.")

@@ -10,24 +10,29 @@ from typing import TypeVar
 import numpy as np
 
 from grindsense.align.grid import Samples
+from grindsense.core.arrays import Floats
 from grindsense.core.digests import digest
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
 from grindsense.cut.passes import pass_levels
 from grindsense.cut.phases import load_channel
 from grindsense.features.catalogue import CHEAP_STATS, IN_NUMPY, WEAR_STATS
+from grindsense.frontends.causes import Fault
 from grindsense.frontends.conditioning import Signal
+from grindsense.frontends.mending import Guard
 from grindsense.frontends.passes import PHASES, WHOLE, Passes, PassFile, phase_feature, spread
-from grindsense.frontends.sensors import Guard, Sensor
+from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.monitor.entries import samples_of
 from grindsense.recipe.derived import Derived
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
+from grindsense.training.data.stillness import many_of
 from grindsense.training.data.trials import Trial
 
 T = TypeVar("T")
 _VOTERS = 15
 _COLLAPSED = 0.01
+_FEWEST_ALIKE = 3
 _UNLOADED_S = 0.5
 
 
@@ -36,7 +41,12 @@ def voters_among(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def pass_files(
-    study: Study, preset: Preset, sensors: Sequence[Sensor], derived: Sequence[Derived], voters: Sequence[Trial]
+    study: Study,
+    preset: Preset,
+    sensors: Sequence[Sensor],
+    derived: Sequence[Derived],
+    voters: Sequence[Trial],
+    trials: Sequence[Trial],
 ) -> tuple[PassFile, ...]:
     """What the study leaves open is settled by a vote of a few passes. No label has a say."""
     names = [*(sensor.name for sensor in sensors), *(own.name for own in derived)]
@@ -49,7 +59,8 @@ def pass_files(
         for recipe in derived:
             if set(recipe.of) <= set(signal.channels):
                 signal = signal.but(derived=(*signal.derived, recipe))
-        files.append(_pass_file(study, preset, signal, voters, loads, positions))
+        file = _pass_file(study, preset, signal, voters, loads, positions)
+        files.append(file.but(least_spread=_least_spread(signal.sensors, trials)))
     return tuple(files)
 
 
@@ -57,7 +68,7 @@ def pass_front(
     study: Study, preset: Preset, sensors: Sequence[Sensor], derived: Sequence[Derived], trials: Sequence[Trial]
 ) -> Passes:
     voters = voters_among(trials)
-    files = pass_files(study, preset, sensors, derived, voters)
+    files = pass_files(study, preset, sensors, derived, voters, trials)
     front = Passes(files=files, longest_s=np.inf)
     if mixed := [own.name for own in derived if own.name not in front.channels]:
         raise GrindsenseError(f'"{mixed[0]}" is derived from channels of different files. Use those of one file.')
@@ -74,6 +85,21 @@ def pass_front(
             f'"{files[0].load}" shows no idle level between passes. Name a channel that does with --phase-by.'
         )
     return front
+
+
+def _least_spread(sensors: Sequence[Sensor], trials: Sequence[Trial]) -> tuple[float, ...]:
+    """A channel has collapsed if it moves a hundredth as much as in most passes, unless it does so in many."""
+
+    def spreads_of(trial: Trial) -> list[Floats]:
+        whole = samples_of(trial.recordings, sensors)
+        passes = (stretch.of(whole, trial.name).values for stretch in trial.stretches)
+        return [spread(Guard(unbounded).push(values)[0]) for values in passes if values.size]
+
+    unbounded = [sensor.but(low=-LARGEST, high=LARGEST) for sensor in sensors]
+    key = "spreads", sensors[0].file
+    spreads = np.sort([found for trial in trials for found in trial.summary(key, partial(spreads_of, trial))], axis=0)
+    least = _COLLAPSED * spreads[(len(spreads) - 1) // 4]
+    return tuple(np.where((spreads < least).sum(axis=0) >= max(many_of(len(spreads)), _FEWEST_ALIKE), 0, least))
 
 
 def _mended(trial: Trial, sensors: Sequence[Sensor]) -> Samples:
@@ -101,7 +127,6 @@ def _pass_file(
         rows = [names.index(name) for name in choices]
         votes = Counter(polled("load", lambda one: load_channel(one.values[rows], one.rate_hz)))
         load = choices[votes.most_common(1)[0][0]]
-    spreads = np.sort(polled("spread", lambda one: spread(one.values)), axis=0)
     file = PassFile(
         signal=signal,
         load=load,
@@ -110,20 +135,20 @@ def _pass_file(
         min_speed=study.min_speed,
         forces=forces,
         low_pass_hz=preset.low_pass_hz,
-        least_spread=tuple(_COLLAPSED * spreads[(len(passes) - 1) // 4]),
+        least_spread=(0,) * len(names),
     )
     if preset.bank == "cheap":
         # Standstill and drift are found from a whole pass, which a microcontroller cannot hold.
         return file.but(position=None)
     # A line through the two ends is the drift only if the ends are unloaded.
-    lenient = file.but(position=None, least_spread=(0,) * len(names))
+    lenient = file.but(position=None)
     unloaded = polled(f"unloaded by {load}", partial(_ends_unloaded, lenient)) if forces else []
     return file.but(drifts=2 * sum(unloaded) > len(passes))
 
 
 def _ends_unloaded(file: PassFile, samples: Samples) -> bool:
     one = file.clean(samples)
-    if isinstance(one, str) or not one.phases.clear:
+    if isinstance(one, Fault) or not one.phases.clear:
         return False
     return min(one.phases.entry[0], one.values.shape[1] - one.phases.exit[1]) > _UNLOADED_S * file.signal.rate_hz
 

@@ -90,7 +90,12 @@ def _gives_away(values: Floats, labels: Floats, classifies: bool) -> bool:
 def describe_table(study: Study, front: FeatureTable, index: Index, y: Floats) -> Described:
     rows = front.describe(index, [table_feature(name) for name in front.channels])
     notes = [
-        Note("left out", "bad-data", f"line {index.line(row)}", "most of its cells are empty, or many are corrupt.")
+        Note(
+            "left out",
+            "bad-data",
+            f"line {index.line(row)}",
+            f"{rows[row : row + 1].commonest_reason(front.channels)}.",
+        )
         for row in np.flatnonzero(rows.bad).tolist()
     ]
     facts = Facts.of(np.arange(len(rows)), index.name, y)

@@ -13,7 +13,7 @@ from grindsense.core.names import expand, find
 from grindsense.core.recording import Channel, Recording
 from grindsense.cut.contact import contact_spans
 from grindsense.dsp.filters import low_pass
-from grindsense.frontends.windows import MOST_MENDED
+from grindsense.frontends.mending import MOST_MENDED
 from grindsense.recipe.derived import Derived
 
 _LOW_PASS_ORDER = 4

@@ -9,8 +9,9 @@ import numpy as np
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
+from grindsense.frontends.causes import Cause
+from grindsense.frontends.mending import Guard
 from grindsense.frontends.rows import FeatureRows
-from grindsense.frontends.sensors import Guard
 from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.monitor.entries import samples_of
 from grindsense.parallel.threads import each
@@ -43,7 +44,8 @@ def describe_windows(study: Study, preset: Preset, front: Windows, trials: Seque
         if not len(rows):
             notes.append(Note("left out", "short", name, "it has no gap-free stretch as long as a window."))
         elif bad := int(rows.bad[~facts.copy].sum()):
-            notes.append(Note("left out", "bad-data", f"part of {name}", f"{bad} windows miss too many sound samples."))
+            message = f"in {bad} of its windows, {rows.commonest_reason(front.channels)}."
+            notes.append(Note("left out", "bad-data", f"part of {name}", message))
     if not any(len(piece[3]) for piece in pieces):
         raise GrindsenseError(
             f"no recording has a gap-free stretch of {front.size / front.signal.rate_hz:.3g} s; the longest lasts "
@@ -51,11 +53,11 @@ def describe_windows(study: Study, preset: Preset, front: Windows, trials: Seque
             "--time-unit or --rate."
         )
     spanned = sum(samples.times[-1] - samples.times[0] for _, _, samples, rows, _ in pieces if len(rows))
-    windows = sum(int((~facts.copy).sum()) for *_, facts in pieces)
+    windows = sum(int((~facts.copy & (rows.cause != Cause.LOST)).sum()) for *_, rows, facts in pieces)
     covered = (windows * front.hop + 2 * front.size * len(pieces)) / front.signal.rate_hz
     if covered < _LEAST_COVERED * spanned:
         message = (
-            f"The recordings have gaps, which no window spans, so over {1 - covered / spanned:.0%} of their time has "
+            f"The recordings have gaps, so over {1 - covered / spanned:.0%} of their time has "
             "no estimate. A shorter --window loses less."
         )
         notes.append(Note("caution", "gaps", "", message))

@@ -15,17 +15,19 @@ from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError, listing
+from grindsense.frontends.mending import Guard
 from grindsense.frontends.passes import Passes, PassFile, spread
-from grindsense.frontends.sensors import Guard, Sensor
+from grindsense.frontends.sensors import Sensor
 from grindsense.frontends.table import FeatureTable
 from grindsense.model.model import FrontEnd
 from grindsense.monitor.entries import passes_of
 from grindsense.tasks.preset import Preset
 from grindsense.training.data.dataset import Material, gather
 from grindsense.training.data.examples import Examples
-from grindsense.training.data.inputs import bounded, landmarks, values_of
+from grindsense.training.data.inputs import bounded, landmarks, stillness, values_of
 from grindsense.training.data.notes import Note
 from grindsense.training.data.pass_front import pass_files, voters_among
+from grindsense.training.data.stillness import stuck_seconds
 from grindsense.training.data.table_examples import column_sensor
 from grindsense.training.evaluate.held_out import Apart, fold_estimates
 from grindsense.training.fit.budget import allot
@@ -110,13 +112,16 @@ class _Data:
         voters = [trial for trial in trials if trial.name in usual]
         voters = voters if 2 * len(voters) >= len(usual) else voters_among(trials)
         derived = list(dict.fromkeys(own for file in front.files for own in file.signal.derived))
-        first, *others = pass_files(study, preset, sensors, derived, voters)
+        first, *others = pass_files(study, preset, sensors, derived, voters, trials)
         return front.but(files=(first.but(load=front.files[0].load) if study.split else first, *others))
 
     def is_described_alike(self, other: FrontEnd) -> bool:
         """Whether its bounds, though they differ a little, pass and refuse the same samples and passes."""
         for one, two in zip(self._front.sensors, other.sensors, strict=True):
             if any((_corrupt(own, one) != _corrupt(own, two)).any() for own in self._suspect(one, two)):
+                return False
+            runs = (stillness(one, trial) for trial in self._material.trials)
+            if not all(np.array_equal(stuck_seconds(one, found), stuck_seconds(two, found)) for found in runs):
                 return False
         if not isinstance(self._front, Passes) or not isinstance(other, Passes):
             return True

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats
-from grindsense.model.context import sequences
+from grindsense.model.life import sequences
 from grindsense.tasks.task import Measure
 from grindsense.training.evaluate.metrics import (
     ClassPart,

@@ -24,6 +24,7 @@ from grindsense.model.head import Head
 from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.fit.choice import Choice
+from grindsense.training.fit.status_checks import novelty_measures
 
 IDLE_TREES, IDLE_LEAVES = 8, 16
 
@@ -34,6 +35,9 @@ _FRAGILE = ("mean_crossing_rate", "peak1_hz", "peak2_hz", "peak3_hz")
 """On a quantised signal these turn on ties, which single precision settles otherwise."""
 
 _MOST_SPECTRAL_TERMS_PER_S = 1e6
+_RARE = 0.2
+"""What a blend counts for that answers only while the past is unknown."""
+
 _SAMPLED_ROWS = 200
 _MOST_BLENDS, _MOST_KNOTS = 3, 5
 
@@ -49,7 +53,7 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
         raise GrindsenseError(f"--budget cannot be met: {fault}")
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
     if isinstance(front, FeatureTable):
-        column += footprint.CHANNEL + footprint.BOUND + max(footprint.name_bytes([name]) for name in front.channels)
+        column += footprint.CELL + footprint.BOUND + max(footprint.name_bytes([name]) for name in front.channels)
     curves = [one for one in preset.learners if isinstance(one, WearCurve) and one.can_run(first)]
     learners = [one for one in preset.learners if isinstance(one, CompactLearner) and one.can_run(first)]
     twins = 1 + bool((first.group < 0).any())
@@ -86,11 +90,22 @@ def router_learners(preset: Preset) -> tuple[Learner, ...]:
     return (SmallForest(flash_bytes=like.flash_bytes, column_bytes=like.column_bytes),)
 
 
+def fallback_members(problem: Problem, head: Head) -> list[int]:
+    """The places of the members that answer while a recording's past is unknown, if others answer otherwise."""
+    weights = head.blends[-1].weights
+    has_fallback = problem.context.clock is None and not head.blends[-1].needs and not all(weights)
+    return np.flatnonzero(weights).tolist() if has_fallback else []
+
+
 def replacement(problem: Problem, head: Head) -> tuple[Problem, Learner]:
     """For `adapt`: one forest in the room, and on the columns, of a head's members."""
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
-    read = {name for member in head.members for name in member.columns if not needs_of([name], problem.context)}
-    room = sum(spent_bytes(member, 0) for member in head.members)
+    spared = fallback_members(problem, head)
+    replaced = [member for at, member in enumerate(head.members) if at not in spared]
+    read = {name for member in replaced for name in member.columns}
+    if problem.context.clock:
+        read = {name for name in read if not needs_of([name], problem.context)}
+    room = sum(spent_bytes(member, 0) for member in replaced)
     learner = SmallForest(flash_bytes=room, column_bytes=column, replays=True)
     return replace(problem, views={"plain": sorted(read) or problem.views["plain"][:1]}), learner
 
@@ -105,7 +120,7 @@ def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
     learners, members, left = list(choice.learners), list(choice.head.members), problem.budget
     rows = np.flatnonzero(available & np.isfinite(problem.y))
     sample = problem.rows[rows[:: len(rows) // _SAMPLED_ROWS + 1]]
-    weights = np.max([blend.weights for blend in choice.head.blends], axis=0)
+    weights = np.max([np.multiply(b.weights, _RARE if at else 1) for at, b in enumerate(choice.head.blends)], axis=0)
     compact = {at: learner for at, learner in enumerate(learners) if isinstance(learner, CompactLearner)}
     says = {
         at: weights[at] * (np.nan_to_num(members[at].predict(sample)).std(axis=0).mean() if problem.classes else 1)
@@ -139,8 +154,13 @@ def _is_afforded(column: str, parts: set[str]) -> bool:
 def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str], members: int) -> int:
     """All but the members of the blends."""
     front, context, first = examples.front, examples.context, problems[0]
+    reads_past = any(split_view(name)[1] for names in first.views.values() for name in names)
+    measures = novelty_measures(examples)
     uses = {
-        "history": any(split_view(name)[1] for names in first.views.values() for name in names),
+        "history": reads_past,
+        "past": reads_past and front.hop_s,
+        "novelty": measures,
+        "knees": measures,
         "classes": first.classes,
         "numbers": not examples.classes,
         "lives": context.clock,
@@ -150,10 +170,12 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
     total = footprint.code_bytes(parts, is_single=True) + footprint.front_bytes(front, context, parts, is_single=True)
     levels = 0 if isinstance(front, FeatureTable) else len(levels_of(front, examples.rows.names))
     total += (levels + len(context.columns)) * (footprint.FEATURE + footprint.COLUMN + footprint.BOUND)
-    total += len(first.views["start"]) * (footprint.COLUMN + footprint.BOUND + footprint.KEPT)
+    total += levels * footprint.BOUND if uses["past"] else 0
+    total += sum(footprint.novelty_bytes(m.columns, m.centres, mixes=not m.by_direction) for m in measures)
+    total += sum(measure.columns for measure in measures) * footprint.COLUMN
     if np.any(examples.facts.idle):
         total += footprint.MEMBER + 8 + 12 * levels + IDLE_TREES * (4 + 5 * IDLE_LEAVES)
-    blends = _MOST_BLENDS if context.clock else 1
+    blends = _MOST_BLENDS if context.clock or reads_past else 1
     return total + sum(
         footprint.head_bytes([own.target, *own.classes], members, blends, _MOST_KNOTS) for own in problems
     )

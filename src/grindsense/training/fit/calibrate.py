@@ -7,9 +7,9 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.learners.problem import Problem
-from grindsense.model.context import sequences
 from grindsense.model.countdown import is_rising, passes_left
 from grindsense.model.head import Band, Blend, Member
+from grindsense.model.life import sequences
 from grindsense.model.predictor import Smoother
 from grindsense.runtime.tracking import Tracking
 from grindsense.training.fit.blend import LOSSES, blend_weights, sharpness
@@ -24,7 +24,7 @@ _DEFAULT_PACE_MARGIN, _MOST_PACE_MARGIN = 1.5, 4.0
 def smoothed(problem: Problem, scores: Floats) -> Floats:
     """Class scores as the estimator would average them. Rows with no score are passed over."""
     skip = np.isnan(scores[:, 0]) | problem.idle
-    return Smoother(len(problem.classes), problem.smooth).push(scores, problem.rows.fresh, skip)
+    return Smoother(len(problem.classes), problem.smooth).push(scores, problem.rows, skip)
 
 
 def class_blend(problem: Problem, held_out: Sequence[Floats], trust: Floats, judged: Bools) -> Blend:

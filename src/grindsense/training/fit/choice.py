@@ -7,11 +7,12 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.frontends.rows import LIFE
+from grindsense.frontends.rows import LIFE, RECENT, SINCE_START
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve
 from grindsense.model.head import Blend, Head, Member
+from grindsense.model.past import LONGEST_VIEW, windows_since_start
 from grindsense.tasks.preset import Preset
 from grindsense.training.fit.calibrate import class_blend, number_blend, pace_margin, smoothed
 
@@ -73,14 +74,20 @@ def has_curve(problem: Problem, available: Bools) -> bool:
 def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequence[Floats]) -> Plan:
     """Weigh the learners by their held-out scores [rows, outputs], which are NaN where there is none.
 
-    For wear there is a blend for each state of knowledge about the tool, so that a pass whose tool has an unknown past
-    is judged by learners that never relied on one.
+    There is a blend for each amount that may be known of the past, so that a row whose past is unknown is estimated
+    by learners that never relied on one, with the interval that they need.
     """
     blends: list[Blend] = []
     leading, leaderboard = None, {}
     needs = [learner.needs(problem) for learner in learners]
-    for level in sorted(set(needs), reverse=True):
+    reads_recording = problem.context.clock is None and any(needs)
+    for level in sorted({*needs, SINCE_START} if reads_recording else set(needs), reverse=True):
         possible = problem.judged & (problem.rows.known >= level)
+        if reads_recording and level == RECENT:
+            # Earlier windows still have the recording's start in their past, which those in use would not.
+            possible &= windows_since_start(problem.rows) >= LONGEST_VIEW
+            if possible.sum() < LONGEST_VIEW:
+                continue
         counts = [np.isfinite(own[possible, 0]).sum() for own in held_out]
         fit = [at for at, count in enumerate(counts) if needs[at] <= level and count >= max(max(counts) / 2, 1)]
         judged = possible & np.isfinite(sum(held_out[at][:, 0] for at in fit))

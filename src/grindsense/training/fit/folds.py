@@ -4,7 +4,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.problem import Problem
-from grindsense.model.context import sequences
+from grindsense.model.life import sequences
 
 _BLOCKS = 3
 

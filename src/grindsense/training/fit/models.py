@@ -8,24 +8,20 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.features.history import split_view
-from grindsense.frontends.rows import FeatureRows
-from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.learners.small_trees import packed_member
 from grindsense.learners.trees import ExtraTrees, tree_member
 from grindsense.learners.views import levels_of
 from grindsense.model.head import Member
-from grindsense.model.model import Familiar, Model
+from grindsense.model.model import Model
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.parallel.threads import each
 from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.fit.budget import IDLE_LEAVES, IDLE_TREES, filled, router_learners
 from grindsense.training.fit.choice import Choice, Search
+from grindsense.training.fit.status_checks import NO_BOUNDS, with_status_checks
 
-_FAMILIAR_MARGIN = 0.5
-_QUIETEST, _LOUDEST_START = 0.1, 3
 _FEWEST_EXAMPLES = 4
 _ROUTER = ExtraTrees(features=0.1, trees=50)
 """What recognises the disc, or whatever else `per` names."""
@@ -91,13 +87,9 @@ def _model(examples: Examples, problems: Sequence[Problem], choices: Sequence[Ch
         heads=tuple(heads),
         router=router,
         idle=_idle_gate(examples, sound, levels),
-        familiar=familiar_range(examples, problems[0].rows, sound, []),
+        familiar=NO_BOUNDS,
     )
-    if isinstance(examples.front, FeatureTable):
-        levels = model.features
-    is_tared = any(split_view(name)[1] == "tare" for name in model.columns)
-    watched = levels + examples.context.setting_columns + problems[0].views["start"] * is_tared
-    return model.but(familiar=familiar_range(examples, problems[0].rows, sound, watched))
+    return with_status_checks(model, examples, problems[0].rows, sound)
 
 
 def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | None:
@@ -111,20 +103,3 @@ def _idle_gate(examples: Examples, rows: Ints, columns: list[str]) -> Member | N
     return (
         packed_member("idle", columns, trees, x) if examples.study.is_compact else tree_member("idle", columns, trees)
     )
-
-
-def familiar_range(examples: Examples, viewed: FeatureRows, rows: Ints, columns: list[str]) -> Familiar:
-    """The training range, widened by half. A channel may also not be far quieter than it ever was.
-
-    A model that measures from a recording's start needs that start to be about as calm as in training.
-    """
-    x = viewed.columns(columns)[rows]
-    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-    rounding = 1e-5 if examples.study.is_compact else 1e-9
-    margin = _FAMILIAR_MARGIN * (high - low) + rounding * np.abs(high)
-    is_table = isinstance(examples.front, FeatureTable)
-    is_spread = np.array([not is_table and name.endswith((":sd", ".sd")) for name in columns], bool)
-    low = np.where(is_spread, np.maximum(_QUIETEST * low, low - margin), low - margin)
-    is_start = np.array([split_view(name)[1] == "first" for name in columns], bool)
-    low, high = np.where(is_start, -1.0, low), np.where(is_start, _LOUDEST_START * high, high + margin)
-    return Familiar(columns=tuple(columns), low=low, high=high, tolerated=len(columns) // 20 * is_table)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -11,28 +12,32 @@ from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.learners.views import views_of
+from grindsense.model.past import as_in_training
 from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 
 _ROUTER_WINDOWS = 12
 
 
-def viewed_rows(examples: Examples, preset: Preset) -> tuple[FeatureRows, dict[str, list[str]]]:
-    """The rows with every column that the preset's learners look at, and the views."""
+def viewed_rows(
+    examples: Examples, preset: Preset, also: Sequence[str] = ()
+) -> tuple[FeatureRows, dict[str, list[str]]]:
+    """The rows with every column that the preset's learners look at and those `also` named, and the views."""
     rows, context = examples.rows, examples.context
     features = [name for name in rows.names if name not in context.columns]
     used = {"plain", "clock", *(learner.view for learner in preset.learners)}
-    used |= {"start"} if "tared" in used else set()
     views = {name: columns * (name in used) for name, columns in views_of(examples.front, context, features).items()}
-    past = [name for name in dict.fromkeys(n for columns in views.values() for n in columns) if split_view(name)[1]]
+    past = [name for name in dict.fromkeys(chain(*views.values(), also)) if split_view(name)[1]]
+    if past and examples.front.hop_s:
+        rows = as_in_training(rows)
     x = np.where(rows.bad[:, None], np.nan, rows.x) if rows.bad.any() else rows.x
     return replace(rows, x=x).with_columns(past, History(rows.names, past).push(x, rows.fresh, rows.bad)), views
 
 
-def problems_of(examples: Examples, preset: Preset) -> list[Problem]:
-    """One for each head. Under `per`, the router's comes first."""
+def problems_of(examples: Examples, preset: Preset, also: Sequence[str] = ()) -> list[Problem]:
+    """One for each head. Under `per`, the router's comes first. `also` names more columns to compute."""
     study, facts = examples.study, examples.facts
-    rows, views = viewed_rows(examples, preset)
+    rows, views = viewed_rows(examples, preset, also)
     usable = ~rows.bad & (facts.kept | preset.trains_on_idle)
     cases: dict[str | None, Bools] = {name: examples.per == at for at, name in enumerate(examples.per_classes)}
     cases = cases or {None: np.ones(len(rows), bool)}

@@ -98,6 +98,7 @@ def test_hdf5_fill_values_units_steps_and_links(tmp_path):
     [
         {"time_force": N / 1000, "time_acc": N / 10_000},
         {"accTime": N / 10_000, "time": N / 1000},
+        {"t_force": N / 1000, "t_acc": N / 10_000},
         {"fs_force": 1000, "fs_acc": 10_000},
         {"Fs": 1000, "acc_dt_ms": 0.1},
     ],
@@ -111,6 +112,21 @@ def test_each_array_gets_the_clock_that_is_named_for_it(tmp_path, clocks, suffix
 
 def test_a_second_clock_that_names_no_channel_is_reported():
     assert '"time2" runs at another rate' in seen({"time": N / 1000, "time2": N / 100, "x": X})[1]
+    channels, _ = seen({"Time": N / 1000, "a": X, "Time 1": N / 100, "b": -X})
+    assert [channel[2] for channel in channels] == [1000, 100]
+
+
+def test_a_rate_that_names_no_array_is_reported(tmp_path):
+    np.savez(path := tmp_path / "a.npz", fs=100, fs_imu=50, x=X)
+    assert "skipped: fs_imu" in seen(path)[1]
+
+
+def test_a_sheet_has_no_comments(tmp_path):
+    with pytest.importorskip("xlsxwriter").Workbook(path := tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["% run", *(f"#{n}" for n in N)])
+        sheet.write_column("B1", ["F", *X])
+    assert grindsense.read(path)["F"].values.tolist() == X.tolist()
 
 
 @pytest.mark.parametrize("first", [0, 45_352.5, 739_373.5])
@@ -196,8 +212,9 @@ def test_tdms_raw_counts_cut_files_and_appended_runs_are_told(tdms):
             grindsense.read(tdms({"F": plain}, {"F": plain | change}))
 
 
-def test_a_sound_file_that_is_shorter_than_it_states_is_reported(tmp_path):
-    pytest.importorskip("soundfile").write(path := tmp_path / "a.wav", X / 4, 8000)
+@pytest.mark.parametrize("form", ["WAV", "RF64"])
+def test_a_sound_file_that_is_shorter_than_it_states_is_reported(tmp_path, form):
+    pytest.importorskip("soundfile").write(path := tmp_path / "a.wav", X / 4, 8000, format=form)
     path.write_bytes(path.read_bytes()[:-100])
     assert "150 of 200 samples" in seen(path)[1]
 

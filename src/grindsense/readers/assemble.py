@@ -19,6 +19,7 @@ from grindsense.readers.columns import Column, ColumnGroup, Request
 from grindsense.readers.naming import belongs, distinct, qualifier, split_unit, time_rank
 from grindsense.readers.tags import by_tag
 
+_SHORT = re.compile(r"t[_\d]")
 _REPEAT = re.compile(r"[_.]\d+$")
 
 
@@ -83,16 +84,22 @@ def _by_time_column(group: ColumnGroup, reading: Reading) -> Iterator[ColumnGrou
 
 
 def _by_name(group: ColumnGroup, reading: Reading) -> Iterator[ColumnGroup]:
-    """Of clocks that run at different rates, `time_acc` is that of the columns `acc`."""
-    named = [column for column in group.columns if rank(column, reading) > 1]
+    """Of clocks at different rates, `time_acc` is that of the columns `acc`, or else of those up to the next clock."""
+    named = [c for c in group.columns if rank(c, reading) > 1 or (_SHORT.match(c.name) and even_rate(c.values, 1.0))]
     clocks = time_columns(named, reading, None) if named[1:] and not reading.rate else []
     spans = {c: float(np.nanmax(c.values) - np.nanmin(c.values)) * (unit_of(c, reading)[0] or np.nan) for c in clocks}
     main = min(clocks, key=lambda c: (rank(c, reading) < 4, bool(qualifier(c.name))), default=None)
     rest, findings, parts = list(group.columns), group.findings, []
+
+    def following(clock: Column) -> list[Column]:
+        return list(itertools.takewhile(lambda c: c not in clocks, rest[rest.index(clock) + 1 :]))
+
     for clock in clocks:
-        if main and abs(spans[clock] / spans[main] - 1) > SAME_RATE:
+        # One that differs by a power of a thousand is the same clock in another unit.
+        if main and abs((np.log10(spans[clock] / spans[main]) + 1.5) % 3 - 1.5) > math.log10(1 + SAME_RATE):
             whose = qualifier(clock.name)
-            if columns := [c for c in rest if whose and c not in clocks and belongs(c.name, whose)]:
+            columns = [c for c in rest if whose and c not in clocks and belongs(c.name, whose)]
+            if columns := columns or (following(clock) if following(main) and not reading.time else []):
                 parts.append(replace(group, columns=[clock, *columns]))
             else:
                 message = f'"{clock.name}" runs at another rate than "{main.name}", and was not used. See --time.'

@@ -38,7 +38,7 @@ def time_rank(name: str, unit: str = "", chosen: str | None = None) -> int:
         return 3
     if any(part.rstrip("0123456789") in _TIME_WORDS or part.endswith("zeit") for part in parts):
         return 2
-    if parts[:1] in (["t"], ["ts"]):
+    if parts[:1] in (["t"], ["ts"]) or re.fullmatch(r"t\d", name):
         return 2 if timed or parts[-1] in SECONDS else 1
     return int((timed and unit != "S") or "".join(parts) in ("ms", "us", "ns", "sec", "secs", "date", "datum"))
 

@@ -87,7 +87,9 @@ def _columns(cells: pl.DataFrame, sheet: str, request: Request) -> ColumnGroup |
     def text(frame: pl.DataFrame) -> bytes:
         return frame.write_csv(include_header=False, separator="\t", quote_style="never").encode()
 
-    cells = cells.select(pl.all().str.replace_many(["\t", "\r", "\n", '"'], [" "]), end=pl.lit(""))
+    cells = cells.select(pl.all().str.replace_many(["\t", "\r", "\n", '"'], [" "]))
+    # A sheet has no comments, so a first cell such as #1 is quoted.
+    cells = cells.with_columns(pl.nth(0).str.replace(r"^(?:[#%]|//).*", '"${0}"')) if cells.width else cells
     request = replace(request, path=Path(f"{request.path} [{sheet}]"), preview=False)
     if not (layout := find_layout(text(cells.head(1000)).decode().split("\n")[:-1], request.path, "\t")):
         return None

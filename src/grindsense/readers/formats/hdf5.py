@@ -31,7 +31,10 @@ def read_hdf5(request: Request) -> list[ColumnGroup]:
         attributes = {key.lower(): np.ravel(value) for key, value in node.attrs.items()}
         for key, value in attributes.items():
             if value.size == 1 and value.dtype.kind in "iuf":
-                settings[*path, " ".join([key, *_texts(attributes, f"{key}_unit", f"{key}_units")])] = float(value[0])
+                settings[
+                    *path,
+                    " ".join([key, *_texts(attributes, f"{key}_unit", f"{key}_units", "time_unit", "time_units")]),
+                ] = float(value[0])
         unscaled.update({f"{name}/{key}": None for key in (*_APPLIED, *_UNSURE) if key in attributes})
         units = _texts(attributes, "unit", "units")
         if isinstance(node, h5py.Group):

@@ -29,5 +29,6 @@ def read_sound(request: Request) -> list[ColumnGroup]:
         # The library shortens a count that the file cannot fill, and says so only in its log.
         sizes = re.search(r"(?m)^data : (\d+) \(should be (\d+)\)", file.extra_info)
         stated = round(file.frames * int(sizes[1]) / max(int(sizes[2]), 1)) if sizes else frames
+        stated = max([stated, *map(int, re.findall(r"'ds64' chunk of (\d+)", file.extra_info))])
         findings += cut_off(f"it has {count} of {stated} samples") if count < stated and not request.preview else ()
         return [ColumnGroup(columns, file.samplerate, findings=findings)]

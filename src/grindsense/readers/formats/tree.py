@@ -1,6 +1,5 @@
 """Channels from a tree of named arrays and settings, as MAT, HDF5 and NumPy files hold them."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -86,7 +85,8 @@ def groups_of(
     short = [leaf for leaf in leaves if leaf.length <= min(64, longest / 20) or leaf.width > limits.CHANNELS]
     findings += left_out("Short arrays, taken for settings,", map(_title, short))
     findings += left_out("Complex or many-dimensional arrays", map(_title, odd))
-    stated = _stated_rates(settings, leaves)
+    stated, unused = _stated_rates(settings, leaves)
+    findings += left_out("Rates or steps that name no array", unused)
     groups: dict[Scope, list[Leaf]] = defaultdict(list)
     for leaf in leaves:
         if leaf not in short:
@@ -143,10 +143,12 @@ def _picks(leaf: Leaf, prefix: str, request: Request) -> list[tuple[Leaf, int, s
     return [(leaf, place, name, unit or leaf.unit(place)) for place, (name, unit) in enumerate(map(split_unit, labels))]
 
 
-def _stated_rates(settings: Mapping[Scope, float], leaves: Sequence[Leaf]) -> dict[Scope, float | None]:
-    """The rate that each group states, or None if its settings disagree. `fs_acc` is that of the arrays `acc`."""
+def _stated_rates(
+    settings: Mapping[Scope, float], leaves: Sequence[Leaf]
+) -> tuple[dict[Scope, float | None], list[str]]:
+    """The rate of each group or array (None where settings disagree), and the settings that are of none."""
     sure: dict[Scope, list[float]] = defaultdict(list)
-    bare = {}
+    bare, unused = {}, []
     for path, value in settings.items():
         name = " ".join(
             words(
@@ -157,16 +159,17 @@ def _stated_rates(settings: Mapping[Scope, float], leaves: Sequence[Leaf]) -> di
             continue
         units, rest = _HERTZ if match["rate"] else SECONDS, (name[: match.start()] + name[match.end() :]).split()
         value *= next((units[word] for word in rest if word in units), 1.0)
-        rate_hz, whose = value if match["rate"] else 1 / value, [w for w in rest if w not in (*units, "in")]
+        rate_hz, whose = value if match["rate"] else 1 / value, [w for w in rest if w not in (*units, *SECONDS, "in")]
         # A bare "rate" may be a feed rate, so any other name outweighs it.
         if match[0] == "rate":
             bare[path[:-1]] = rate_hz
             continue
-        for scope in [leaf.path for leaf in leaves if belongs(_title(leaf), whose)] if whose else [path[:-1]]:
+        scopes = [leaf.path for leaf in leaves if belongs(_title(leaf), whose)] if whose else [path[:-1]]
+        unused += [] if scopes else [path[-1]]
+        for scope in scopes:
             sure[scope].insert(0 if match["rate"] else len(sure[scope]), rate_hz)
-    return bare | {
-        scope: rates[0] if math.isclose(min(rates), max(rates), rel_tol=0.01) else None for scope, rates in sure.items()
-    }
+    agreed = {scope: rates[0] if max(rates) < 1.01 * min(rates) else None for scope, rates in sure.items()}
+    return bare | agreed, unused
 
 
 def _rate_hz(leaf: Leaf, stated: Mapping[Scope, float | None]) -> float | None:

@@ -15,7 +15,7 @@ def instrument_layout(lines: Sequence[str]) -> Layout | None:
         return _rigol(lines)
     if first.lstrip('"').startswith("Record Length") and kinds_of(split(first, ",")[3:5]) == [Kind.NUMBER] * 2:
         return _tektronix(lines)
-    if any(line.startswith("SampleTime[ms]") for line in lines[:40]):
+    if any(line.startswith(("SampleTime[ms]", "SymbolName")) for line in lines[:40]):
         return _twincat(lines)
     return _tncscope(lines) if first[:1] == "%" and any(line.startswith("%COLUMN=") for line in lines) else None
 
@@ -55,7 +55,7 @@ def _tektronix(lines: Sequence[str]) -> Layout:
 
 def _twincat(lines: Sequence[str]) -> Layout | None:
     """A row for each property. Under each `Name` stands a time in ms, and under each name its values."""
-    separator = separator_of(lines[:40], "SampleTime[ms]")
+    separator = separator_of(lines[:40], "Name")
     rows = [split(line, separator) for line in lines[:80]]
     body = next((place for place, cells in enumerate(rows) if kind_of(cells[0]) is Kind.NUMBER), 0)
     properties = {cells[0]: cells for cells in rows[:body]}

@@ -128,8 +128,8 @@ def test_a_tool_called_total_is_an_example(write):
 def test_start_and_end_in_seconds_mark_the_stretch(saved):
     source = saved([["file", "Start (s)", "End (s)"], ["a.csv", 1, 2]])
     assert read_index(source).table.columns == ["file", "start_s", "end_s"]
-    with index_of(source, [pl.DataFrame({"x": X})], None) as index:
-        assert index.table.columns == ["file", "start_s", "end_s"]
+    index = index_of(source, [pl.DataFrame({"x": X})], None)
+    assert index.table.columns == ["file", "start_s", "end_s"]
 
 
 def test_a_row_of_means_is_no_example(write):

@@ -52,7 +52,7 @@ def _lasting(stamps: Floats, rate_hz: float, rows: Ints, before: int, after: int
 
     def lag(start: int, stop: int) -> Floats:
         others = np.clip(rows[:, None] + np.arange(start, stop), 0, len(stamps) - 1)
-        return (stamps[others] - stamps[rows, None]) * rate_hz - (others - rows[:, None])
+        return np.asarray((stamps[others] - stamps[rows, None]) * rate_hz - (others - rows[:, None]))
 
     past, future = lag(-before, 0), lag(0, after)
     play = np.maximum(*((np.maximum.accumulate(lags, axis=1) - lags).max(axis=1) for lags in (past, future)))

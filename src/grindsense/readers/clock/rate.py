@@ -88,8 +88,8 @@ def clock_of(times: Floats, unit_s: float) -> Clock:
     period, in_packets = _first_period(times, unit_s, steps)
     for _ in range(3):
         lost = lost_before(stamps, 1 / period)
-        lost = np.where(lost < GAP_STEPS - 0.5, np.rint(lost), lost)
-        counts, resumes = np.cumsum(1 + lost) - 1, lost >= GAP_STEPS - 0.5
+        resumes = lost >= GAP_STEPS - 0.5
+        counts = np.cumsum(1 + np.rint(lost, out=lost, where=~resumes)) - 1
         # The first samples of packets are all equally late.
         firsts = np.flatnonzero(steps >= LOSS_STEPS * period) + 1 if in_packets else None
         fitted = slice(None, None, len(steps) // _TILE + 1) if firsts is None else firsts
@@ -176,17 +176,18 @@ def _slope(counts: Floats, stamps: Floats, runs: Ints, otherwise: float) -> tupl
 
 def _evened(stamps: Floats, counts: Floats, resumes: Bools, rate_hz: float) -> Floats | None:
     """Seconds that follow the stamps' slow drift and not their jitter, or None for a plain grid. Given in periods."""
-    rows, lag = np.arange(len(stamps)), stamps - counts
-    starts = np.r_[0, np.flatnonzero(resumes)]
-    sizes = np.diff(starts, append=len(stamps))
+    lag, starts = stamps - counts, np.r_[0, np.flatnonzero(resumes)]
+    sizes = np.diff(starts, append=len(lag))
     # Each run is cut into equal stretches of at least 256 samples and 10 s, and follows their mean lags.
-    runs, parts = np.cumsum(resumes), np.maximum(sizes // max(256, round(10 * rate_hz)), 1)
-    firsts = np.cumsum(parts) - parts
-    stretch = firsts[runs] + (rows - starts[runs]) * parts[runs] // sizes[runs]
-    middles, lags = (np.bincount(stretch, values) / np.bincount(stretch) for values in (rows, lag))
-    if counts[-1] == rows[-1] and np.ptp(lags) <= max(1, np.std(lag - lags[stretch])):
+    parts = np.maximum(sizes // max(256, round(10 * rate_hz)), 1)
+    firsts, runs = np.cumsum(parts) - parts, np.repeat(np.arange(len(parts)), parts)
+    edges = starts[runs] + (np.arange(len(runs)) - firsts[runs]) * sizes[runs] // parts[runs]
+    lengths = np.diff(edges, append=len(lag))
+    middles, lags = edges + (lengths - 1) / 2, np.add.reduceat(lag, edges) / lengths
+    if counts[-1] == len(lag) - 1 and (np.ptp(lags) <= 1 or np.ptp(lags) <= np.std(lag - np.repeat(lags, lengths))):
         return None
-    drift = np.diff(np.interp(np.clip(rows, middles[firsts][runs], middles[firsts + parts - 1][runs]), middles, lags))
+    within = (np.repeat(middles[end], sizes) for end in (firsts, firsts + parts - 1))
+    drift = np.diff(np.interp(np.clip(np.arange(len(lag)), *within), middles, lags))
     steps = np.diff(counts)
     steps = np.where(resumes[1:], np.maximum(steps + drift, 2), steps + np.clip(drift, -SLEW, SLEW))
     return np.append(0.0, np.cumsum(steps) / rate_hz)

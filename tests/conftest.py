@@ -86,7 +86,7 @@ def problem_of(classes=(), rows=120):
         ),
         y=y.astype(float),
         judged=yes,
-        own=yes,
+        original=yes,
         idle=~yes,
         group=np.arange(rows) * 4 // rows,
         classes=classes,

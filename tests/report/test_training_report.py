@@ -109,7 +109,7 @@ def test_each_recording_is_shown_on_its_own_clock(trained):
 
 def test_the_time_at_load_adds_up_to_the_working_time(trained):
     target = targets_of(trained("force"))[0]
-    working = target.examples.scored() & ~target.examples.facts.idle
+    working = target.examples.scored() & ~target.examples.labels.idle
     for trace in load_spectrum(target)[0].pages[""][0].traces:
         assert trace["y"].sum() / 2 == pytest.approx(0.1 * working.sum())
 

@@ -133,8 +133,8 @@ def test_iso_dates_give_the_order_and_other_dates_are_refused():
 
 
 def test_a_dressed_column_in_the_pre_training_index_leaves_the_own_tools_fresh():
-    borrowed = lives(tools=2).with_columns(pl.col("load") + 0.01, dressed=pl.col("n") == 1)
-    result = train_wear(lives(), order=None, pretrain=borrowed, validate=False)
+    pretraining = lives(tools=2).with_columns(pl.col("load") + 0.01, dressed=pl.col("n") == 1)
+    result = train_wear(lives(), order=None, pretrain=pretraining, validate=False)
     assert (result.examples.rows.known == LIFE).all()
 
 

@@ -13,7 +13,7 @@ from grindsense.embedded.packing import is_packed, packed
 from grindsense.features import catalogue
 from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.tasks.preset import Preset
-from grindsense.training.data import pass_front
+from grindsense.training.data import passes
 
 
 def recordings(task):
@@ -89,6 +89,6 @@ def test_packing_changes_a_forest_little():
 
 def test_a_budget_passes_over_a_numpy_statistic_whatever_its_name(monkeypatch):
     monkeypatch.setitem(catalogue.IN_NUMPY, "dbfs", "loudness")
-    monkeypatch.setattr(pass_front, "CHEAP_STATS", ("mean", "dbfs"))
+    monkeypatch.setattr(passes, "CHEAP_STATS", ("mean", "dbfs"))
     assert part_of("current:dbfs") is None
-    assert len(pass_front.pass_features(SimpleNamespace(channels=["current"]), Preset(bank="cheap"))) == 1
+    assert len(passes.pass_features(SimpleNamespace(channels=["current"]), Preset(bank="cheap"))) == 1

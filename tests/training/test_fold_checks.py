@@ -4,6 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import grindsense
+from grindsense.training.data.passes import PassTrainer
 from grindsense.training.evaluate import fold_checks
 
 TOOL, WEAR = np.arange(24) // 8, np.arange(24) % 8
@@ -95,7 +96,7 @@ def test_sharing_the_rows_and_the_fit_gives_what_a_folds_own_would(monkeypatch, 
     with monkeypatch.context() as patch:
         patch.setattr(fold_checks, "_estimates", fail)
         shared = grindsense.train("wear", LABELS, recordings=passes(gain), limit=5, **KEYS)
-    monkeypatch.setattr(fold_checks._Data, "is_described_alike", lambda *_: False)
+    monkeypatch.setattr(PassTrainer, "gives_same_rows", lambda *_: False)
     monkeypatch.setattr(fold_checks, "_are_alike", lambda *_: False)
     apart = grindsense.train("wear", LABELS, recordings=passes(gain), limit=5, **KEYS)
     assert_frame_equal(apart.predictions, shared.predictions)

@@ -175,8 +175,8 @@ def test_tools_named_1_1_and_1_10_stay_apart_beside_pre_training_and_recordings(
         named.to_csv(tmp_path / f"{name}.csv", index=False)
     keys = {"target": "label", "group": "person", "pretrain": tmp_path / "other.csv", "validate": False}
     result = grindsense.train("activity", tmp_path / "own.csv", **keys)
-    borrowed = result.examples.facts.y[result.examples.group < 0, 0]
-    assert np.bincount(borrowed.astype(int)).tolist() == [30, 30, 30]
+    pretraining = result.examples.labels.y[result.examples.group < 0, 0]
+    assert np.bincount(pretraining.astype(int)).tolist() == [30, 30, 30]
 
     (tmp_path / "index.csv").write_text("tool,day\n1.1,1\n1.10,1\n1.2,1\n")
     keys = {"recordings": trials, "target": "Fz", "group": "tool", "validate": False}

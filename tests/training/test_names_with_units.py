@@ -20,7 +20,7 @@ KEYS = {"target": "VB", "group": "tool", "order": "age", "validate": False}
 @pytest.mark.parametrize("heading", [{"wear": "VB [mm]"}, {"age": "age [min]"}])
 def test_pretraining_headings_may_add_a_unit(heading):
     result = grindsense.train("wear", wear_table(0), pretrain=wear_table(1, **heading), **KEYS)
-    assert np.isfinite(result.examples.facts.y).sum() == 72
+    assert np.isfinite(result.examples.labels.y).sum() == 72
 
 
 def test_a_stream_reads_an_order_that_has_a_unit():

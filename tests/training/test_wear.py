@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 import grindsense
 from grindsense import GrindsenseError
 from grindsense.simulate import surface
-from grindsense.training.fit.calibrate import true_passes_left
+from grindsense.training.fit.calibration import true_passes_left
 
 
 def lives(tools=6, passes=30, signal=1.0, seed=0):

@@ -1,6 +1,6 @@
 """Looking at recordings: reading, inspecting and describing them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
@@ -8,13 +8,13 @@ from typing import Any, Unpack
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError, listing
-from grindsense.core.names import expand
+from grindsense.core.names import expand, find
 from grindsense.core.recording import Finding, Reading, Recording
 from grindsense.parallel.threads import each
 from grindsense.readers import read as files
 from grindsense.readers.health import REFUSED, summarise
 from grindsense.readers.index import is_index, read_index
-from grindsense.readers.memory import all_from_table, from_table
+from grindsense.readers.memory import all_from_table, as_frame, from_table
 from grindsense.readers.source import is_path
 from grindsense.recipe.study import ReadingKeys, Study, checked, reading_from
 
@@ -102,16 +102,43 @@ def feature_table(
     hop: float | None = None,
     inputs: str | Sequence[str] = (),
     bank: str = "force",
+    target: str | Sequence[str] | None = None,
+    group: str | None = None,
+    derive: str | Sequence[str] = (),
     **reading: Unpack[ReadingKeys],
 ) -> pl.DataFrame:
     """`start_s`, `end_s` and a column for each feature, with a row for each window. Bad data gives empty cells.
 
-    `bank` is "force" (the force paper's), "auto" (leaner), "activity" (the hand-tool paper's) or "cheap".
+    For an index, each row also has its `file`, and the index's labels and groups come before the features.
+
+    Args:
+        source: A recording as `read` takes it, or an index as a path or a frame.
+        window: The window in seconds.
+        hop: The seconds from one window to the next. Default: the window.
+        inputs: The channels, such as "a, acc*". Default: all, or for an index those that `train` would use.
+        bank: "force" (the force paper's), "auto" (leaner), "activity" (the hand-tool paper's) or "cheap".
+        target: For an index, its columns of labels, or channels such as a force. These give each window's median.
+        group: For an index, its column of groups. With `target` or `group`, its other columns are left out.
+        derive: For an index, more channels, as in `train`.
+        reading: As in `read`.
     """
-    from grindsense.training.data.feature_table import BANKS, describe_recording
+    from grindsense.training.data.feature_table import BANKS, describe_index, describe_recording
 
     bank = expand([bank], BANKS, owner="grindsense", kind="bank")[0]
-    study = checked(Study, {"task": "force", "target": "-", "window": window, "hop": hop, "inputs": inputs})
+    keys = {
+        "task": "features",
+        "target": target or "-",
+        "window": window,
+        "hop": hop,
+        "inputs": inputs,
+        "derive": derive,
+    }
+    study = checked(Study, keys | reading_from(reading).model_dump())
+    if _lists_files(source):
+        wanted = [*(study.target if target else ()), *filter(None, [group])]
+        return describe_index(study, bank, read_index(source), wanted)
+    if target or group or derive:
+        raise GrindsenseError('target, group and derive are for an index. Give one, with its recordings in "file".')
     recordings = read_all(source, **reading)
     tables = [describe_recording(study, bank, recording) for recording in recordings]
     if not any(len(table) for table in tables):
@@ -121,3 +148,13 @@ def feature_table(
     return pl.concat(
         (table.select(pl.lit(n).alias("recording"), pl.all()) for n, table in enumerate(tables, 1)), how="diagonal"
     )
+
+
+def _lists_files(source: Any) -> bool:
+    if is_path(source):
+        return is_index(Path(source))
+    if not isinstance(source, Mapping) and not hasattr(source, "columns"):
+        return False
+    frame = as_frame(source, "data")
+    column = find("file", frame.columns)
+    return column is not None and any(Path(str(cell)).is_file() for cell in frame[column][:1])

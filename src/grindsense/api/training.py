@@ -26,13 +26,13 @@ _KEYS = {field.alias or name for name, field in Study.model_fields.items()} - {"
 
 Place = str | PathLike[str]
 Names = str | Sequence[str]
-Table = Any
+Frame = Any
 """A pandas or Polars frame, or a dict of columns."""
 
 
 def train(
     task: Place,
-    index: Place | Table = None,
+    index: Place | Frame = None,
     *,
     output: Place | None = None,
     recordings: Any = (),
@@ -57,7 +57,7 @@ def train(
     classes: Names | None = None,
     smooth: int | None = None,
     epochs: int | None = None,
-    pretrain: Place | Table | None = None,
+    pretrain: Place | Frame | None = None,
     budget: int | str | None = None,
     compare: Names | None = None,
     curves: bool | None = None,
@@ -151,7 +151,7 @@ def _learners(given: Any, study: Study) -> list[Learner | Literal["auto"]]:
 
 def adapt(
     model: Monitor | Place,
-    index: Place | Table,
+    index: Place | Frame,
     *,
     output: Place | None = None,
     recordings: Any = (),

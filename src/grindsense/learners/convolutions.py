@@ -29,8 +29,8 @@ class RandomKernels(Learner):
     def fit(self, problem: Problem, rows: Ints) -> Member:
         assert problem.rows.windows is not None
         # The convolutions do not depend on where a window starts, so copies add only cost unless windows are few.
-        if problem.own[rows].sum() >= _FEW_WINDOWS:
-            rows = rows[problem.own[rows] | (problem.group[rows] < 0)]
+        if problem.original[rows].sum() >= _FEW_WINDOWS:
+            rows = rows[problem.original[rows] | (problem.group[rows] < 0)]
         convolutions, linear = fit_random_kernels(
             problem.rows.windows[np.ix_(rows, np.array(problem.channels))],
             problem.outputs(rows),

@@ -43,7 +43,7 @@ class Learner(ABC):
         return name + (", pre-trained" if self.pretrained else "")
 
     def can_run(self, problem: Problem) -> bool:
-        return bool(problem.channels if self.view == "windows" else problem.views[self.view])
+        return bool(problem.channels if self.view == "windows" else problem.views.get(self.view))
 
     def needs(self, problem: Problem) -> int:
         """What has to be known of a row's past for this learner to read it."""

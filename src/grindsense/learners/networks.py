@@ -91,11 +91,11 @@ class FeatureNet(Network):
 
 
 def fine_tuned(problem: Problem, member: Member, available: Bools) -> Member:
-    """Every layer moves. The new rows are repeated to weigh as much as the remembered ones, which are replayed."""
+    """Every layer moves. The new rows are repeated to weigh as much as the replayed ones."""
     assert isinstance(member.model, Net)
     new, old = np.flatnonzero(available), np.flatnonzero((problem.group < 0) & np.isfinite(problem.y))
     lacking = old[~np.isin(problem.y[old], problem.y[new])]
-    # Every class ends up with about twice its remembered rows, so that the lacking ones do not fade.
+    # Every class ends up with about twice its replayed rows, so that the lacking ones do not fade.
     rows = np.r_[np.tile(new, max((len(old) - len(lacking)) // len(new), 1)), old, lacking]
     fit = fit_belt_cnn if member.channels else fit_activity_net
     x, labels = member.inputs(problem.rows[rows]), problem.y[rows].astype(int)

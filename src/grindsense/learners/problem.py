@@ -18,9 +18,9 @@ Loss = Literal["absolute", "squared", "brier"]
 class Problem:
     """`rows` holds every view's columns, and `y` is NaN where a row is not to be learned from.
 
-    Models are compared and calibrated on the `judged` rows. `own` leaves out copies and bad data. Pre-training rows
-    and remembered ones have the group -1. `channels` are those of the raw windows that may be used. Fits share the
-    `pretrained_nets`, which no row of the study has touched.
+    Models are compared and calibrated on the `judged` rows. The `original` ones are neither copies nor bad data.
+    Pre-training rows and replayed ones have the group -1. `channels` are those of the raw windows that may be used.
+    Fits share the `pretrained_nets`, which no row of the study has touched.
     """
 
     target: str
@@ -28,7 +28,7 @@ class Problem:
     rows: FeatureRows
     y: Floats
     judged: Bools
-    own: Bools
+    original: Bools
     idle: Bools
     group: Ints
     classes: tuple[str, ...]

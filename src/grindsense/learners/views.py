@@ -4,10 +4,7 @@ from collections.abc import Sequence
 
 from grindsense.features.history import FROM_START, split_view
 from grindsense.frontends.rows import AGE, LIFE, NOTHING, RECENT, SINCE_START
-from grindsense.frontends.table import FeatureTable
-from grindsense.frontends.windows import Windows
 from grindsense.model.context import AGE_COLUMN, Context
-from grindsense.model.model import FrontEnd
 
 _LEVELS = ("mean", "sd", "steady.mean", "steady.sd", "whole.mean", "whole.sd")
 _BASIC = ("mean", "sd", "min", "max", "median", "slope", "peak_to_peak")
@@ -21,25 +18,29 @@ _RELATIVE = (*(f"change{rows}" for rows in (1, 2, 4, 8, 16)), *(f"over_{view}" f
 FROM_THE_START = ("tared", "fresh tool")
 
 
-def levels_of(front: FrontEnd, features: Sequence[str]) -> list[str]:
-    """Each channel's mean and sd, or all of a table's columns."""
-    return list(features) if isinstance(front, FeatureTable) else _having(features, _LEVELS)
+def levels_among(features: Sequence[str]) -> list[str]:
+    """Each channel's mean and sd."""
+    return _having(features, _LEVELS)
 
 
-def views_of(front: FrontEnd, context: Context, features: Sequence[str]) -> dict[str, list[str]]:
-    """A view that this kind of data cannot give is empty."""
+def common_views(context: Context, features: Sequence[str]) -> dict[str, list[str]]:
+    """The views of every front end. One that this study cannot give is empty."""
     settings = context.setting_columns
     clock = [AGE_COLUMN, *(_viewed(settings, ["so_far"]) if context.has_lives else settings)] if context.clock else []
     has_past = bool(clock) and context.has_lives
-    views = {
+    return {
         "plain": [*features, *settings],
+        "history": [*features, *settings],
         "clock": clock,
         "age": [*features, *clock] if clock else [],
         "recent passes": [*features, *_viewed(features, ["mean12"]), *clock] if has_past else [],
         "fresh tool": [*_viewed(features, ["tare3"]), *clock] if has_past else [],
     }
-    if not isinstance(front, Windows):
-        return views | {"history": views["plain"], "offset-free": [], "level history": [], "tared": [], "window": []}
+
+
+def window_views(context: Context, features: Sequence[str]) -> dict[str, list[str]]:
+    """The common views, and those that look at the windows before."""
+    views, settings = common_views(context, features), context.setting_columns
     means = _having(features, ["mean"])
     relative, running = _viewed(means, _RELATIVE), _viewed(means, _RUNNING)
     offset = set(_having(features, _WITH_OFFSET + _SPOILED_BY_OFFSET))

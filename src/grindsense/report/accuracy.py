@@ -34,7 +34,7 @@ _LEVELS, _FEWEST_PER_LEVEL = 8, 20
 def accuracy(target: Target) -> list[Block]:
     if not isinstance(score := target.metrics.score, NumberScore):
         return []
-    tables, has_trials = [], target.examples.task.labels == "signal" and bool(target.examples.described.signals)
+    tables, has_trials = [], target.examples.task.labels == "signal" and bool(target.examples.signals)
     if has_trials:
         tables.append(_trials(target, score.per_file, "trial"))
     if not has_trials or len(score.per_file) != len(score.per_group):

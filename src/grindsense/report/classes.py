@@ -24,11 +24,11 @@ def classes(target: Target) -> list[Block]:
     if not examples.classes:
         return []
     if not isinstance(score, ClassScore):
-        counts = np.bincount(examples.facts.y[examples.scored(), 0].astype(int), minlength=len(examples.classes))
+        counts = np.bincount(examples.labels.y[examples.scored(), 0].astype(int), minlength=len(examples.classes))
         plot = bars(dict(zip(examples.classes, counts.tolist(), strict=True)), "Examples")
         return [chart("Examples per class", "The labelled examples that were learned from.", plot)]
     confusion = _confusion("Confusion matrix", score.classes, np.array(score.confusion))
-    recordings = [_votes(score)] if examples.described.signals else []
+    recordings = [_votes(score)] if examples.signals else []
     return [confusion, _per_class(score), _per_group(target, score), _reliability(target, score), *recordings]
 
 
@@ -39,7 +39,7 @@ def recognition(target: Target) -> list[Block]:
         return []
     names, row = examples.per_classes, target.scored["row"].to_numpy()
     truth, said = examples.per[row], target.scored["recognised"].cast(pl.Enum(names)).to_physical().to_numpy()
-    working = (truth >= 0) & ~examples.facts.idle[row]
+    working = (truth >= 0) & ~examples.labels.idle[row]
     counts = np.zeros((len(names), len(names)), int)
     np.add.at(counts, (truth[working], said[working]), 1)
     miss = (target.scored["estimate"] - target.scored["truth"]).abs().to_numpy()

@@ -42,7 +42,7 @@ from grindsense.training.evaluate.metrics import (
     LifeScore,
     Timing,
 )
-from grindsense.training.fit.calibrate import true_passes_left
+from grindsense.training.fit.calibration import true_passes_left
 
 _MOST_LIVES, _MOST_POINTS, _MOST_LARGE_DOTS = 10 * MOST_TILES, 300, 40
 _MARKS = dict(zip(VERDICTS[1:], ((ORANGE, "triangle-up"), (RED, "diamond")), strict=True))
@@ -51,18 +51,18 @@ _SHARED = "All passes"
 
 def has_lives(target: Target) -> bool:
     examples = target.examples
-    return examples.task.has_lives and not examples.rows.fresh[examples.own].all()
+    return examples.task.has_lives and not examples.rows.fresh[examples.original].all()
 
 
 def lives(target: Target) -> list[Block]:
     if not has_lives(target):
         return []
     found, remark = _lives(target)
-    truth = target.examples.facts.y[:, target.column]
+    truth = target.examples.labels.y[:, target.column]
     estimate, low, high, baseline = (_column(target, name) for name in ("estimate", "low", "high", "baseline"))
     baseline[np.isnan(estimate)] = np.nan
     limit = target.examples.study.limit
-    scale = padded_range(np.r_[truth[target.examples.own], low, high, np.nan if limit is None else limit])
+    scale = padded_range(np.r_[truth[target.examples.original], low, high, np.nan if limit is None else limit])
     said = _advice(target)
     without = "Clock only" if target.result.evaluation.has_clock else "No sensors"
     plots = []
@@ -100,7 +100,7 @@ def life_left(target: Target) -> list[Block]:
     if (life := target.metrics.life) is None:
         return []
     rising = is_rising(target.result.monitor.model.heads[target.column].curve)
-    truth = target.examples.facts.y[:, target.column]
+    truth = target.examples.labels.y[:, target.column]
     true_left = true_passes_left(truth, target.examples.rows.fresh, life.limit, rising=rising)
     left, low, high = (_column(target, f"passes_left{end}") for end in ("", "_low", "_high"))
     found, remark = _lives(target)
@@ -148,7 +148,7 @@ def _warnings(target: Target, life: LifeScore) -> Table:
 def _lives(target: Target) -> tuple[dict[str, Ints], str]:
     """Each life's rows among the examples, by its name, and a remark if there are too many to draw."""
     examples = target.examples
-    real = np.flatnonzero(examples.own)
+    real = np.flatnonzero(examples.original)
     spans = sorted(sequences(examples.rows.fresh[real]).tolist(), key=lambda span: examples.group[real[span[0]]])
     found: dict[str, Ints] = {}
     seen = Counter[str]()

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from grindsense.frontends.windows import Windows
 from grindsense.report.blocks import Block, Plot, chart, number
 from grindsense.report.plots import BLUE, INK, axes, line, log_axis, steps
 from grindsense.report.target import Target
@@ -15,13 +14,13 @@ def load_spectrum(target: Target) -> list[Block]:
     if target.examples.task.labels != "signal":
         return []
     examples, front = target.examples, target.examples.front
-    loads = {"Measured": examples.facts.y[examples.scored(target.column) & ~examples.facts.idle, target.column]}
+    loads = {"Measured": examples.labels.y[examples.scored(target.column) & ~examples.labels.idle, target.column]}
     if target.is_scored:
-        working = target.scored.filter(~examples.facts.idle[target.scored["row"].to_numpy()])
+        working = target.scored.filter(~examples.labels.idle[target.scored["row"].to_numpy()])
         loads = {"Measured": working["truth"].to_numpy(), "Estimated": working["estimate"].to_numpy()}
     if not len(loads["Measured"]):
         return []
-    weight, amount = (front.hop / front.signal.rate_hz, "Time (s)") if isinstance(front, Windows) else (1, "Rows")
+    weight, amount = (front.hop_s, "Time (s)") if front.hop_s else (1, "Rows")
     edges = np.histogram_bin_edges(np.concatenate(list(loads.values())), _BINS)
     at_load, over_load = [], []
     for (name, values), colour in zip(loads.items(), (INK, BLUE), strict=False):

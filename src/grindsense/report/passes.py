@@ -41,7 +41,7 @@ def passes(target: Target) -> list[Block]:
         return []
     rows = np.flatnonzero(examples.scored())
     levels = []
-    for third in np.array_split(rows[np.argsort(examples.facts.y[rows, 0])], _LEVELS):
+    for third in np.array_split(rows[np.argsort(examples.labels.y[rows, 0])], _LEVELS):
         chosen = third[max(0, (len(third) - _PASSES_PER_LEVEL) // 2) :][:_PASSES_PER_LEVEL].tolist()
         if level := [found for row in chosen if (found := _cleaned(target, front, row))]:
             levels.append(level)
@@ -52,7 +52,7 @@ def passes(target: Target) -> list[Block]:
 
 
 def _cleaned(target: Target, front: Passes, row: int) -> Pass | None:
-    parts = target.examples.described.signals[int(target.examples.facts.origin[row])]
+    parts = target.examples.signals[int(target.examples.labels.origin[row])]
     cleaned = [file.clean(samples) for file, samples in zip(front.files, parts, strict=True)]
     sound = [one for one in cleaned if isinstance(one, CleanPass)]
     return (row, sound) if len(sound) == len(cleaned) else None
@@ -79,7 +79,7 @@ def _phases(target: Target, front: Passes, one: Pass) -> Chart:
             pages[name] = [Plot(traces, axes("Time (s)", with_unit(name, units[name]), yaxis={"range": scale}))]
     reading = sentence(
         [
-            f"{target.examples.facts.file[row]} after cleaning.",
+            f"{target.examples.labels.file[row]} after cleaning.",
             f"The phases are found on {' and '.join(file.load for file in front.files)}.",
             "A fixed share stands in for an unclear entry or exit." * (not all(c.phases.clear for c in cleaned)),
         ]
@@ -90,7 +90,7 @@ def _phases(target: Target, front: Passes, one: Pass) -> Chart:
 def _spectra(target: Target, front: Passes, levels: list[list[Pass]]) -> Chart:
     pages: dict[str, Sequence[Plot]] = {}
     units, ratios = _units(front), {}
-    wear = [np.mean([target.examples.facts.y[row, 0] for row, _ in level]) for level in levels]
+    wear = [np.mean([target.examples.labels.y[row, 0] for row, _ in level]) for level in levels]
     labels = [f"{target.name} {number(value, target.unit)}" for value in wear]
     for at, file in enumerate(front.files):
         spectra = [_mean_spectrum([cleaned[at] for _, cleaned in level], file.signal.rate_hz) for level in levels]
@@ -122,7 +122,7 @@ def _mean_spectrum(cleaned: list[CleanPass], rate_hz: float) -> tuple[Floats, Fl
 
 def _correlations(target: Target, front: Passes) -> list[Table]:
     examples = target.examples
-    rows = np.flatnonzero(examples.own & ~examples.rows.bad)
+    rows = np.flatnonzero(examples.original & ~examples.rows.bad)
     means = {
         name: examples.rows.x[rows, examples.rows.position[feature]]
         for name in front.channels
@@ -132,7 +132,7 @@ def _correlations(target: Target, front: Passes) -> list[Table]:
     forces = [name for file in front.files for name in file.forces if name in means]
     drives = [name for name in means if name not in forces] or forces
     forces = [name for name in forces if name not in drives][:_MOST_FORCES]
-    others = [*((name, means[name]) for name in forces), (target.name, examples.facts.y[rows, 0])]
+    others = [*((name, means[name]) for name in forces), (target.name, examples.labels.y[rows, 0])]
     found = {(drive, name): _pearson(means[drive], values) for drive in drives for name, values in others}
     known = {pair: r for pair, r in found.items() if r is not None and (pair[1] in forces or not forces)}
     if not known:

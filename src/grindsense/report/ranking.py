@@ -15,7 +15,7 @@ def ranking(target: Target) -> list[Block]:
     examples = target.examples
     rows = np.flatnonzero(examples.scored(target.column))
     rows = rows[spread_out(len(rows), _MOST_ROWS)]
-    y = examples.facts.y[rows, target.column]
+    y = examples.labels.y[rows, target.column]
     if examples.task.labels != "number" or len(np.unique(y)) < 3:
         return []
     given = set(examples.context.columns)

@@ -7,9 +7,7 @@ import numpy as np
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Bools, Floats
 from grindsense.frontends.passes import between
-from grindsense.frontends.table import FeatureTable as TableFront
 from grindsense.frontends.table import table_feature
-from grindsense.frontends.windows import Windows
 from grindsense.report.blocks import MOST_TILES, Block, Chart, Plot, with_unit
 from grindsense.report.plots import (
     BLUE,
@@ -30,16 +28,16 @@ _MOST_RECORDINGS, _MOST_VALUES, _MOST_BINS = 40, 1000, 40
 
 def class_signals(target: Target) -> list[Block]:
     examples, front = target.examples, target.examples.front
-    if not examples.classes or not isinstance(front, Windows):
+    if not examples.classes or front.hop_s is None:
         return []
     windows: dict[str, Samples] = {}
     scored = examples.scored()
     for number, name in enumerate(examples.classes):
-        origins = examples.facts.origin[(rows := np.flatnonzero(scored & (examples.facts.y[:, 0] == number)))]
+        origins = examples.labels.origin[(rows := np.flatnonzero(scored & (examples.labels.y[:, 0] == number)))]
         if len(rows) and len(windows) < MOST_TILES:
             rows = rows[origins == origins[0]]
             row = rows[len(rows) // 2]
-            samples = examples.described.signals[int(origins[0])][0]
+            samples = examples.signals[int(origins[0])][0]
             windows[name] = between(samples, examples.rows.start_s[row], examples.rows.end_s[row])
     names = [sensor.name for sensor in front.sensors]
     pages: dict[str, Sequence[Plot]] = {}
@@ -67,11 +65,11 @@ def distributions(target: Target) -> list[Block]:
     sensors = {sensor.name: sensor for sensor in examples.front.sensors}
     channels = target.by_importance(list(sensors))[:MOST_TILES]
     subsets = {"All classes": np.ones(len(pretraining), bool)}
-    subsets |= {f"Only {name}": examples.facts.y[:, 0] == at for at, name in enumerate(examples.classes[:MOST_TILES])}
+    subsets |= {f"Only {name}": examples.labels.y[:, 0] == at for at, name in enumerate(examples.classes[:MOST_TILES])}
     pages: dict[str, Sequence[Plot]] = {}
     overlaps: dict[str, float] = {}
     for label, subset in subsets.items():
-        sides = examples.own & ~examples.rows.bad & subset, pretraining & subset
+        sides = examples.original & ~examples.rows.bad & subset, pretraining & subset
         if not all(side.any() for side in sides):
             continue
         values, plots = [_values(target, side) for side in sides], []
@@ -101,13 +99,13 @@ def _values(target: Target, rows: Bools) -> dict[str, Floats]:
     """By sensor, a sample of the values behind these rows."""
     examples, front = target.examples, target.examples.front
     names = [sensor.name for sensor in front.sensors]
-    if isinstance(front, TableFront):
+    if not examples.signals:
         return {name: examples.rows.x[rows, examples.rows.position[table_feature(name)]] for name in names}
-    origins = np.unique(examples.facts.origin[rows])
+    origins = np.unique(examples.labels.origin[rows])
     sampled = [
         [
             channel[spread_out(len(channel), _MOST_VALUES)]
-            for file in examples.described.signals[origin]
+            for file in examples.signals[origin]
             for channel in file.values
         ]
         for origin in origins[spread_out(len(origins), _MOST_RECORDINGS)].tolist()

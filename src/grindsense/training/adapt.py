@@ -10,27 +10,25 @@ from grindsense.core.index import Index
 from grindsense.core.names import find_column
 from grindsense.embedded.footprint import check_budget
 from grindsense.frontends.rows import FeatureRows
-from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Files, Model, ReplaySample
 from grindsense.monitor.monitor import Monitor
 from grindsense.recipe.study import Study
-from grindsense.tasks.preset import Preset
 from grindsense.tasks.registry import task_of
 from grindsense.training.adapt_head import adapt_head
-from grindsense.training.data.dataset import gather, read_material
+from grindsense.training.data.build import build_examples, trainer_of
+from grindsense.training.data.dataset import load_dataset
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.metrics import (
     Adaptation,
 )
 from grindsense.training.evaluate.run_scores import overview
-from grindsense.training.excerpt import ready_for_export
 from grindsense.training.fit.choice import Choice
 from grindsense.training.fit.folds import halves
 from grindsense.training.fit.models import Fit
-from grindsense.training.fit.problems import problems_of
+from grindsense.training.fit.problems import problems_of, with_views
 from grindsense.training.fit.status_checks import widened_checks
-from grindsense.training.memory import memory_of, merged
+from grindsense.training.kept_data import merged, ready_for_export, replay_sample
 from grindsense.training.result import Result
 
 _COPIES = 8
@@ -45,26 +43,25 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
         inputs=[sensor.called or sensor.name for sensor in model.front.sensors if sensor.file == "file"],
         group=model.study.group and find_column(model.study.group, index.table.columns),
     )
-    preset = replace(task_of(study).preset(study), copies=_COPIES, turn_deg=0)
-    examples = _new_examples(model, study, preset, index)
-    problems = _on_columns(problems_of(examples, preset, model.memory.columns), model.memory.columns)
+    examples = _new_examples(model, study, index)
+    problems = _on_columns(with_views(problems_of(examples), examples, model.memory.columns), model.memory.columns)
     heads = []
     evidence: dict[str, Adaptation] = {}
     for problem, head in zip(problems, model.all_heads, strict=True):
-        early, late = (np.pad(half, (0, len(model.memory.y))) for half in halves(problem, examples.facts.origin))
-        adapted, found = adapt_head(_with_memory(problem, model.memory, model), head, early, late)
+        early, late = (np.pad(half, (0, len(model.memory.y))) for half in halves(problem, examples.labels.origin))
+        adapted, found = adapt_head(_with_replay(problem, model.memory, model), head, early, late)
         heads.append(adapted)
         if found:
             evidence.setdefault(problem.target, found)
     router = heads.pop(0) if model.router else None
-    sample = memory_of(examples, problems, with_windows=model.memory.windows is not None)
+    sample = replay_sample(examples, problems, with_windows=model.memory.windows is not None)
     adapted_model = model.but(heads=heads, router=router, memory=merged(model.memory, sample))
     adapted_model = widened_checks(model, adapted_model, examples, problems[0].rows)
     check_budget(adapted_model, "Train with --budget on all the recordings.")
     adapted_model = ready_for_export(adapted_model, examples)
     choices = tuple(Choice(head, (), {}) for head in adapted_model.all_heads)
     notes = [note for note in examples.notes if note.kind != "groups"]
-    metrics = overview(examples, Fit(adapted_model, examples.own, choices), notes)
+    metrics = overview(examples, Fit(adapted_model, examples.original, choices), notes)
     targets = {name: replace(target, adaptation=evidence.get(name)) for name, target in metrics.targets.items()}
     return Result(
         study,
@@ -76,15 +73,13 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     )
 
 
-def _new_examples(model: Model, study: Study, preset: Preset, index: Index) -> Examples:
+def _new_examples(model: Model, study: Study, index: Index) -> Examples:
     known_per = model.router.classes if model.router else ()
-    if isinstance(model.front, FeatureTable) != index.is_table:
-        kind = "a feature table" if isinstance(model.front, FeatureTable) else 'an index with a "file" column'
-        raise GrindsenseError(f"{index.name} is not {kind}, which the model was trained on.")
-    material = read_material(study, index, known_classes=model.heads[0].classes)
-    examples = gather(material, preset, front=model.front, context=model.context, known_per=known_per)
-    # An older model's target may have its unit in its name.
-    examples = replace(examples, described=replace(examples.described, targets=tuple(model.targets)))
+    if bool(model.front.signals) == index.is_table:
+        raise GrindsenseError(f"{index.name} is not {trainer_of(model.front).reads}, which the model was trained on.")
+    task = task_of(study)
+    preset = replace(task.preset(study), copies=_COPIES, turn_deg=0)
+    examples = build_examples(load_dataset(study, task, preset, index, model=model), model.front)
     if unknown := examples.per_classes[len(known_per) :]:
         raise GrindsenseError(
             f'{index.name}: the model knows no {study.per} "{unknown[0]}", only {listing(known_per)}.'
@@ -101,8 +96,8 @@ def _on_columns(problems: list[Problem], columns: tuple[str, ...]) -> list[Probl
     return [replace(problem, rows=rows, views=views) for problem in problems]
 
 
-def _with_memory(problem: Problem, memory: ReplaySample, model: Model) -> Problem:
-    """The remembered rows follow the new ones, in the group -1."""
+def _with_replay(problem: Problem, memory: ReplaySample, model: Model) -> Problem:
+    """The replayed rows follow the new ones, in the group -1."""
     count, windows = len(memory.y), problem.rows.windows
     if windows is not None:
         windows = np.zeros((count, *windows.shape[1:]), np.float32) if memory.windows is None else memory.windows
@@ -119,7 +114,7 @@ def _with_memory(problem: Problem, memory: ReplaySample, model: Model) -> Proble
         rows=FeatureRows.joined([problem.rows, old]),
         y=np.r_[problem.y, y],
         judged=np.r_[problem.judged, no],
-        own=np.r_[problem.own, no],
+        original=np.r_[problem.original, no],
         idle=np.r_[problem.idle, no],
         group=np.r_[problem.group, np.full(count, -1)],
     )

@@ -21,9 +21,8 @@ from grindsense.runtime.net import Net
 from grindsense.training.evaluate.metrics import (
     Adaptation,
 )
-from grindsense.training.fit.blend import LOSSES
 from grindsense.training.fit.budget import fallback_members, replacement
-from grindsense.training.fit.calibrate import covering
+from grindsense.training.fit.calibration import LOSSES, covering
 from grindsense.training.fit.choice import error_of
 
 _POOLED = (ExtraTrees(features=0.1, label="adapted extra trees", replays=True), Svm(label="adapted svm", replays=True))
@@ -40,14 +39,14 @@ Fitter = Callable[[Bools], Member]
 class _Plan:
     """Ways to make new members, and `mixes` to try, the boldest first: the old blend's weight, then each member's.
 
-    With `sharpens`, the members' class scores are first spread as widely as the old blend's. A mix must also keep
-    the remembered rows in `kept` right.
+    With `rescales`, the members' class scores are first spread as widely as the old blend's. A mix must also keep
+    the replayed rows in `kept` right.
     """
 
     fitters: Sequence[Fitter]
     mixes: Sequence[Floats]
     kept: Bools
-    sharpens: bool = False
+    rescales: bool = False
 
 
 class _Loss(NamedTuple):
@@ -61,11 +60,11 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
     """The new head, and the errors before and after on the halves. The problem's old rows have the group -1."""
     new = (problem.group >= 0) & np.isfinite(problem.y)
     early, late = early & new, late & new
-    # The model's memory takes in a new class even if the head stays as it is.
+    # The model's replay sample takes in a new class even if the head stays as it is.
     head = head.but(classes=problem.classes)
     if not (early.any() and late.any()):
         return head, None
-    number = next((at for at, own in enumerate(head.blends) if (problem.rows.known[new] >= own.needs).all()), -1)
+    number = next((at for at, one in enumerate(head.blends) if (problem.rows.known[new] >= one.needs).all()), -1)
     old = np.full((len(new), len(head.classes) or 1), np.nan)
     old[new] = head.scores(head.blends[number], problem.rows[new])
     plan = _plan(problem, head, new, old)
@@ -78,8 +77,8 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
         return head, Adaptation(before, before, changed=False)
     mix, scores = best
     added = [(fitter(new), weight) for fitter, weight in zip(plan.fitters, mix[1:], strict=True) if weight]
-    if plan.sharpens:
-        added = [(own, weight * _as_sharp(old[new], own.predict(problem.rows[new]))) for own, weight in added]
+    if plan.rescales:
+        added = [(one, weight * _same_spread(old[new], one.predict(problem.rows[new]))) for one, weight in added]
     head = _recalibrated(
         _extended(problem, head, number, mix[0], added), number if mix[0] else 0, scores[judged, 0], problem.y[judged]
     )
@@ -94,9 +93,9 @@ def _held_out_scores(problem: Problem, plan: _Plan, old: Floats, early: Bools, l
     members = each(lambda job: plan.fitters[job[0]](job[1]), jobs, "Adapting")
     for (at, _, test), member in zip(jobs, members, strict=True):
         tried[at, test] = member.predict(problem.rows[test])
-    if plan.sharpens:
+    if plan.rescales:
         for scores in tried:
-            scores *= _as_sharp(old[early | late], scores[early | late])
+            scores *= _same_spread(old[early | late], scores[early | late])
     return tried
 
 
@@ -132,21 +131,21 @@ def _plan(problem: Problem, head: Head, new: Bools, old: Floats) -> _Plan:
         residual = replace(problem, y=problem.y - old[:, 0])
         mixes = [np.r_[1, share * step] for step in np.eye(len(_CORRECTIONS)) for share in (1, 0.5)]
         return _Plan([partial(learner.fit_available, residual) for learner in _CORRECTIONS], mixes, nothing)
-    remembered, present = problem.group < 0, np.unique(problem.y[new])
+    replayed, present = problem.group < 0, np.unique(problem.y[new])
     if isinstance(head.members[-1].model, Net):
         mixes = [np.array([1 - share, share]) for share in (1, *_SHARES)]
-        lacking = remembered & ~np.isin(problem.y, present)
+        lacking = replayed & ~np.isin(problem.y, present)
         return _Plan([partial(fine_tuned, problem, head.members[-1])], mixes, lacking)
-    # The pooled learners fit the remembered rows by heart, so those rows cannot show them forgetting. They count less
+    # The pooled learners fit the replayed rows by heart, so those rows cannot show them forgetting. They count less
     # instead, the more classes the new recordings lack.
     seen = len(present) / len(problem.classes)
     learners = (*_POOLED, _NEW_ONLY) if seen == 1 and _NEW_ONLY.can_run(problem) else _POOLED
-    shares = np.array(_SHARES) * (seen if np.isin(present, problem.y[remembered]).all() else 1)
+    shares = np.array(_SHARES) * (seen if np.isin(present, problem.y[replayed]).all() else 1)
     mixes = [np.r_[1 - share, np.full(len(learners), share / len(learners))] for share in shares]
-    return _Plan([partial(learner.fit_available, problem) for learner in learners], mixes, nothing, sharpens=True)
+    return _Plan([partial(learner.fit_available, problem) for learner in learners], mixes, nothing, rescales=True)
 
 
-def _as_sharp(old: Floats, scores: Floats) -> float:
+def _same_spread(old: Floats, scores: Floats) -> float:
     return float(old.std(axis=1).mean() / max(scores.std(axis=1).mean(), 1e-9))
 
 

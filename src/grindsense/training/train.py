@@ -5,13 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from grindsense.core.arrays import Bools, Ints
-from grindsense.core.errors import GrindsenseError, listing
+from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
-from grindsense.embedded.footprint import check_budget
-from grindsense.frontends.windows import Windows
+from grindsense.embedded.footprint import check_budget, flash_bytes, ram_bytes
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Model
@@ -19,81 +15,68 @@ from grindsense.monitor.monitor import Monitor
 from grindsense.readers.index import read_index
 from grindsense.recipe.study import Study
 from grindsense.runtime.net import Net
-from grindsense.tasks.preset import Preset
 from grindsense.tasks.registry import check_keys, task_of
-from grindsense.training.data.dataset import gather, read_material
+from grindsense.training.data.build import trainer_of
+from grindsense.training.data.dataset import load_dataset
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
-from grindsense.training.evaluate.budget_cost import budget_cost
 from grindsense.training.evaluate.cautions import cautions
-from grindsense.training.evaluate.fold_checks import folds_apart
-from grindsense.training.evaluate.held_out import held_out_estimates
+from grindsense.training.evaluate.metrics import BudgetCost
 from grindsense.training.evaluate.run_scores import overview, with_scores
-from grindsense.training.evaluate.sensor_sets import sensor_sets
-from grindsense.training.excerpt import ready_for_export
-from grindsense.training.fit.budget import allot
-from grindsense.training.fit.folds import fold_of_rows, learnable_share, outer_trainings
-from grindsense.training.fit.models import fit_models
-from grindsense.training.fit.problems import problems_of
-from grindsense.training.memory import memory_of
+from grindsense.training.evaluate.scores import errors_of
+from grindsense.training.evaluate.validation import Validation, cross_validate
+from grindsense.training.kept_data import ready_for_export, replay_sample
 from grindsense.training.result import Result
 
 
 def run_study(
     study: Study,
     index: Index | None = None,
-    borrowed: Index | None = None,
+    pretraining: Index | None = None,
     learners: Sequence[Learner | Literal["auto"]] = (),
 ) -> Result:
-    """`index` and `borrowed` stand in for the files that the study names."""
+    """`index` and `pretraining` stand in for the files that the study names."""
     _check_keys(study)
-    preset = task_of(study).preset(study, learners)
+    task = task_of(study)
+    preset = task.preset(study, learners)
     index = index or _index(study.index, study)
-    borrowed = borrowed or (_index(study.pretrain, study) if study.pretrain else None)
-    material = read_material(study, index, borrowed)
-    examples = gather(material, preset)
-    _check_examples(examples)
-    problems = problems_of(examples, preset)
-    sets = _sets_to_compare(examples, preset)
-    fold = fold_of_rows(examples.group, examples.kinds, preset.folds)
-    trainings = outer_trainings(fold) if study.validated else []
-    notes = [*examples.notes, *cautions(examples, index)]
-    if trainings and (obstacle := _obstacle(problems, trainings, fold)):
-        notes.append(Note("caution", "groups", "", obstacle))
-        trainings = []
-    apart, found = folds_apart(material, examples, preset, trainings, fold)
-    notes += found
-    # The recordings as they were read take as much memory again as the examples keep.
-    del material
-    if study.is_compact:
-        preset, problems = allot(examples, preset, problems)
-
-    *fits, final = fit_models(examples, preset, problems, [*trainings, fold >= 0], fold)
-    model = _finished(final.model, examples, problems)
+    pretraining = pretraining or (_index(study.pretrain, study) if study.pretrain else None)
+    validation = cross_validate(load_dataset(study, task, preset, index, pretraining))
+    examples, final = validation.examples, validation.final
+    assert final is not None
+    model = _finished(final.model, examples, validation.problems)
+    notes = [*examples.notes, *cautions(examples, index), *validation.notes]
     if reason := model.why_unsavable:
         notes.append(Note("caution", "model", "", reason))
-    metrics = overview(examples, final, notes)
-    held_out = None
-    if fits:
-        held_out = held_out_estimates(examples, fits, apart)
-        metrics = with_scores(metrics, examples, preset, problems, [*fits, final], held_out, fold, sets)
+    metrics = with_scores(overview(examples, final, notes), validation, final)
     if study.budget is not None:
-        metrics = replace(metrics, budget=budget_cost(model, metrics, examples, fold, index, borrowed))
-    return Result(
-        _resolved(examples, preset),
-        Monitor(model),
-        metrics,
-        examples,
-        held_out,
-        has_user_learners=any(one != "auto" for one in learners),
-    )
+        errors = unconstrained = _errors(validation)
+        # A paper's model that fits is the same as without a budget.
+        if errors and study.is_compact:
+            free = study.but(budget=None)
+            unconstrained = _errors(
+                cross_validate(
+                    load_dataset(free, task, task.preset(free), index, pretraining), validation.fold_of_groups
+                )
+            )
+        metrics = replace(
+            metrics, budget=BudgetCost(study.budget, flash_bytes(model), ram_bytes(model), errors, unconstrained)
+        )
+    resolved = examples.study.but(**trainer_of(examples.front).resolved_keys(), folds=preset.folds)
+    has_user_learners = any(learner != "auto" for learner in learners)
+    return Result(resolved, Monitor(model), metrics, examples, validation.held_out, has_user_learners)
 
 
-def _sets_to_compare(examples: Examples, preset: Preset) -> dict[str, tuple[str, ...]]:
-    asked = examples.study.compare
-    if not asked and preset.compares_files and len({sensor.file for sensor in examples.front.sensors}) > 1:
-        asked = ("files",)
-    return sensor_sets(examples.front, asked) if asked else {}
+def _errors(validation: Validation) -> dict[str, float]:
+    """The held-out error, by target."""
+    if validation.held_out is None:
+        return {}
+    scored, measure = validation.held_out.filter("scored").drop_nulls("estimate"), validation.examples.task.measure
+    return {
+        target: errors_of(rows["estimate"].to_numpy(), rows["truth"].to_numpy(), measure).error
+        for target in validation.examples.targets
+        for rows in [scored.filter(target=target)]
+    }
 
 
 def _finished(model: Model, examples: Examples, problems: Sequence[Problem]) -> Model:
@@ -104,7 +87,7 @@ def _finished(model: Model, examples: Examples, problems: Sequence[Problem]) -> 
             'A "dressed" column has to mark each first pass.'
         )
     only_windows = all(isinstance(member.model, Net) and member.channels for member in model.heads[0].members)
-    model = model.but(memory=memory_of(examples, problems, with_windows=only_windows))
+    model = model.but(memory=replay_sample(examples, problems, with_windows=only_windows))
     check_budget(model, "Leave out --method paper, or raise the budget.")
     return ready_for_export(model, examples)
 
@@ -122,34 +105,3 @@ def _check_keys(study: Study) -> None:
         raise GrindsenseError("--compare and --curves are scores on held-out groups. Leave out --no-validate.")
     if study.curves and study.per:
         raise GrindsenseError("--curves studies one model, and --per makes several. Leave one of them out.")
-
-
-def _check_examples(examples: Examples) -> None:
-    for number, target in enumerate(examples.targets):
-        values = np.unique(examples.facts.y[examples.scored(number), number])
-        if len(values) < 2:
-            lost = [note for note in examples.notes if note.kind in ("short", "bad-data", "alignment")]
-            left_out = "".join(f" {note}" for note in lost[:2])
-            found = listing(examples.classes[int(at)] if examples.classes else at for at in values) or "empty cells"
-            raise GrindsenseError(f'the usable examples have only {found} for "{target}". Label some others.{left_out}')
-
-
-def _obstacle(problems: Sequence[Problem], trainings: Sequence[Bools], fold: Ints) -> str | None:
-    """Why groups cannot be held out, if they cannot."""
-    for problem in problems:
-        splits = [(training, (fold >= 0) & ~training) for training in trainings]
-        if min(np.isfinite(problem.y[training]).sum() for training in trainings) < 4:
-            where = f' for "{problem.when}"' if problem.when else ""
-            return f"Holding out a group leaves too little to learn from{where}, so there is no score. Add groups."
-        if learnable_share(problem, splits) < 0.5:
-            return "Holding out a group takes its class away too, so there is no score. Record each class again."
-    return None
-
-
-def _resolved(examples: Examples, preset: Preset) -> Study:
-    """The study with what the defaults came to."""
-    study, front = examples.study, examples.front
-    found: dict[str, object] = {"inputs": [sensor.name for sensor in front.sensors], "folds": preset.folds}
-    if isinstance(front, Windows):
-        found |= {"window": front.size / front.signal.rate_hz, "hop": front.hop / front.signal.rate_hz}
-    return study.but(**found)

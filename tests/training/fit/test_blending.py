@@ -8,8 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from grindsense.learners.smooth import Ridge
-from grindsense.training.fit.blend import blend_weights, sharpness
-from grindsense.training.fit.calibrate import band_of, covering
+from grindsense.training.fit.calibration import band_of, blend_weights, covering, inverse_temperature
 from grindsense.training.fit.choice import plan_blends
 
 
@@ -30,13 +29,13 @@ def test_the_temperature_gives_the_least_log_loss():
     scores = rng.normal(size=(3000, 3))
     labels = (rng.random((3000, 1)) > softmax(2.5 * scores, axis=1).cumsum(axis=1)).sum(axis=1)
     best = minimize_scalar(lambda factor: -log_softmax(factor * scores, axis=1)[np.arange(3000), labels].mean())
-    assert sharpness(scores, labels) == pytest.approx(best.x, rel=0.01)
+    assert inverse_temperature(scores, labels) == pytest.approx(best.x, rel=0.01)
 
 
 def test_a_run_with_no_error_stays_short_of_certainty():
     labels = np.arange(20) % 2
     scores = np.eye(2)[labels]
-    assert 0.9 < softmax(sharpness(scores, labels) * scores[0])[0] < 0.99
+    assert 0.9 < softmax(inverse_temperature(scores, labels) * scores[0])[0] < 0.99
 
 
 def test_the_band_holds_nine_in_ten_new_misses_and_follows_their_size():

@@ -1,162 +1,150 @@
-"""From a study and its index to examples."""
+"""Loading a study: its index, its labels and groups, and its recordings."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import polars as pl
 
-from grindsense.core.arrays import Floats, Ints
+from grindsense.align.sync import Alignment
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
-from grindsense.core.names import expand, find, find_column
-from grindsense.frontends.passes import Passes
-from grindsense.frontends.table import FeatureTable
+from grindsense.core.names import expand, find
 from grindsense.model.context import Clock, Context, Setting, dressed_rows, filled_labels
-from grindsense.model.life import along_lives, into_lives, sequences
-from grindsense.model.model import Files, FrontEnd
+from grindsense.model.life import into_lives, sequences
+from grindsense.model.model import Files, Model
 from grindsense.readers.naming import split_unit
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
-from grindsense.tasks.registry import task_of
-from grindsense.training.data.examples import Described, Examples
-from grindsense.training.data.inputs import choose_sensors
+from grindsense.tasks.task import Task
 from grindsense.training.data.notes import Note
-from grindsense.training.data.pass_examples import describe_passes
-from grindsense.training.data.pass_front import pass_front
-from grindsense.training.data.table_examples import describe_table, table_front
+from grindsense.training.data.pretraining import with_pretraining
 from grindsense.training.data.trials import Trial, read_trials
-from grindsense.training.data.window_examples import describe_windows
-from grindsense.training.data.window_front import window_front
 
 MOST_CLASSES = 200
 _GROUP_NAME = re.compile(r"(?i)tool|wheel|belt|machine|trial|group|subject|person|operator|user|participant")
 
 
-@dataclass(frozen=True, eq=False)
-class Material:
-    """A study's files, read but not yet described. The index's own rows have `groups`, and pre-training rows follow."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Design:
+    """What a study's keys and index settle, before any feature is computed."""
 
     study: Study
+    task: Task
+    preset: Preset
+    targets: tuple[str, ...]
+    units: tuple[str, ...]
+    classes: tuple[str, ...]
+    per_classes: tuple[str, ...]
+    context: Context
+    files: Files
+    alignments: dict[str, Alignment]
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset(Design):
+    """A study's files as they were read, and what the index says of each of its rows.
+
+    The study's rows come first and have `groups`. Pre-training rows follow. `y` [rows, targets] holds numbers or class
+    numbers, and has no columns where the labels are signals. `per` numbers the `per_classes`.
+    """
+
     index: Index
     groups: list[str]
-    classes: tuple[str, ...]
     y: Floats
+    per: Ints
     trials: list[Trial]
-    files: Files
-    notes: list[Note]
+    _numbers: dict[str, Floats] = field(default_factory=dict, init=False)
+
+    def numbers(self, column: str) -> Floats:
+        """A column of the index, converted once however many folds ask."""
+        if column not in self._numbers:
+            self._numbers[column] = self.index.numbers(column)
+        return self._numbers[column]
+
+    def trials_of(self, kept: Bools) -> list[Trial]:
+        """With only the stretches of these rows of the index."""
+        return [
+            replace(trial, stretches=stretches)
+            for trial in self.trials
+            if (stretches := tuple(stretch for stretch in trial.stretches if kept[stretch.row]))
+        ]
 
 
-def read_material(
-    study: Study, index: Index, borrowed: Index | None = None, known_classes: Sequence[str] = ()
-) -> Material:
-    """`borrowed` is the pre-training index. A model that is being adapted gives its classes."""
-    study = _spelled(study, index)
-    groups, notes = _groups(study, index)
-    if borrowed is not None:
-        index = _joined(study, index, borrowed)
+def load_dataset(
+    study: Study, task: Task, preset: Preset, index: Index, pretraining: Index | None = None, model: Model | None = None
+) -> Dataset:
+    """Data for a `model` that exists takes its targets and context, and its classes come first."""
+    study = _spelled(study, task, index)
+    groups, notes = _groups(study, task, index)
+    if pretraining is not None:
+        index = with_pretraining(study, task, index, pretraining)
     classes: tuple[str, ...] = ()
     y = np.empty((len(index.table), 0))
-    if task_of(study).classifies:
-        classes, numbers = _classes(index, study.target[0], known_classes or study.classes, closed=not known_classes)
+    if task.classifies:
+        first = model.heads[0].classes if model else study.classes
+        classes, numbers = _classes(index, study.target[0], first, closed=model is None)
         y = np.where(numbers < 0, np.nan, numbers)[:, None]
-    elif task_of(study).labels == "number" or index.is_table:
+    elif task.labels == "number" or index.is_table:
         y = np.column_stack([index.numbers(target) for target in study.target])
-    trials, files, found = (
-        ([], Files(), []) if index.is_table else read_trials(study, task_of(study), task_of(study).preset(study), index)
-    )
-    return Material(study, index, groups, classes, y, trials, files, notes + found)
-
-
-def gather(
-    material: Material,
-    preset: Preset,
-    *,
-    front: FrontEnd | None = None,
-    context: Context | None = None,
-    known_per: Sequence[str] = (),
-) -> Examples:
-    """The `front` and `context` are learned from the material, unless they are given."""
-    study, index, groups, y = material.study, material.index, material.groups, material.y
-    own_rows, notes = len(groups), list(material.notes)
-    described = _describe(material, preset, front, notes)
-    if y.shape[1] and not material.classes:
-        described = _with_units(described)
-    context = context or _context(study, index)
-    rows, sequence = along_lives(context, described.rows, index, described.facts.origin, starts_fresh=True)
-    facts = described.facts[sequence]
-    present = np.unique(facts.origin[facts.origin < own_rows])
-    names = natural_order({groups[row] for row in present})
-    number = {name: at for at, name in enumerate(names)}
-    group = np.array([number.get(name, -1) for name in groups] + [-1] * (len(index.table) - own_rows))
+    trials, files, found = ([], Files(), []) if index.is_table else read_trials(study, task, preset, index)
+    targets, units = _targets(study, task, trials)
+    known_per = model.router.classes if model and model.router else ()
     per_classes, per = _classes(index, study.per, known_per, closed=False) if study.per else ((), np.zeros(len(y), int))
-    return Examples(
+    return Dataset(
         study=study,
-        files=material.files,
-        context=context,
-        described=described,
-        rows=rows,
-        facts=facts,
-        sequence=sequence,
-        group=group[facts.origin],
-        groups=names,
-        classes=material.classes,
-        per=per[facts.origin],
+        task=task,
+        preset=preset,
+        # An older model's target may have its unit in its name.
+        targets=tuple(model.targets) if model else targets,
+        units=units,
+        classes=classes,
         per_classes=per_classes,
-        notes=(*notes, *described.notes),
+        context=model.context if model else _context(study, task, index),
+        files=files,
+        alignments={trial.name: trial.truth.alignment for trial in trials if trial.truth and trial.truth.alignment},
+        notes=(*notes, *found),
+        index=index,
+        groups=groups,
+        y=y,
+        per=per,
+        trials=trials,
     )
 
 
-def _describe(material: Material, preset: Preset, front: FrontEnd | None, notes: list[Note]) -> Described:
-    study, index, y, trials = material.study, material.index, material.y, material.trials
-    if index.is_table:
-        if not isinstance(front, FeatureTable):
-            front, found = table_front(study, index, y)
-            notes += found
-        return describe_table(study, front, index, y)
-    if front is None:
-        sensors, derived, found = choose_sensors(study, index, trials)
-        notes += found
-        if task_of(study).front_end == "passes":
-            front = pass_front(study, preset, sensors, derived, trials)
-        else:
-            front = window_front(study, preset, sensors, derived)
-    assert not isinstance(front, FeatureTable)
-    if isinstance(front, Passes):
-        return describe_passes(study, preset, front, trials, y)
-    return describe_windows(study, preset, front, trials, y)
-
-
-def _spelled(study: Study, index: Index) -> Study:
+def _spelled(study: Study, task: Task, index: Index) -> Study:
     """The study with its column names as the index spells them."""
     columns = index.table.columns
     names: dict[str, object] = {
         key: index.column(name) for key in ("group", "order", "per") if (name := getattr(study, key))
     }
     names["settings"] = expand(study.settings, columns, owner=index.name, kind="column")
-    if task_of(study).labels != "signal" or index.is_table:
+    if task.labels != "signal" or index.is_table:
         names["target"] = expand(study.target, columns, owner=index.name, kind="column")
     study = study.but(**names)
-    if task_of(study).classifies and len(study.target) > 1:
+    if task.classifies and len(study.target) > 1:
         raise GrindsenseError(f"{study.task} takes one target, not {listing(study.target)}. Train a model for each.")
     if clash := set(study.target) & {study.group, study.order, *study.settings}:
         raise GrindsenseError(f'"{clash.pop()}" is the target, so it cannot also be the group, the order or a setting.')
     return study
 
 
-def _with_units(described: Described) -> Described:
-    """A target that is headed `VB [mm]` is VB, in mm. Headings stay whole if they differ only in their units."""
-    names, units = zip(*map(split_unit, described.targets), strict=True)
-    are_distinct = all(names) and len(set(names)) == len(names)
-    return replace(described, targets=names if are_distinct else described.targets, units=units)
+def _targets(study: Study, task: Task, trials: Sequence[Trial]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Their names and units. `VB [mm]` is VB, in mm, but headings stay whole if they differ only in their units."""
+    if trials and trials[0].truth:
+        return trials[0].truth.names, trials[0].truth.units
+    if task.classifies:
+        return study.target, ("",)
+    names, units = zip(*map(split_unit, study.target), strict=True)
+    return names if all(names) and len(set(names)) == len(names) else study.target, units
 
 
-def _groups(study: Study, index: Index) -> tuple[list[str], list[Note]]:
+def _groups(study: Study, task: Task, index: Index) -> tuple[list[str], list[Note]]:
     if study.group:
         return filled_labels(index, study.group), []
-    if task_of(study).has_lives and "dressed" in index.table.columns:
+    if task.has_lives and "dressed" in index.table.columns:
         return [f"life {number}" for number in np.cumsum(index.flags("dressed"))], []
     unit = "row" if index.is_table else "file"
     message = (
@@ -168,55 +156,6 @@ def _groups(study: Study, index: Index) -> tuple[list[str], list[Note]]:
         message += f' Did you mean --group "{likely[0]}"?'
     names = [f"line {index.line(row)}" for row in range(len(index.table))] if index.is_table else index.labels("file")
     return [str(name) for name in names], [Note("caution", "groups", "", message)]
-
-
-def _joined(study: Study, index: Index, borrowed: Index) -> Index:
-    """One index of both. The borrowed rows get groups of their own, and paths that hold from the first's folder."""
-    if borrowed.is_table != index.is_table:
-        raise GrindsenseError(f"{borrowed.name} and {index.name} must both list files, or both be feature tables.")
-    targets = study.target if task_of(study).labels != "signal" or index.is_table else ()
-    for name in (*targets, *study.settings, *filter(None, [study.order, study.per])):
-        borrowed.column(name)
-    labelled = [*filter(None, [study.group, study.per]), *study.target * task_of(study).classifies]
-    index, borrowed = _as_labels(index, labelled), _as_labels(borrowed, labelled)
-    spelled = {find_column(name, borrowed.table.columns): name for name in index.table.columns}
-    table = borrowed.table.rename(lambda name: name if name in index.table.columns else spelled.get(name, name))
-    if shared := _recordings(index) & _recordings(borrowed):
-        raise GrindsenseError(
-            f"{borrowed.name} and {index.name} both list {min(shared).name}, so it could not be held out. "
-            "Keep it in one of them."
-        )
-    for column in {*borrowed.file_columns, "reference"} & set(table.columns):
-        paths = [borrowed.path(row, column) for row in range(len(table))]
-        table = table.with_columns(pl.Series(column, [path and str(path.resolve()) for path in paths]))
-    if study.group:
-        own = pl.col(study.group) if study.group in table.columns else pl.lit("")
-        table = table.with_columns(("pre-training " + own).alias(study.group))
-    tables = [index.table, table]
-    if study.group and any("dressed" in one.columns for one in tables):
-        tables = [_with_dressed(one, study.group, study.order) for one in tables]
-    lines = [one.line(row) for one in (index, borrowed) for row in range(len(one.table))]
-    both = pl.concat(tables, how="diagonal_relaxed")
-    return replace(index, name=f"{index.name} or {borrowed.name}", table=both, lines=tuple(lines))
-
-
-def _as_labels(index: Index, names: Sequence[str]) -> Index:
-    """With these columns as text, so that 1.1 and 1.10 stay apart when tables are joined."""
-    found = filter(None, (find_column(name, index.table.columns) for name in names))
-    columns = [pl.Series(name, index.labels(name), pl.String) for name in dict.fromkeys(found)]
-    return replace(index, table=index.table.with_columns(columns))
-
-
-def _with_dressed(table: pl.DataFrame, group: str, order: str | None) -> pl.DataFrame:
-    """Without the column, each tool's first row is its first pass. That must hold beside an index that has it."""
-    if "dressed" in table.columns:
-        return table
-    place = pl.col(order).rank("ordinal") if order else pl.int_range(1, pl.len() + 1)
-    return table.with_columns(dressed=(place == 1).over(group))
-
-
-def _recordings(index: Index) -> set[Path]:
-    return {path.resolve() for row in range(len(index.table)) if (path := index.path(row, "file"))}
 
 
 def _classes(index: Index, column: str, first: Sequence[str], *, closed: bool) -> tuple[tuple[str, ...], Ints]:
@@ -241,8 +180,8 @@ def _setting(index: Index, name: str) -> Setting:
     return Setting(name=name, levels=() if is_number else _classes(index, name, (), closed=False)[0])
 
 
-def _context(study: Study, index: Index) -> Context:
-    ages = task_of(study).has_lives
+def _context(study: Study, task: Task, index: Index) -> Context:
+    ages = task.has_lives
     follows = ages or (index.is_table and study.order is not None)
     context = Context(
         has_lives=follows and (study.group is not None or "dressed" in index.table.columns),

@@ -1,7 +1,7 @@
-"""A study's described rows with their labels: what every method learns from."""
+"""A study's feature rows with their labels: what every method learns from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,20 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grindsense.align.grid import Samples
-from grindsense.align.sync import Alignment
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.frontends.rows import FeatureRows
-from grindsense.model.context import Context
-from grindsense.model.model import Files, FrontEnd
-from grindsense.recipe.study import Study
-from grindsense.tasks.registry import task_of
-from grindsense.tasks.task import Task
+from grindsense.model.life import along_lives
+from grindsense.model.model import FrontEnd
+from grindsense.training.data.dataset import Dataset, Design, natural_order
 from grindsense.training.data.notes import Note
 
 
 @dataclass(frozen=True, eq=False)
-class Facts:
-    """What is known of each row beside its features.
+class Labels:
+    """Each row's label, and where the row comes from.
 
     `origin` is its row in the index. `y` [rows, targets] holds numbers or class numbers, and NaN where there is no
     label. A `copy` was cut from the same samples at another offset, and is only trained on. A row is `idle` where the
@@ -43,73 +40,73 @@ class Facts:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, own.name) for part in parts]) for own in fields(cls)))
+        return cls(*(np.concatenate([getattr(part, array.name) for part in parts]) for array in fields(cls)))
 
     def __getitem__(self, which: Ints | Bools) -> Self:
-        return replace(self, **{own.name: getattr(self, own.name)[which] for own in fields(self)})
+        return replace(self, **{array.name: getattr(self, array.name)[which] for array in fields(self)})
 
 
-@dataclass(frozen=True, eq=False)
-class Described:
-    """What a front end made of an index. `signals` holds each index row's samples, file by file, for the report."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Examples(Design):
+    """Rows are sorted along each recording or life, and `sequence` gives each one's place in index order.
+
+    `group` numbers the `groups`, with -1 for pre-training rows, and `per` numbers the `per_classes`. `signals` holds
+    each index row's samples, file by file, for the report and the exported self-test.
+    """
 
     front: FrontEnd
     rows: FeatureRows
-    facts: Facts
-    targets: tuple[str, ...]
-    units: tuple[str, ...]
-    notes: list[Note]
-    signals: dict[int, list[Samples]] = field(default_factory=dict)
-    alignments: dict[str, Alignment] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Rows are sorted along each recording or life, and `sequence` gives each one's place in index order.
-
-    `group` numbers the `groups`, with -1 for pre-training rows, and `per` numbers the `per_classes`.
-    """
-
-    study: Study
-    files: Files
-    context: Context
-    described: Described
-    rows: FeatureRows
-    facts: Facts
+    labels: Labels
     sequence: Ints
     group: Ints
     groups: tuple[str, ...]
-    classes: tuple[str, ...]
     per: Ints
-    per_classes: tuple[str, ...]
-    notes: tuple[Note, ...]
+    signals: dict[int, list[Samples]]
 
-    @property
-    def task(self) -> Task:
-        return task_of(self.study)
-
-    @property
-    def front(self) -> FrontEnd:
-        return self.described.front
-
-    @property
-    def targets(self) -> tuple[str, ...]:
-        return self.described.targets
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        front: FrontEnd,
+        rows: FeatureRows,
+        labels: Labels,
+        notes: Sequence[Note],
+        signals: dict[int, list[Samples]],
+    ) -> Self:
+        """From rows in index order, which get their settings and ages."""
+        rows, sequence = along_lives(dataset.context, rows, dataset.index, labels.origin, starts_fresh=True)
+        labels, groups = labels[sequence], dataset.groups
+        names = natural_order({groups[row] for row in np.unique(labels.origin[labels.origin < len(groups)])})
+        number = {name: at for at, name in enumerate(names)}
+        group = np.array([number.get(name, -1) for name in groups] + [-1] * (len(dataset.y) - len(groups)))
+        design = {part.name: getattr(dataset, part.name) for part in fields(Design)}
+        design["notes"] = (*dataset.notes, *notes)
+        return cls(
+            **design,
+            front=front,
+            rows=rows,
+            labels=labels,
+            sequence=sequence,
+            group=group[labels.origin],
+            groups=names,
+            per=dataset.per[labels.origin],
+            signals=signals,
+        )
 
     @cached_property
-    def own(self) -> Bools:
-        """The rows that `predict` would give for this index."""
-        own: Bools = ~self.facts.copy & (self.group >= 0)
-        return own
+    def original(self) -> Bools:
+        """The rows that `predict` would give for this index: neither copies nor pre-training rows."""
+        original: Bools = ~self.labels.copy & (self.group >= 0)
+        return original
 
     @property
     def kinds(self) -> Ints:
         """Each row's class, or else its `per` class, and -1 where that is unknown."""
-        return np.nan_to_num(self.facts.y[:, 0], nan=-1).astype(int) if self.classes else self.per
+        return np.nan_to_num(self.labels.y[:, 0], nan=-1).astype(int) if self.classes else self.per
 
     def labelled(self, target: int) -> Bools:
         """The rows that are scored unless they are bad data."""
-        labelled: Bools = self.own & self.facts.kept & np.isfinite(self.facts.y[:, target])
+        labelled: Bools = self.original & self.labels.kept & np.isfinite(self.labels.y[:, target])
         return labelled
 
     def scored(self, target: int = 0) -> Bools:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from grindsense.align.grid import clock_rate
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find, find_column
@@ -15,7 +15,7 @@ from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.recipe.derived import Derived, parse_derived
 from grindsense.recipe.study import Study
 from grindsense.training.data.notes import Note
-from grindsense.training.data.stillness import Stillness, stillness_of, with_stillness
+from grindsense.training.data.stillness import Stillness, stillness_of, stuck_seconds, with_stillness
 from grindsense.training.data.trials import Trial, usual_channels
 
 _PLAUSIBLE_RANGES = 50
@@ -29,11 +29,11 @@ def choose_sensors(
     places = _places(trials)
     truth = trials[0].truth
     of_target = truth.sources if truth else ()
-    recipes = [own for own in map(parse_derived, study.derive) if own.name not in of_target]
-    made = [own.name for own in recipes]
+    recipes = [one for one in map(parse_derived, study.derive) if one.name not in of_target]
+    made = [one.name for one in recipes]
     named = expand(study.inputs, [*places, *made], owner=trials[0].name, kind="channel") or list(places)
-    derived = [own.resolved([*places, *made[:number]], trials[0].name) for number, own in enumerate(recipes)]
-    needed = {name for own in derived for name in own.of}
+    derived = [one.resolved([*places, *made[:number]], trials[0].name) for number, one in enumerate(recipes)]
+    needed = {name for one in derived for name in one.of}
 
     channels: dict[str, list[Channel]] = {}
     notes = [] if study.inputs else _rare_channels(trials)
@@ -51,16 +51,16 @@ def choose_sensors(
             notes.append(Note("left out", "label", name, "it is a column of the index."))
             continue
         column, called = places[name]
-        own = [trial.recordings[column][called] for trial in trials]
-        if name not in needed and (fault := _fault(own, channels, trials, study)):
+        in_trials = [trial.recordings[column][called] for trial in trials]
+        if name not in needed and (fault := _fault(in_trials, channels, trials, study)):
             notes.append(Note("left out", fault[0], name, fault[1]))
         else:
-            channels[name] = own
+            channels[name] = in_trials
     if not channels:
         why = "".join(f" {note}" for note in notes[:3])
         raise GrindsenseError(f"{trials[0].name} has no channel to learn from.{why} Name the sensors with --inputs.")
-    for own in channels.values():
-        for trial, channel in zip(trials, own, strict=True):
+    for in_trials in channels.values():
+        for trial, channel in zip(trials, in_trials, strict=True):
             clock_rate(channel, trial.name)
     return [_sensor(name, *places[name], trials) for name in channels], derived, notes
 
@@ -84,20 +84,20 @@ def _rare_channels(trials: Sequence[Trial]) -> list[Note]:
 
 
 def _fault(
-    own: list[Channel], kept: dict[str, list[Channel]], trials: Sequence[Trial], study: Study
+    channels: list[Channel], kept: dict[str, list[Channel]], trials: Sequence[Trial], study: Study
 ) -> tuple[str, str] | None:
-    if all(is_flat(channel.values) for channel in own):
+    if all(is_flat(channel.values) for channel in channels):
         return "dead", "it is constant within every file."
     for name, other in kept.items():
-        if all(np.array_equal(a.values, b.values, equal_nan=True) for a, b in zip(own, other, strict=True)):
+        if all(np.array_equal(a.values, b.values, equal_nan=True) for a, b in zip(channels, other, strict=True)):
             return "duplicate", f'it repeats "{name}".'
-    if own[0].name in study.inputs:
+    if channels[0].name in study.inputs:
         return None
-    if all(is_flat(np.diff(channel.values)) for channel in own):
+    if all(is_flat(np.diff(channel.values)) for channel in channels):
         return "counter", "it only counts the samples."
     for number, name in enumerate(trials[0].truth.names if trials[0].truth else ()):
         truths = (trial.truth.values[number] for trial in trials if trial.truth)
-        if all(is_copy(channel.values, values, 1e-8) for channel, values in zip(own, truths, strict=True)):
+        if all(is_copy(channel.values, values, 1e-8) for channel, values in zip(channels, truths, strict=True)):
             return "label", f'it is the target "{name}" under another name.'
     return None
 
@@ -117,11 +117,11 @@ def is_copy(one: Floats, other: Floats, tolerance: float) -> bool:
 
 
 def _sensor(name: str, column: str, called: str, trials: Sequence[Trial]) -> Sensor:
-    own = [trial.recordings[column][called] for trial in trials]
+    channels = [trial.recordings[column][called] for trial in trials]
     unbounded = Sensor(
         name=name,
-        unit=next((channel.unit for channel in own if channel.unit), ""),
-        rate_hz=_usual_rate([channel.rate_hz or 0.0 for channel in own]),
+        unit=next((channel.unit for channel in channels if channel.unit), ""),
+        rate_hz=_usual_rate([channel.rate_hz or 0.0 for channel in channels]),
         low=-LARGEST,
         high=LARGEST,
         typical=0,
@@ -174,3 +174,22 @@ def _usual_rate(rates: Sequence[float]) -> float:
     slow = ranked[(len(ranked) - 1) // 5]
     alike = ranked[(ranked >= slow * (1 - SAME_RATE)) & (ranked <= slow * (1 + SAME_RATE))]
     return float(f"{min(np.median(alike), alike[0] / (1 - 0.99 * SAME_RATE)):.6g}")
+
+
+def check_alike(sensors: Sequence[Sensor], others: Sequence[Sensor], trials: Sequence[Trial]) -> bool:
+    """Whether two sets of bounds for the same sensors take the same samples for corrupt, and for stuck."""
+    for one, two in zip(sensors, others, strict=True):
+        extremes = landmarks(one, trials)[:, [0, -1]]
+        for number in np.flatnonzero((corrupt(extremes, one) | corrupt(extremes, two)).any(axis=1)).tolist():
+            values = values_of(one, trials[number])
+            if (corrupt(values, one) != corrupt(values, two)).any():
+                return False
+        runs = (stillness(one, trial) for trial in trials)
+        if not all(np.array_equal(stuck_seconds(one, found), stuck_seconds(two, found)) for found in runs):
+            return False
+    return True
+
+
+def corrupt(values: Floats, sensor: Sensor) -> Bools:
+    outside: Bools = (values < sensor.low) | (values > sensor.high)
+    return outside

@@ -40,14 +40,14 @@ class Truth:
         medians = np.empty((len(starts), len(self.names)))
         step = _TILE_VALUES // size + 1
         for first in range(0, len(starts), step):
-            own = slice(first, first + step)
-            samples = np.minimum(starts[own, None] + np.arange(size), len(self.times) - 1)
-            lag = self.times[samples] - start_s[own, None] - np.arange(size) / self.rate_hz
+            tile = slice(first, first + step)
+            samples = np.minimum(starts[tile, None] + np.arange(size), len(self.times) - 1)
+            lag = self.times[samples] - start_s[tile, None] - np.arange(size) / self.rate_hz
             elsewhere = np.abs(lag) > max(window_s / 2, 5 / self.rate_hz)
             ranked = np.sort(np.where(elsewhere, np.nan, self.values[:, samples]), axis=2)
             count = np.isfinite(ranked).sum(axis=2, keepdims=True)
             middle = sum(np.take_along_axis(ranked, at, 2) for at in (np.maximum(count - 1, 0) // 2, count // 2)) / 2
-            medians[own] = np.where(count >= (1 - MOST_MENDED) * size, middle, np.nan)[..., 0].T
+            medians[tile] = np.where(count >= (1 - MOST_MENDED) * size, middle, np.nan)[..., 0].T
         return medians
 
 
@@ -64,7 +64,7 @@ def truth_of(
     holder = reference or logger
     sources: list[str] = []
     try:
-        names = expand(targets, holder.names + [own.name for own in derived], owner=holder.name, kind="channel")
+        names = expand(targets, holder.names + [made.name for made in derived], owner=holder.name, kind="channel")
         wanted = [_channel(name, holder, derived, sources) for name in names]
     except GrindsenseError as missing:
         # Readers skip a column with no values.
@@ -93,7 +93,7 @@ def truth_of(
 
 def _channel(name: str, holder: Recording, derived: Sequence[Derived], sources: list[str]) -> Channel:
     """A channel of the recording, or one derived from them and from the derived channels before it."""
-    names = [own.name for own in derived]
+    names = [made.name for made in derived]
     if (found := find(name, names)) is None:
         sources.append(name)
         return holder[name]

@@ -28,7 +28,7 @@ def cautions(examples: Examples, index: Index) -> list[Note]:
 
 
 def _unknown_ages(examples: Examples) -> list[Note]:
-    known = examples.rows.known[examples.own & examples.rows.fresh]
+    known = examples.rows.known[examples.original & examples.rows.fresh]
     if not (count := int((known == NOTHING).sum())):
         return []
     message = (
@@ -42,7 +42,7 @@ def _mixed_lives(examples: Examples) -> list[Note]:
     """Two lives under one name are sorted into one, in which many an age comes twice."""
     if examples.context.clock is None:
         return []
-    rows = examples.rows[examples.own]
+    rows = examples.rows[examples.original]
     repeated = (np.diff(rows.columns([AGE_COLUMN])[:, 0]) == 0) & ~rows.fresh[1:]
     if repeated.sum() <= _MOST_REPEATED * len(rows):
         return []
@@ -54,16 +54,16 @@ def _mixed_lives(examples: Examples) -> list[Note]:
 
 
 def _confounds(examples: Examples, index: Index) -> list[Note]:
-    """A class that comes from one recording, group or tool may be recognised by that one's own traits.
+    """A class that comes from one recording, group or tool may be recognised by that one's traits.
 
     Another column of the index may or may not name tools, so it counts only if it tells every class.
     """
     scored = examples.scored()
-    labels = examples.facts.y[scored, 0].astype(int)
-    known = {} if index.is_table else {"recording": examples.facts.file[scored].astype(str)}
+    labels = examples.labels.y[scored, 0].astype(int)
+    known = {} if index.is_table else {"recording": examples.labels.file[scored].astype(str)}
     known[examples.study.group or "group"] = examples.group[scored]
     others = {
-        column: np.array(index.labels(column), str)[examples.facts.origin[scored]]
+        column: np.array(index.labels(column), str)[examples.labels.origin[scored]]
         for column in index.table.columns
         if column not in (*known, *examples.targets, *index.file_columns)
         and not index.table[column].dtype.is_float()

@@ -25,36 +25,30 @@ from grindsense.training.evaluate.metrics import (
     SensorSet,
 )
 from grindsense.training.evaluate.sensor_sets import sensors_of_channels, sensors_of_columns
+from grindsense.training.evaluate.validation import Validation
 from grindsense.training.fit.choice import error_of
 from grindsense.training.fit.models import Fit, search
+from grindsense.training.fit.problems import problems_for
 
 _LEADERS = 5
 
 
-def compare_sensors(
-    examples: Examples,
-    preset: Preset,
-    problems: dict[int, Problem],
-    fits: Sequence[Fit],
-    fold: Ints,
-    sets: dict[str, tuple[str, ...]],
-    refused: Bools,
-) -> Comparison:
+def compare_sensors(validation: Validation, target: str, refused: Bools) -> Comparison:
     """Each set is scored on the same folds, but for the `refused` rows, once for each seed.
 
-    `problems` are one target's, by their number.
     A paper's search runs anew for each set. `auto` refits what each fold chose, since its search costs far more.
     A set is within noise of the best if its excess error is at most one standard error: that of the paired
     differences over groups, or the spread over seeds if that is larger.
     """
-    scored, by_group = [], []
-    for name, sensors in sets.items():
+    examples, problems = validation.examples, problems_for(target, validation.problems)
+    preset, scored, by_group = examples.preset, [], []
+    for name, sensors in validation.sets.items():
         repeats = []
         for repeat in range(preset.repeats):
             parts = []
             for number, problem in problems.items():
                 restricted = replace(_restricted(examples, problem, set(sensors)), seed=problem.seed + repeat)
-                outcomes, leaders = _outcomes(restricted, number, preset, fits, fold, name)
+                outcomes, leaders = _outcomes(restricted, number, preset, validation.folds, validation.fold, name)
                 parts.append((restricted.unjudged(refused), outcomes))
             repeats.append(_as_one(parts))
         tested = [(problem, *pooled(problem, outcomes)) for problem, outcomes in repeats]
@@ -115,7 +109,7 @@ def _as_one(parts: list[tuple[Problem, list[Outcome]]]) -> tuple[Problem, list[O
     if len(parts) == 1:
         return parts[0]
     problems = [problem for problem, _ in parts]
-    y, judged = np.fmax.reduce([own.y for own in problems]), np.any([own.judged for own in problems], axis=0)
+    y, judged = np.fmax.reduce([one.y for one in problems]), np.any([one.judged for one in problems], axis=0)
     outcomes = [
         replace(outcome, test=outcome.test & problem.judged, scores=outcome.scores[problem.judged[outcome.test]])
         for problem, found in parts

@@ -33,10 +33,10 @@ def data_curves(examples: Examples, problem: Problem, number: int, fits: Sequenc
     """Each figure is a mean over the study's `repeats` seeds, by default one."""
     problems = [replace(problem, seed=problem.seed + repeat) for repeat in range(examples.study.repeats or 1)]
     starts = {"from scratch": False} | ({"pre-trained": True} if (problem.group < 0).any() else {})
-    through, (early, late) = progress_through(problem, examples.facts.origin), halves(problem, examples.facts.origin)
+    through, (early, late) = progress_through(problem, examples.labels.origin), halves(problem, examples.labels.origin)
 
     def run(label: str, choices: Sequence[Choice], rows: Sequence[tuple[Bools, Bools]]) -> list[list[Outcome]]:
-        runs = [Run(own, choice, *split) for own in problems for choice, split in zip(choices, rows, strict=True)]
+        runs = [Run(one, choice, *split) for one in problems for choice, split in zip(choices, rows, strict=True)]
         done = each(carry_out, runs, label)
         return [done[first : first + len(fits)] for first in range(0, len(done), len(fits))]
 
@@ -52,7 +52,7 @@ def data_curves(examples: Examples, problem: Problem, number: int, fits: Sequenc
                 amounts.append(ByAmount(start, share, error(run("Amount of data", choices, rows))))
         for included in (False, True):
             rows = [(fit.available | (early & included & (problem.group >= 0)), ~fit.available & late) for fit in fits]
-            repeats = [errors_by_group(problem, *pooled(problem, own)) for own in run("Each group", choices, rows)]
+            repeats = [errors_by_group(problem, *pooled(problem, one)) for one in run("Each group", choices, rows)]
             groups += [ByGroup(start, included, examples.groups[group], _mean(repeats, group)) for group in repeats[0]]
     sizes = []
     for learner in _sized(fits[0].choices[number]):
@@ -63,7 +63,7 @@ def data_curves(examples: Examples, problem: Problem, number: int, fits: Sequenc
 
 
 def _mean(repeats: list[dict[int, float]], group: int) -> float:
-    return float(np.mean([own[group] for own in repeats]))
+    return float(np.mean([errors[group] for errors in repeats]))
 
 
 def _with_pretraining(choice: Choice, pretrained: bool) -> Choice:

@@ -9,7 +9,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Head, softmax
-from grindsense.training.fit.calibrate import smoothed
+from grindsense.training.fit.calibration import smoothed
 from grindsense.training.fit.choice import Choice, mean_error, misses_of
 
 
@@ -39,7 +39,7 @@ def carry_out(run: Run) -> Outcome:
 
 
 def outcome_of(problem: Problem, head: Head, test: Bools, train_s: float) -> Outcome:
-    test = test & problem.own & (problem.rows.known >= head.blends[0].needs)
+    test = test & problem.original & (problem.rows.known >= head.blends[0].needs)
     started = time.perf_counter()
     scores = head.scores(head.blends[0], problem.rows[test])
     test_s = time.perf_counter() - started
@@ -60,7 +60,7 @@ def errors_by_group(problem: Problem, scores: Floats, judged: Bools) -> dict[int
     by_group = np.argsort(problem.group[judged], kind="stable")
     groups, starts = np.unique(problem.group[judged][by_group], return_index=True)
     misses = np.split(misses_of(problem, scores, judged)[by_group], starts)[1:]
-    return {int(group): mean_error(problem, own) for group, own in zip(groups, misses, strict=True)}
+    return {int(group): mean_error(problem, some) for group, some in zip(groups, misses, strict=True)}
 
 
 def log_loss(problem: Problem, scores: Floats, judged: Bools) -> float:

@@ -13,14 +13,14 @@ from grindsense.model.predictor import Predictor
 from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import Run, carry_out, pooled
-from grindsense.training.fit.calibrate import smoothed
+from grindsense.training.fit.calibration import smoothed
 from grindsense.training.fit.choice import Choice
 from grindsense.training.fit.models import Fit
 
 _RANDOM_PARTS = 5
 
 Apart: TypeAlias = Examples | pl.DataFrame
-"""A fold's own examples, if only its held-out rows differ from the shared ones. Else its finished estimates."""
+"""A fold's examples, if only its held-out rows differ from the shared ones. Else its finished estimates."""
 
 
 def held_out_estimates(examples: Examples, fits: Sequence[Fit], apart: Mapping[int, Apart]) -> pl.DataFrame:
@@ -31,7 +31,9 @@ def held_out_estimates(examples: Examples, fits: Sequence[Fit], apart: Mapping[i
     """
     shared = [fit for number, fit in enumerate(fits) if number not in apart]
     frames = each(partial(fold_estimates, examples), shared, "Validating")
-    frames += [fold_estimates(own, fits[number]) if isinstance(own, Examples) else own for number, own in apart.items()]
+    frames += [
+        fold_estimates(other, fits[number]) if isinstance(other, Examples) else other for number, other in apart.items()
+    ]
     return pl.concat(sorted(frames, key=lambda frame: -frame.width), how="diagonal").sort("row", maintain_order=True)
 
 
@@ -43,7 +45,7 @@ def refused_rows(examples: Examples, held_out: pl.DataFrame) -> Bools:
 
 
 def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
-    held = np.flatnonzero(examples.own & ~fit.available)
+    held = np.flatnonzero(examples.original & ~fit.available)
     model = fit.model
     # A fold that saw no tool of a known age cannot tell the life that is left.
     if not all(head.curve for head in model.heads):
@@ -51,7 +53,7 @@ def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
     frame = Predictor(model, probabilities=True).push(examples.rows[held])
     targets = range(len(examples.targets))
     row = np.repeat(held, len(targets))
-    truth = pl.Series("truth", examples.facts.y[held].ravel(), nan_to_null=True)
+    truth = pl.Series("truth", examples.labels.y[held].ravel(), nan_to_null=True)
     if examples.classes:
         known = [pl.Series("truth", examples.classes).gather(truth.cast(int))]
     else:
@@ -59,7 +61,7 @@ def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
         known = [truth, pl.Series("baseline", baseline, nan_to_null=True)]
     return frame.with_columns(
         *known,
-        file=pl.Series(examples.facts.file[row].tolist(), dtype=pl.String),
+        file=pl.Series(examples.labels.file[row].tolist(), dtype=pl.String),
         row=row,
         group=pl.Series(examples.groups).gather(examples.group[row]),
         scored=np.column_stack([examples.scored(target)[held] for target in targets]).ravel(),
@@ -68,7 +70,7 @@ def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
 
 def _baseline(examples: Examples, fit: Fit, target: int) -> Floats:
     """The estimate from the tool's age and settings alone, or else the task's constant guess."""
-    y = examples.facts.y[fit.available & examples.scored(target), target]
+    y = examples.labels.y[fit.available & examples.scored(target), target]
     head, guess = fit.model.heads[target], float(examples.task.baseline(y))
     if head.curve is None:
         return np.full(len(examples.rows), guess)
@@ -86,6 +88,6 @@ def random_split_estimates(problem: Problem, choice: Choice, parts: int) -> Floa
     """
     part = np.random.default_rng(problem.seed).permutation(len(problem.y)) % _RANDOM_PARTS
     tests = [problem.judged & (part == number) for number in range(parts)]
-    runs = [Run(problem, choice, problem.own & ~test, test) for test in tests if test.any()]
+    runs = [Run(problem, choice, problem.original & ~test, test) for test in tests if test.any()]
     scores, judged = pooled(problem, each(carry_out, runs, "Splitting at random"))
     return np.where(judged, smoothed(problem, scores).argmax(axis=1) if problem.classes else scores[:, 0], np.nan)

@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
 from grindsense.model.head import softmax
 from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.sensor_sets import sensors_of_channels, sensors_of_columns
-from grindsense.training.fit.blend import LOSSES
+from grindsense.training.fit.calibration import LOSSES
 from grindsense.training.fit.models import Fit
 
 _MOST_ROWS, _MOST_SENSORS = 200, 24
@@ -25,11 +24,11 @@ def importance(examples: Examples, problem: Problem, number: int, fits: Sequence
     """
     sources = sensors_of_columns(examples.front, problem.rows.names)
     names = [sensor.name for sensor in examples.front.sensors]
-    if isinstance(examples.front, FeatureTable) and len(names) > _MOST_SENSORS:
+    if not examples.signals and len(names) > _MOST_SENSORS:
         names = sorted(names, key=lambda name: -abs(_correlation(problem, sources, name)))[:_MOST_SENSORS]
     channels = sensors_of_channels(examples.front)
     rises = each(partial(_rises, problem, number, names, sources, channels), fits[:5], "Weighing sensors")
-    mean = np.mean([own for own in rises if own] or [[0.0] * len(names)], axis=0)
+    mean = np.mean([found for found in rises if found] or [[0.0] * len(names)], axis=0)
     return dict(sorted(zip(names, mean.tolist(), strict=True), key=lambda pair: -pair[1]))
 
 
@@ -51,8 +50,8 @@ def _rises(
         return []
 
     def error(name: str | None) -> float:
-        own = np.array([name in source for source in sources])
-        shuffled = replace(rows, x=np.where(own, np.roll(rows.x, 1, axis=0), rows.x))
+        affected = np.array([name in source for source in sources])
+        shuffled = replace(rows, x=np.where(affected, np.roll(rows.x, 1, axis=0), rows.x))
         if rows.windows is not None:
             raw = np.array([name in source for source in channels])[:, None]
             shuffled = replace(shuffled, windows=np.where(raw, np.roll(rows.windows, 1, axis=0), rows.windows))

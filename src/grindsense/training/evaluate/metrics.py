@@ -231,7 +231,7 @@ class Input:
     rate_hz: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class BudgetCost:
     """The errors are by target, and empty without validation."""
 

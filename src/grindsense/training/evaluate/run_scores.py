@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from grindsense.core.arrays import Bools, Ints
+from grindsense.core.arrays import Bools
 from grindsense.learners.networks import NetworkMember
 from grindsense.learners.problem import Problem
 from grindsense.model.countdown import is_rising
 from grindsense.models.nets import Curves
-from grindsense.tasks.preset import Preset
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
 from grindsense.training.evaluate.compare import compare_sensors
@@ -27,6 +26,7 @@ from grindsense.training.evaluate.metrics import (
     Unscored,
 )
 from grindsense.training.evaluate.scores import class_score, errors_of, life_score, number_score
+from grindsense.training.evaluate.validation import Validation
 from grindsense.training.fit.choice import Choice
 from grindsense.training.fit.models import Fit
 from grindsense.training.fit.problems import problems_for
@@ -40,7 +40,7 @@ def overview(examples: Examples, fit: Fit, notes: Sequence[Note]) -> Metrics:
     study, sensors = examples.study, examples.front.sensors
     targets = {
         name: TargetMetrics(unit=unit, models=[_chosen(choice) for choice in fit.choices if choice.head.target == name])
-        for name, unit in zip(examples.targets, examples.described.units, strict=True)
+        for name, unit in zip(examples.targets, examples.units, strict=True)
     }
     channels = {sensor.called or sensor.name for sensor in sensors}
     channels |= set(examples.targets if examples.task.labels == "signal" else ())
@@ -49,7 +49,7 @@ def overview(examples: Examples, fit: Fit, notes: Sequence[Note]) -> Metrics:
         method=study.method,
         error_is=examples.task.measure,
         simulated=study.simulated,
-        group=study.group or ("file" if examples.described.signals else "row"),
+        group=study.group or ("file" if examples.signals else "row"),
         groups=len(examples.groups),
         per=study.per,
         has_clock=fit.model.heads[0].curve is not None,
@@ -57,7 +57,7 @@ def overview(examples: Examples, fit: Fit, notes: Sequence[Note]) -> Metrics:
         inputs=[Input(sensor.name, sensor.unit, sensor.rate_hz or None) for sensor in sensors],
         features_used=len(fit.model.features),
         targets=targets,
-        alignments=examples.described.alignments,
+        alignments=examples.alignments,
         notes=[note for note in notes if note.channel is None or note.channel in channels],
     )
 
@@ -69,18 +69,16 @@ def _chosen(choice: Choice) -> Chosen:
     return Chosen(choice.head.when, {member.name: share for member, share in shares if share}, leaderboard)
 
 
-def with_scores(
-    metrics: Metrics,
-    examples: Examples,
-    preset: Preset,
-    problems: Sequence[Problem],
-    fits: Sequence[Fit],
-    held_out: pl.DataFrame,
-    fold: Ints,
-    sets: dict[str, tuple[str, ...]],
-) -> Metrics:
-    """`fits` has the folds' models, then the final one. What stands beside a score leaves out the rows that it does."""
-    *folds, final = fits
+def with_scores(metrics: Metrics, validation: Validation, final: Fit) -> Metrics:
+    """What stands beside a score leaves out the rows that it does."""
+    if (held_out := validation.held_out) is None:
+        return metrics
+    examples, problems, folds, preset = (
+        validation.examples,
+        validation.problems,
+        validation.folds,
+        validation.examples.preset,
+    )
     refused, study, targets = refused_rows(examples, held_out), examples.study, {}
     judged = [problem.unjudged(refused) for problem in problems]
     for number, target in enumerate(examples.targets):
@@ -94,8 +92,8 @@ def with_scores(
         if "verdict" in rows.columns and study.limit is not None:
             fresh, rising = examples.rows.fresh[rows["row"].to_numpy()], is_rising(final.model.heads[number].curve)
             life = life_score(rows, fresh, study.limit, rising=rising)
-        if sets:
-            comparison = compare_sensors(examples, preset, problems_for(target, problems), folds, fold, sets, refused)
+        if validation.sets:
+            comparison = compare_sensors(validation, target, refused)
         targets[target] = replace(
             metrics.targets[target],
             score=class_score(scored, examples.classes)
@@ -126,7 +124,7 @@ def _random_split(
     estimates = np.fmax.reduce(by_head)
     tested = np.isfinite(estimates)
     return (
-        errors_of(estimates[tested], examples.facts.y[tested, target], examples.task.measure) if tested.any() else None
+        errors_of(estimates[tested], examples.labels.y[tested, target], examples.task.measure) if tested.any() else None
     )
 
 

@@ -23,7 +23,7 @@ from grindsense.training.evaluate.metrics import (
     Timing,
     Vote,
 )
-from grindsense.training.fit.calibrate import true_passes_left
+from grindsense.training.fit.calibration import true_passes_left
 
 _CONFIDENCE_BINS = 10
 

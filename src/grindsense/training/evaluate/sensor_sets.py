@@ -5,12 +5,12 @@ from itertools import combinations
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
-from grindsense.features.catalogue import channels_of, feature_name
+from grindsense.features.catalogue import feature_name
 from grindsense.features.history import split_view
-from grindsense.frontends.passes import Passes
-from grindsense.frontends.table import FeatureTable, table_feature
 from grindsense.model.model import FrontEnd
 from grindsense.recipe.derived import triads
+from grindsense.training.data.build import trainer_of
+from grindsense.training.data.examples import Examples
 
 MOST_SETS = 64
 
@@ -18,30 +18,21 @@ MOST_SETS = 64
 def sensors_of_columns(front: FrontEnd, columns: Sequence[str]) -> list[set[str]]:
     """A setting or the tool's age comes from no sensor."""
     features = [split_view(name)[0] for name in columns]
-    if isinstance(front, FeatureTable):
-        named = {table_feature(name): {name} for name in front.channels}
-        return [named.get(feature, set()) for feature in features]
-    behind = {sensor.name: {sensor.name} for sensor in front.sensors}
-    for signal in [file.signal for file in front.files] if isinstance(front, Passes) else [front.signal]:
-        for derived in signal.derived:
-            behind[derived.name] = {sensor for name in derived.of for sensor in behind[name]}
-
-    def sources(feature: str) -> set[str]:
-        try:
-            return {sensor for channel in channels_of(feature, behind) for sensor in behind[channel]}
-        except GrindsenseError:
-            return set()
-
-    found = {feature: sources(feature) for feature in set(features)}
-    return [found[feature] for feature in features]
+    behind = trainer_of(front).sensors_behind(features)
+    return [behind[feature] for feature in features]
 
 
 def sensors_of_channels(front: FrontEnd) -> list[set[str]]:
     return sensors_of_columns(front, [feature_name(name, "mean") for name in front.channels])
 
 
-def sensor_sets(front: FrontEnd, asked: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """`axes`, `sensors`, `files`, or `NAME=a+b*`. All the inputs are always among the sets."""
+def sensor_sets(examples: Examples) -> dict[str, tuple[str, ...]]:
+    """`axes`, `sensors`, `files`, or `NAME=a+b*`. All the inputs are always among the sets, if there are any."""
+    front, asked = examples.front, examples.study.compare
+    if not asked and examples.preset.compares_files and len({sensor.file for sensor in front.sensors}) > 1:
+        asked = ("files",)
+    if not asked:
+        return {}
     names = [sensor.name for sensor in front.sensors]
     found = triads(names)
     sets: dict[str, Sequence[str]] = {}
@@ -70,18 +61,18 @@ def sensor_sets(front: FrontEnd, asked: Sequence[str]) -> dict[str, tuple[str, .
         raise GrindsenseError(
             f"--compare makes {len(sets)} sets, and the limit is {MOST_SETS}. Name fewer, as NAME=a+b."
         )
-    if not any(len(own) == len(names) for own in sets.values()):
+    if not any(len(members) == len(names) for members in sets.values()):
         sets["all"] = names
-    return {name: tuple(own) for name, own in sets.items()}
+    return {name: tuple(members) for name, members in sets.items()}
 
 
 def _combinations(parts: dict[str, Sequence[str]], prefix: str, glue: str) -> dict[str, Sequence[str]]:
     """Every combination of up to four parts. Of more, each alone and all but each."""
     sizes = range(1, len(parts) + 1) if len(parts) <= 4 else (1, len(parts) - 1)
     return {
-        prefix + glue.join(own) if len(own) <= 4 else f"all but {(parts.keys() - own).pop()}": [
-            name for part in own for name in parts[part]
+        prefix + glue.join(chosen) if len(chosen) <= 4 else f"all but {(parts.keys() - chosen).pop()}": [
+            name for part in chosen for name in parts[part]
         ]
         for size in sizes
-        for own in combinations(parts, size)
+        for chosen in combinations(parts, size)
     }

@@ -9,19 +9,17 @@ from grindsense.core.arrays import Bools
 from grindsense.core.errors import GrindsenseError
 from grindsense.embedded import footprint
 from grindsense.embedded.footprint import kilobytes, least_bytes, spent_bytes
-from grindsense.embedded.layout import PART_OF_STAT, front_obstacle, front_parts, part_of
+from grindsense.embedded.layout import front_obstacle, front_parts
 from grindsense.features.history import split_view
-from grindsense.frontends.passes import Passes
-from grindsense.frontends.table import FeatureTable
-from grindsense.frontends.windows import Windows
 from grindsense.learners.learner import CompactLearner, Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve
 from grindsense.learners.small_smooth import SmallKernel, SmallRidge
 from grindsense.learners.small_trees import SmallForest
-from grindsense.learners.views import levels_of, needs_of
+from grindsense.learners.views import needs_of
 from grindsense.model.head import Head
 from grindsense.tasks.preset import Preset
+from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
 from grindsense.training.fit.choice import Choice
 from grindsense.training.fit.status_checks import novelty_measures
@@ -31,10 +29,6 @@ IDLE_TREES, IDLE_LEAVES = 8, 16
 _WORTHWHILE_BYTES = 2000
 """A learner is added only if each can have this much."""
 
-_FRAGILE = ("mean_crossing_rate", "peak1_hz", "peak2_hz", "peak3_hz")
-"""On a quantised signal these turn on ties, which single precision settles otherwise."""
-
-_MOST_SPECTRAL_TERMS_PER_S = 1e6
 _RARE = 0.2
 """What a blend counts for that answers only while the past is unknown."""
 
@@ -42,18 +36,17 @@ _SAMPLED_ROWS = 200
 _MOST_BLENDS, _MOST_KNOTS = 3, 5
 
 
-def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tuple[Preset, list[Problem]]:
-    """The learners and columns that the budget affords, and each problem with its own bytes.
+def allot(examples: Examples, problems: Sequence[Problem]) -> tuple[Preset, list[Problem]]:
+    """The learners and columns that the budget affords, and each problem with its share of the bytes.
 
     Where the whole runtime would leave too little, one forest on each channel's level has to do.
     """
     assert examples.study.budget is not None
     budget, first, front = examples.study.budget, problems[0], examples.front
+    preset, trainer = examples.preset, trainer_of(front)
     if fault := front_obstacle(front):
         raise GrindsenseError(f"--budget cannot be met: {fault}")
-    column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT
-    if isinstance(front, FeatureTable):
-        column += footprint.CELL + footprint.BOUND + max(footprint.name_bytes([name]) for name in front.channels)
+    column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT + trainer.input_bytes()
     curves = [one for one in preset.learners if isinstance(one, WearCurve) and one.can_run(first)]
     learners = [one for one in preset.learners if isinstance(one, CompactLearner) and one.can_run(first)]
     twins = 1 + bool((first.group < 0).any())
@@ -64,7 +57,7 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
         fixed = _fixed_bytes(examples, problems, parts, (count + len(curves)) * twins)
         return (budget - fixed) // len(problems) - (1 + twins) * curve_bytes
 
-    parts = _window_parts(front) | {"linear", "knees"}
+    parts = trainer.optional_parts() | {"linear", "knees"}
     if any(isinstance(learner, SmallKernel) for learner in learners):
         parts.add("kernel")
     count = min(room(parts, len(learners)) // (twins * max(_WORTHWHILE_BYTES, least + curve_bytes)), len(learners))
@@ -78,11 +71,9 @@ def allot(examples: Examples, preset: Preset, problems: Sequence[Problem]) -> tu
     # Learners are tried at half the room, as blends mostly have two or three.
     share = room(parts, count)
     trial_bytes = share // min(count * twins, 2)
-    views = first.views
-    if isinstance(front, Windows):
-        views = {view: [name for name in names if _is_afforded(name, parts)] for view, names in views.items()}
+    views = {view: [name for name in names if trainer.is_afforded(name, parts)] for view, names in first.views.items()}
     chosen = (*curves, *(replace(one, flash_bytes=trial_bytes, column_bytes=column) for one in learners[:count]))
-    return replace(preset, learners=chosen), [replace(own, views=views, budget=share) for own in problems]
+    return replace(preset, learners=chosen), [replace(one, views=views, budget=share) for one in problems]
 
 
 def router_learners(preset: Preset) -> tuple[Learner, ...]:
@@ -138,19 +129,6 @@ def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
     return replace(choice, head=choice.head.but(members=members), learners=tuple(learners))
 
 
-def _window_parts(front: Windows | Passes | FeatureTable) -> set[str]:
-    """The spectrum's cost grows with the square of the window, so long windows do without it."""
-    if not isinstance(front, Windows):
-        return set()
-    terms_per_s = front.size**2 / 4 * len(front.channels) * front.signal.rate_hz / front.hop
-    return set(PART_OF_STAT.values()) - ({"spectrum"} if terms_per_s > _MOST_SPECTRAL_TERMS_PER_S else set())
-
-
-def _is_afforded(column: str, parts: set[str]) -> bool:
-    feature = split_view(column)[0]
-    return feature.startswith("setting:") or (part_of(feature) in {"level", *parts} and not feature.endswith(_FRAGILE))
-
-
 def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str], members: int) -> int:
     """All but the members of the blends."""
     front, context, first = examples.front, examples.context, problems[0]
@@ -168,14 +146,14 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
     }
     parts = parts | front_parts(front) | {"trees"} | {part for part, used in uses.items() if used}
     total = footprint.code_bytes(parts, is_single=True) + footprint.front_bytes(front, context, parts, is_single=True)
-    levels = 0 if isinstance(front, FeatureTable) else len(levels_of(front, examples.rows.names))
+    levels = 0 if front.has_empty_cells else len(trainer_of(front).levels(examples.rows.names))
     total += (levels + len(context.columns)) * (footprint.FEATURE + footprint.COLUMN + footprint.BOUND)
     total += levels * footprint.BOUND if uses["past"] else 0
     total += sum(footprint.novelty_bytes(m.columns, m.centres, mixes=not m.by_direction) for m in measures)
     total += sum(measure.columns for measure in measures) * footprint.COLUMN
-    if np.any(examples.facts.idle):
+    if np.any(examples.labels.idle):
         total += footprint.MEMBER + 8 + 12 * levels + IDLE_TREES * (4 + 5 * IDLE_LEAVES)
     blends = _MOST_BLENDS if context.clock or reads_past else 1
     return total + sum(
-        footprint.head_bytes([own.target, *own.classes], members, blends, _MOST_KNOTS) for own in problems
+        footprint.head_bytes([problem.target, *problem.classes], members, blends, _MOST_KNOTS) for problem in problems
     )

@@ -14,7 +14,7 @@ from grindsense.learners.sensorless import WearCurve
 from grindsense.model.head import Blend, Head, Member
 from grindsense.model.past import LONGEST_VIEW, windows_since_start
 from grindsense.tasks.preset import Preset
-from grindsense.training.fit.calibrate import class_blend, number_blend, pace_margin, smoothed
+from grindsense.training.fit.calibration import class_blend, number_blend, pace_margin, smoothed
 
 CURVE = WearCurve()
 
@@ -30,7 +30,7 @@ class Choice:
     def refitted(self, problem: Problem, available: Bools) -> Head:
         """The leading blend, with its members fitted anew on other rows or columns."""
         blend = self.head.blends[0]
-        kept = [(own, weight) for own, weight in zip(self.learners, blend.weights, strict=True) if weight]
+        kept = [(one, weight) for one, weight in zip(self.learners, blend.weights, strict=True) if weight]
         members = tuple(learner.fit_available(problem, available) for learner, _ in kept)
         return self.head.but(members=members, blends=(blend.but(weights=[weight for _, weight in kept]),))
 
@@ -41,7 +41,7 @@ Search = Callable[[Problem, Preset, Sequence[Bools], Ints], list[Choice]]
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A choice but for its members. `estimates` are the leading blend's, held out."""
+    """The learners and weights of a blend, before they are fitted. `estimates` are the leading blend's, held out."""
 
     learners: tuple[Learner, ...]
     blends: tuple[Blend, ...]
@@ -88,7 +88,7 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
             possible &= windows_since_start(problem.rows) >= LONGEST_VIEW
             if possible.sum() < LONGEST_VIEW:
                 continue
-        counts = [np.isfinite(own[possible, 0]).sum() for own in held_out]
+        counts = [np.isfinite(tried[possible, 0]).sum() for tried in held_out]
         fit = [at for at, count in enumerate(counts) if needs[at] <= level and count >= max(max(counts) / 2, 1)]
         judged = possible & np.isfinite(sum(held_out[at][:, 0] for at in fit))
         if not fit or not judged.any():

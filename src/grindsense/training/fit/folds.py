@@ -50,7 +50,7 @@ def learnable(problem: Problem, training: Bools) -> Bools:
 
 def learnable_share(problem: Problem, splits: list[tuple[Bools, Bools]]) -> float:
     judged = [learnable(problem, training)[test & problem.judged] for training, test in splits]
-    return float(np.concatenate(judged).mean()) if any(len(own) for own in judged) else 0.0
+    return float(np.concatenate(judged).mean()) if any(len(rows) for rows in judged) else 0.0
 
 
 def time_blocks(problem: Problem, available: Bools, count: int) -> Ints:

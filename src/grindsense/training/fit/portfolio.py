@@ -30,22 +30,22 @@ def search_portfolio(problem: Problem, preset: Preset, trainings: Sequence[Bools
     """
     learners = learners_of(problem, preset)
     splits = [inner_splits(problem, available, fold) for available in trainings]
-    masks = {_key(training): training for own in splits for training, _ in own}
+    masks = {_key(training): training for inner in splits for training, _ in inner}
     tested = {key: np.zeros(len(fold), bool) for key in masks}
-    for training, test in (split for own in splits for split in own):
-        tested[_key(training)] |= test & problem.own
+    for training, test in (split for inner in splits for split in inner):
+        tested[_key(training)] |= test & problem.original
     whole = {_key(available) for available in trainings}
     jobs = [(number, key) for key in masks for number in range(len(learners))]
     work = [(learners[number], masks[key], tested[key], key in whole) for number, key in jobs]
     tried = dict(zip(jobs, each(partial(_try, problem), work, f"Trying learners for {problem.target}"), strict=True))
 
     plans = []
-    for own, available in zip(splits, trainings, strict=True):
+    for inner, available in zip(splits, trainings, strict=True):
         # Within one group, measuring from the start only shifts every row alike, and nothing can show its harm.
         is_alone = len(np.unique(problem.group[available & problem.judged])) == 1
         held_out = [np.full((len(fold), len(problem.classes) or 1), np.nan) for _ in learners]
-        for training, test in own:
-            key, wanted = _key(training), test & problem.own & learnable(problem, training | (problem.group < 0))
+        for training, test in inner:
+            key, wanted = _key(training), test & problem.original & learnable(problem, training | (problem.group < 0))
             for number, scores in enumerate(held_out):
                 if not (is_alone and learners[number].view in FROM_THE_START):
                     scores[wanted] = tried[number, key][1][wanted[tested[key]]]
@@ -62,7 +62,7 @@ def search_portfolio(problem: Problem, preset: Preset, trainings: Sequence[Bools
     # One of a blend's learners mostly takes longer than the rest, so a lone blend's each get all the cores in turn.
     members |= zip(missing, each(fit, todo, "Fitting") if len(trainings) > 1 else map(fit, todo), strict=True)
     return [
-        plan.carried_out(problem, available, [members[learners.index(own), _key(available)] for own in plan.learners])
+        plan.carried_out(problem, available, [members[learners.index(one), _key(available)] for one in plan.learners])
         for plan, available in zip(plans, trainings, strict=True)
     ]
 

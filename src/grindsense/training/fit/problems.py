@@ -8,54 +8,49 @@ import numpy as np
 
 from grindsense.core.arrays import Bools
 from grindsense.features.history import History, split_view
-from grindsense.frontends.rows import FeatureRows
-from grindsense.frontends.table import FeatureTable
 from grindsense.learners.problem import Problem
-from grindsense.learners.views import views_of
 from grindsense.model.past import as_in_training
-from grindsense.tasks.preset import Preset
+from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
 
 _ROUTER_WINDOWS = 12
 
 
-def viewed_rows(
-    examples: Examples, preset: Preset, also: Sequence[str] = ()
-) -> tuple[FeatureRows, dict[str, list[str]]]:
-    """The rows with every column that the preset's learners look at and those `also` named, and the views."""
+def with_views(problems: Sequence[Problem], examples: Examples, also: Sequence[str] = ()) -> list[Problem]:
+    """With every column that the preset's learners look at, and those `also` named."""
     rows, context = examples.rows, examples.context
     features = [name for name in rows.names if name not in context.columns]
-    used = {"plain", "clock", *(learner.view for learner in preset.learners)}
-    views = {name: columns * (name in used) for name, columns in views_of(examples.front, context, features).items()}
+    used = {"plain", "clock", *(learner.view for learner in examples.preset.learners)}
+    views = {name: names for name, names in trainer_of(examples.front).views(context, features).items() if name in used}
     past = [name for name in dict.fromkeys(chain(*views.values(), also)) if split_view(name)[1]]
     if past and examples.front.hop_s:
         rows = as_in_training(rows)
     x = np.where(rows.bad[:, None], np.nan, rows.x) if rows.bad.any() else rows.x
-    return replace(rows, x=x).with_columns(past, History(rows.names, past).push(x, rows.fresh, rows.bad)), views
+    rows = replace(rows, x=x).with_columns(past, History(rows.names, past).push(x, rows.fresh, rows.bad))
+    return [replace(problem, rows=rows, views=views) for problem in problems]
 
 
-def problems_of(examples: Examples, preset: Preset, also: Sequence[str] = ()) -> list[Problem]:
-    """One for each head. Under `per`, the router's comes first. `also` names more columns to compute."""
-    study, facts = examples.study, examples.facts
-    rows, views = viewed_rows(examples, preset, also)
-    usable = ~rows.bad & (facts.kept | preset.trains_on_idle)
+def problems_of(examples: Examples) -> list[Problem]:
+    """One for each head, as yet without views. Under `per`, the router's comes first."""
+    study, preset, labels, rows = examples.study, examples.preset, examples.labels, examples.rows
+    usable = ~rows.bad & (labels.kept | preset.trains_on_idle)
     cases: dict[str | None, Bools] = {name: examples.per == at for at, name in enumerate(examples.per_classes)}
     cases = cases or {None: np.ones(len(rows), bool)}
     problems = [
         Problem(
             target=target,
-            unit=examples.described.units[number],
+            unit=examples.units[number],
             rows=rows,
-            y=np.where(usable & here, facts.y[:, number], np.nan),
+            y=np.where(usable & here, labels.y[:, number], np.nan),
             judged=examples.scored(number) & here,
-            own=examples.own & ~rows.bad,
-            idle=facts.idle,
+            original=examples.original & ~rows.bad,
+            idle=labels.idle,
             group=examples.group,
             classes=examples.classes,
-            views=views,
+            views={},
             channels=() if rows.windows is None else tuple(range(rows.windows.shape[1])),
             context=examples.context,
-            smooth=(study.smooth or 1) if isinstance(examples.front, FeatureTable) else preset.smooth,
+            smooth=preset.smooth if trainer_of(examples.front).rows_follow_on else study.smooth or 1,
             loss=examples.task.loss,
             seed=study.seed,
             epochs=study.epochs,
@@ -74,14 +69,14 @@ def problems_for(target: str, problems: Sequence[Problem]) -> dict[int, Problem]
 
 
 def _router(examples: Examples, per: str, like: Problem) -> Problem:
-    working = ~examples.rows.bad & ~examples.facts.idle & (examples.per >= 0)
+    working = ~examples.rows.bad & ~examples.labels.idle & (examples.per >= 0)
     return replace(
         like,
         target=per,
         unit="",
         y=np.where(working, examples.per, np.nan),
         when=None,
-        judged=examples.own & working,
+        judged=examples.original & working,
         classes=examples.per_classes,
         smooth=_ROUTER_WINDOWS,
         loss="brier",

@@ -21,7 +21,7 @@ from grindsense.parallel.threads import each
 from grindsense.selection.choose import choose_ranking
 from grindsense.selection.scale import standardise
 from grindsense.tasks.preset import Preset
-from grindsense.training.fit.calibrate import covering
+from grindsense.training.fit.calibration import covering
 from grindsense.training.fit.choice import Choice, Plan, Search, error_of, plan_blends
 from grindsense.training.fit.folds import inner_splits
 
@@ -43,7 +43,7 @@ def _training_rows(problem: Problem, available: Bools) -> Ints:
 
 def _single(problem: Problem, preset: Preset, fold: Ints, available: Bools) -> Choice:
     """A network, whose softmax is taken as it is."""
-    learner = _with_pretraining(problem, next(own for own in preset.learners if own.can_run(problem)))
+    learner = _with_pretraining(problem, next(one for one in preset.learners if one.can_run(problem)))
     plan = Plan((learner,), (Blend(weights=(1.0,)),), {})
     return plan.carried_out(problem, available, [learner.fit_available(problem, available)])
 
@@ -81,13 +81,16 @@ def _quick_gp(x: Floats, y: Floats, new: Floats) -> Floats:
 def _leaderboard(problem: Problem, preset: Preset, fold: Ints, available: Bools) -> Choice:
     """The best of the 48 regressors."""
     splits = [
-        (_training_rows(problem, training), np.flatnonzero(test & problem.own))
+        (_training_rows(problem, training), np.flatnonzero(test & problem.original))
         for training, test in inner_splits(problem, available, fold)
     ]
     x = problem.x(np.arange(len(fold)), "plain")
     held_out = compare(x, problem.y, [split for split in splits if len(split[0]) > 1], ranked_by_f_test, problem.seed)
     judged = problem.judged & np.isfinite(next(iter(held_out.values())))
-    errors = {name: error_of(problem, own[:, None], judged) if judged.any() else 0 for name, own in held_out.items()}
+    errors = {
+        name: error_of(problem, estimates[:, None], judged) if judged.any() else 0
+        for name, estimates in held_out.items()
+    }
     best = min(errors, key=lambda name: np.nan_to_num(errors[name], nan=np.inf))
     learner = _with_pretraining(problem, RankedRegressor(regressor=best, label=best))
     plan = replace(plan_blends(problem, [learner], [held_out[best][:, None]]), leaderboard=errors)

@@ -7,11 +7,11 @@ import numpy as np
 from grindsense.core.arrays import Bools, Ints
 from grindsense.features.history import split_view
 from grindsense.frontends.rows import FeatureRows
-from grindsense.learners.views import levels_of
 from grindsense.model.familiar import Bounds
 from grindsense.model.model import Model
 from grindsense.model.past import START_WINDOWS, windows_since_start
 from grindsense.model.reliance import reliance_on
+from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
 from grindsense.training.fit.novelty import Measure, fit_novelty, measures_for, with_centres
 
@@ -26,7 +26,7 @@ def with_status_checks(model: Model, examples: Examples, viewed: FeatureRows, ro
     """`viewed` are the examples' rows with their views, and `rows` the sound ones that the model was trained on."""
     front, context = examples.front, examples.context
     is_table = front.has_empty_cells
-    levels = model.features if is_table else levels_of(front, examples.rows.names)
+    levels = model.features if is_table else trainer_of(front).levels(examples.rows.names)
     model = model.but(familiar=_familiar_range(examples, viewed, rows, [*levels, *context.setting_columns]))
     if front.hop_s and any(split_view(name)[1] for name in model.columns):
         model = model.but(start=_start_range(examples, rows, levels))
@@ -36,7 +36,7 @@ def with_status_checks(model: Model, examples: Examples, viewed: FeatureRows, ro
     working = rows[learned]
     plain = replace(training, names=tuple(model.features), x=training.columns(model.features))[learned]
     labels = examples.kinds[working] if examples.classes else np.zeros(len(working), int)
-    group, is_original = examples.group[working], examples.own[working]
+    group, is_original = examples.group[working], examples.original[working]
     novelty = fit_novelty(novelty_measures(examples), plain, labels, group, is_original, examples.study.seed)
     reliance = reliance_on(model.features, model.all_heads, training) if is_table else None
     return model.but(novelty=novelty, reliance=reliance)

@@ -1,18 +1,20 @@
-"""From learners' held-out estimates to a calibrated blend: weights, tracking, band or sharpness."""
+"""From learners' held-out estimates to a calibrated blend: its weights, and its temperature or interval."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
 
-from grindsense.core.arrays import Bools, Floats
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.problem import Problem
 from grindsense.model.countdown import is_rising, passes_left
-from grindsense.model.head import Band, Blend, Member
+from grindsense.model.head import Band, Blend, Member, softmax
 from grindsense.model.life import sequences
 from grindsense.model.predictor import Smoother
 from grindsense.runtime.tracking import Tracking
-from grindsense.training.fit.blend import LOSSES, blend_weights, sharpness
+
+_TOLERANCE, _LEAST_WEIGHT = 0.25, 0.07
+_MOST_ROWS = 4000
 
 COVERAGE = 0.9
 _GAINS = (0.7, 0.4, 0.2, 0.1, 0.05, 0.02)
@@ -21,19 +23,65 @@ _MOST_KNOTS, _ROWS_PER_KNOT = 5, 60
 _DEFAULT_PACE_MARGIN, _MOST_PACE_MARGIN = 1.5, 4.0
 
 
+Loss = Callable[[Floats, Floats], Floats]
+
+
+def brier(scores: Floats, y: Floats) -> Floats:
+    miss = softmax(scores)
+    miss[np.arange(len(y)), y.astype(int)] -= 1
+    loss: Floats = np.einsum("ij,ij->i", miss, miss)
+    return loss
+
+
+LOSSES: dict[str, Loss] = {
+    "absolute": lambda scores, y: np.abs(scores[:, 0] - y),
+    "squared": lambda scores, y: (scores[:, 0] - y) ** 2,
+    "brier": brier,
+}
+
+
+def blend_weights(losses: Floats, trust: Floats) -> Floats:
+    """Weights that sum to 1, from each learner's held-out loss on a squared scale.
+
+    A weight falls by e for each quarter that a loss exceeds the least. Weights that are fitted freely follow the
+    luck of a few groups, and did worse on new ones. A very small weight is dropped, as it would cost time to run.
+    """
+    weights: Floats = trust * np.exp((losses.min() - losses) / (_TOLERANCE * losses.min() + 1e-200))
+    weights[weights < min(_LEAST_WEIGHT * weights.sum(), weights.max())] = 0
+    return weights / float(weights.sum())
+
+
+def inverse_temperature(scores: Floats, labels: Ints) -> float:
+    """The factor on the scores (one over the temperature) that gives the least log loss.
+
+    As in Platt's scaling, a label is taken as slightly uncertain, so that a run with no error stays short of 100%.
+    """
+    every = len(labels) // _MOST_ROWS + 1
+    scores, labels = scores[::every], labels[::every]
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    size = float(scores.std()) or 1.0
+    wanted = (1 - 1 / (len(labels) + 2)) * scores[np.arange(len(labels)), labels].mean()
+    low, high = np.log(0.01 / size), np.log(100 / size)
+    for _ in range(14):
+        middle = (low + high) / 2
+        expected = (softmax(np.exp(middle) * scores) * scores).sum(axis=1).mean()
+        low, high = (middle, high) if expected < wanted else (low, middle)
+    return float(np.exp((low + high) / 2))
+
+
 def smoothed(problem: Problem, scores: Floats) -> Floats:
-    """Class scores as the estimator would average them. Rows with no score are passed over."""
+    """Class scores as the predictor would average them. Rows with no score are passed over."""
     skip = np.isnan(scores[:, 0]) | problem.idle
     return Smoother(len(problem.classes), problem.smooth).push(scores, problem.rows, skip)
 
 
 def class_blend(problem: Problem, held_out: Sequence[Floats], trust: Floats, judged: Bools) -> Blend:
     labels = problem.y[judged].astype(int)
-    scores = np.stack([smoothed(problem, own)[judged] for own in held_out])
-    factors = np.array([sharpness(own, labels) for own in scores])
-    losses = np.array([LOSSES["brier"](own, labels).mean() for own in scores * factors[:, None, None]])
+    scores = np.stack([smoothed(problem, tried)[judged] for tried in held_out])
+    factors = np.array([inverse_temperature(tried, labels) for tried in scores])
+    losses = np.array([LOSSES["brier"](tried, labels).mean() for tried in scores * factors[:, None, None]])
     weights = factors * blend_weights(losses + _NEAR_PERFECT, trust)
-    return Blend(weights=tuple(weights * sharpness(np.tensordot(weights, scores, 1), labels)))
+    return Blend(weights=tuple(weights * inverse_temperature(np.tensordot(weights, scores, 1), labels)))
 
 
 def number_blend(
@@ -41,9 +89,9 @@ def number_blend(
 ) -> tuple[Blend, Floats]:
     """The blend and its held-out estimates. With the held-out wear `curve`, tracking is tried."""
     y, group, loss = problem.y[judged], problem.group[judged], LOSSES[problem.loss]
-    losses = np.array([loss(own[judged], y).mean() for own in held_out])
+    losses = np.array([loss(one[judged], y).mean() for one in held_out])
     weights = blend_weights(losses**2 if problem.loss == "absolute" else losses, trust)
-    estimates = np.sum([weight * own[:, 0] for weight, own in zip(weights, held_out, strict=True) if weight], axis=0)
+    estimates = np.sum([weight * one[:, 0] for weight, one in zip(weights, held_out, strict=True) if weight], axis=0)
     tracking = None
     if curve is not None:
         raw, least = estimates, loss(estimates[judged, None], y).mean()

@@ -1,16 +1,17 @@
-"""How a study's passes are cleaned and cut, and which features describe them."""
+"""Training's half of the passes: how they are cleaned and cut, and which features describe them."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from itertools import chain
+from typing import Self, TypeVar
 
 import numpy as np
 
 from grindsense.align.grid import Samples
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.digests import digest
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
@@ -21,12 +22,19 @@ from grindsense.frontends.causes import Fault
 from grindsense.frontends.conditioning import Signal
 from grindsense.frontends.mending import Guard
 from grindsense.frontends.passes import PHASES, WHOLE, Passes, PassFile, phase_feature, spread
+from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.sensors import LARGEST, Sensor
-from grindsense.monitor.entries import samples_of
+from grindsense.monitor.entries import passes_of, samples_of
+from grindsense.parallel.threads import each
 from grindsense.recipe.derived import Derived
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
+from grindsense.training.data.dataset import Dataset
+from grindsense.training.data.examples import Examples, Labels
+from grindsense.training.data.inputs import bounded, check_alike, choose_sensors
+from grindsense.training.data.notes import Note
 from grindsense.training.data.stillness import many_of
+from grindsense.training.data.trainer import EXCERPT_VALUES, Trainer
 from grindsense.training.data.trials import Trial
 
 T = TypeVar("T")
@@ -34,13 +42,77 @@ _VOTERS = 15
 _COLLAPSED = 0.01
 _FEWEST_ALIKE = 3
 _UNLOADED_S = 0.5
+_EXCERPT_PASSES = 3
 
 
-def voters_among(trials: Sequence[Trial]) -> list[Trial]:
+class PassTrainer(Trainer[Passes]):
+    @classmethod
+    def learned(cls, dataset: Dataset) -> tuple[Self, list[Note]]:
+        sensors, derived, notes = choose_sensors(dataset.study, dataset.index, dataset.trials)
+        return cls(_pass_front(dataset.study, dataset.preset, sensors, derived, dataset.trials)), notes
+
+    def examples(self, dataset: Dataset) -> Examples:
+        """Where a file holds several passes, its label belongs to the last."""
+        front, features = self.front, pass_features(self.front, dataset.preset)
+        done = each(partial(_describe, dataset.study, front, features, dataset.y), dataset.trials, "Describing")
+        pieces = sorted(chain.from_iterable(done), key=lambda piece: piece[1].origin[0])
+        rows, labels = FeatureRows.joined([piece[0] for piece in pieces]), Labels.joined([piece[1] for piece in pieces])
+        if np.isinf(front.longest_s):
+            front = front.but(longest_s=float(np.nanmax(rows.end_s - rows.start_s)))
+        notes = [note for piece in pieces for note in piece[3]]
+        return Examples.of(dataset, front, rows, labels, notes, {int(piece[1].origin[0]): piece[2] for piece in pieces})
+
+    def relearned(self, dataset: Dataset, kept: Bools) -> Passes:
+        front, study, trials = self.front, dataset.study, dataset.trials_of(kept)
+        sensors = [bounded(sensor, trials) for sensor in front.sensors]
+        # The same passes vote in each fold if enough of them are left, so that each is examined once.
+        usual = {trial.name for trial in _voters_among(dataset.trials)}
+        voters = [trial for trial in trials if trial.name in usual]
+        voters = voters if 2 * len(voters) >= len(usual) else _voters_among(trials)
+        derived = list(dict.fromkeys(one for signal in front.signals for one in signal.derived))
+        first, *others = _pass_files(study, dataset.preset, sensors, derived, voters, trials)
+        return front.but(files=(first.but(load=front.files[0].load) if study.split else first, *others))
+
+    def gives_same_rows(self, dataset: Dataset, other: Passes) -> bool:
+        if not check_alike(self.front.sensors, other.sensors, dataset.trials):
+            return False
+        by_pass = [
+            spreads
+            for trial in dataset.trials
+            for spreads in trial.summary("spreads of passes", partial(self._spreads, trial, dataset.study.split))
+        ]
+        by_file = map(np.array, zip(*by_pass, strict=True))
+        return all(
+            one == two.but(signal=one.signal, least_spread=one.least_spread)
+            and np.array_equal(spreads < one.least_spread, spreads < two.least_spread)
+            for one, two, spreads in zip(self.front.files, other.files, by_file, strict=True)
+        )
+
+    def _spreads(self, trial: Trial, split: bool) -> list[list[Floats]]:
+        """For each of the trial's passes and each of its files, the spread of each sensor."""
+        passes = chain.from_iterable(passes_of(self.front, trial.recordings, trial.stretches, trial.name, split=split))
+        return [
+            [_spread(file, part.values) for file, part in zip(self.front.files, parts, strict=True)] for parts in passes
+        ]
+
+    def excerpt(self, examples: Examples, usable: Ints, first: int) -> list[Floats]:
+        """A few passes, thinned to a bounded number of samples."""
+        files = (
+            file for row in usable[:_EXCERPT_PASSES] for file in examples.signals[int(examples.labels.origin[row])]
+        )
+        count = _EXCERPT_PASSES * len(self.front.sensors)
+        return [file.values[:, :: len(file.times) * count // EXCERPT_VALUES + 1].T for file in files]
+
+
+def _spread(file: PassFile, values: Floats) -> Floats:
+    return spread(Guard(file.signal.sensors).push(values)[0]) if values.size else np.zeros(len(values))
+
+
+def _voters_among(trials: Sequence[Trial]) -> list[Trial]:
     return [trials[round(at)] for at in np.linspace(0, len(trials) - 1, min(_VOTERS, len(trials)))]
 
 
-def pass_files(
+def _pass_files(
     study: Study,
     preset: Preset,
     sensors: Sequence[Sensor],
@@ -49,13 +121,13 @@ def pass_files(
     trials: Sequence[Trial],
 ) -> tuple[PassFile, ...]:
     """What the study leaves open is settled by a vote of a few passes. No label has a say."""
-    names = [*(sensor.name for sensor in sensors), *(own.name for own in derived)]
+    names = [*(sensor.name for sensor in sensors), *(made.name for made in derived)]
     loads = expand(study.phase_by, names, owner=voters[0].name, kind="input")
     positions = expand(filter(None, [study.position]), names, owner=voters[0].name, kind="input")
     files = []
     for column in dict.fromkeys(sensor.file for sensor in sensors):
-        own = tuple(sensor for sensor in sensors if sensor.file == column)
-        signal = Signal(sensors=own, rate_hz=max(sensor.rate_hz for sensor in own))
+        in_file = tuple(sensor for sensor in sensors if sensor.file == column)
+        signal = Signal(sensors=in_file, rate_hz=max(sensor.rate_hz for sensor in in_file))
         for recipe in derived:
             if set(recipe.of) <= set(signal.channels):
                 signal = signal.but(derived=(*signal.derived, recipe))
@@ -64,13 +136,13 @@ def pass_files(
     return tuple(files)
 
 
-def pass_front(
+def _pass_front(
     study: Study, preset: Preset, sensors: Sequence[Sensor], derived: Sequence[Derived], trials: Sequence[Trial]
 ) -> Passes:
-    voters = voters_among(trials)
-    files = pass_files(study, preset, sensors, derived, voters, trials)
+    voters = _voters_among(trials)
+    files = _pass_files(study, preset, sensors, derived, voters, trials)
     front = Passes(files=files, longest_s=np.inf)
-    if mixed := [own.name for own in derived if own.name not in front.channels]:
+    if mixed := [made.name for made in derived if made.name not in front.channels]:
         raise GrindsenseError(f'"{mixed[0]}" is derived from channels of different files. Use those of one file.')
 
     passes = (_mended(trial, files[0].signal.sensors) for trial in voters)
@@ -160,3 +232,24 @@ def pass_features(front: Passes, preset: Preset) -> list[str]:
     if preset.bank == "cheap":
         usable = [stat for stat in usable if stat not in IN_NUMPY]
     return [phase_feature(channel, phase, stat) for channel in front.channels for phase in phases for stat in usable]
+
+
+def _describe(
+    study: Study, front: Passes, features: list[str], y: Floats, trial: Trial
+) -> list[tuple[FeatureRows, Labels, list[Samples], list[Note]]]:
+    pieces, found = [], passes_of(front, trial.recordings, trial.stretches, trial.name, split=study.split)
+    for stretch, passes in zip(trial.stretches, found, strict=True):
+        for number, files in enumerate(passes, 1):
+            row, cleaned = front.describe(files, features)
+            subject = trial.name if len(passes) == 1 else f"pass {number} of {trial.name}"
+            notes = []
+            if row.bad[0]:
+                notes = [Note("left out", "bad-data", subject, f"{row.commonest_reason(front.channels)}.")]
+            elif not all(one.phases.clear for one in cleaned):
+                notes = [
+                    Note("finding", "phases", subject, "It has no clear entry or exit, so a fixed share stands in.")
+                ]
+            is_last = trial.is_last and number == len(passes)
+            label = y[[stretch.row]] if is_last else np.full((1, y.shape[1]), np.nan)
+            pieces.append((row, Labels.of(np.array([stretch.row]), trial.name, label), files, notes))
+    return pieces

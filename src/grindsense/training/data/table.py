@@ -1,26 +1,78 @@
-"""Examples from a ready feature table."""
+"""Training's half of a ready feature table: which columns are inputs, and what is plausible in each."""
 
 import re
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
-from grindsense.core.arrays import Floats
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import expand
+from grindsense.embedded import footprint
 from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.frontends.table import FeatureTable, table_feature
-from grindsense.recipe.study import Study
-from grindsense.tasks.registry import task_of
-from grindsense.training.data.examples import Described, Facts
-from grindsense.training.data.inputs import is_copy, is_flat
+from grindsense.training.data.dataset import Dataset
+from grindsense.training.data.examples import Examples, Labels
+from grindsense.training.data.inputs import corrupt, is_copy, is_flat
 from grindsense.training.data.notes import Note
+from grindsense.training.data.trainer import EXCERPT_ROWS, Trainer
 
 _PLAUSIBLE_RANGES = 1000
 _ROW_NUMBER_NAME = re.compile(r"(?i)column_1|unnamed: \d+(\.\d+)?|level_0|index|id|row|no\.?|nr\.?|#")
 
 
-def table_front(study: Study, index: Index, y: Floats) -> tuple[FeatureTable, list[Note]]:
+class TableTrainer(Trainer[FeatureTable]):
+    reads = "a feature table"
+    rows_follow_on = False
+
+    @classmethod
+    def learned(cls, dataset: Dataset) -> tuple[Self, list[Note]]:
+        sensors, notes = _choose_columns(dataset)
+        return cls(FeatureTable(sensors=sensors)), notes
+
+    def examples(self, dataset: Dataset) -> Examples:
+        front, index = self.front, dataset.index
+        rows = front.describe(index, [table_feature(name) for name in front.channels])
+        notes = [
+            Note(
+                "left out",
+                "bad-data",
+                f"line {index.line(row)}",
+                f"{rows[row : row + 1].commonest_reason(front.channels)}.",
+            )
+            for row in np.flatnonzero(rows.bad).tolist()
+        ]
+        return Examples.of(dataset, front, rows, Labels.of(np.arange(len(rows)), index.name, dataset.y), notes, {})
+
+    def relearned(self, dataset: Dataset, kept: Bools) -> FeatureTable:
+        return FeatureTable(
+            sensors=tuple(_column_sensor(name, dataset.numbers(name)[kept]) for name in self.front.channels)
+        )
+
+    def gives_same_rows(self, dataset: Dataset, other: FeatureTable) -> bool:
+        return all(
+            np.array_equal(corrupt(dataset.numbers(one.name), one), corrupt(dataset.numbers(one.name), two))
+            for one, two in zip(self.front.sensors, other.sensors, strict=True)
+        )
+
+    def excerpt(self, examples: Examples, usable: Ints, first: int) -> list[Floats]:
+        return [examples.rows[usable[:EXCERPT_ROWS]].columns([table_feature(name) for name in self.front.channels])]
+
+    def levels(self, features: Sequence[str]) -> list[str]:
+        return list(features)
+
+    def sensors_behind(self, features: Sequence[str]) -> dict[str, set[str]]:
+        named = {table_feature(name): {name} for name in self.front.channels}
+        return {feature: named.get(feature, set()) for feature in features}
+
+    def input_bytes(self) -> int:
+        return footprint.CELL + footprint.BOUND + max(footprint.name_bytes([name]) for name in self.front.channels)
+
+
+def _choose_columns(dataset: Dataset) -> tuple[tuple[Sensor, ...], list[Note]]:
+    study, index = dataset.study, dataset.index
     roles = {*study.target, study.group, study.order, study.per, *study.settings, "dressed", "start_s", "end_s"}
     named = expand(study.inputs, index.table.columns, owner=index.name, kind="column")
     kept: dict[bytes, Sensor] = {}
@@ -29,22 +81,22 @@ def table_front(study: Study, index: Index, y: Floats) -> tuple[FeatureTable, li
         if name not in study.inputs and not _is_numeric(index, name):
             notes.append(Note("left out", "text", name, "it does not hold numbers."))
             continue
-        values = index.numbers(name)
-        reason = _fault(values, name, study, y)
+        values = dataset.numbers(name)
+        reason = _fault(values, name, dataset)
         if reason is None and (twin := kept.get(values.tobytes())):
             reason = "duplicate", f'it repeats "{twin.name}".'
         if reason:
             notes.append(Note("left out", reason[0], name, reason[1]))
             continue
-        kept[values.tobytes()] = column_sensor(name, values)
+        kept[values.tobytes()] = _column_sensor(name, values)
     if not kept:
         raise GrindsenseError(
             f'{index.name} has no "file" column and no numeric column to learn from. Add one of the two.'
         )
-    return FeatureTable(sensors=tuple(kept.values())), notes
+    return tuple(kept.values()), notes
 
 
-def column_sensor(name: str, values: Floats) -> Sensor:
+def _column_sensor(name: str, values: Floats) -> Sensor:
     ranked = np.sort(values[np.abs(values) < LARGEST])
     low, typical, high = (ranked[round(share * (len(ranked) - 1))] if len(ranked) else 0 for share in (0.02, 0.5, 0.98))
     reach = _PLAUSIBLE_RANGES * max(high - low, abs(typical)) if high > low else LARGEST
@@ -57,11 +109,12 @@ def _is_numeric(index: Index, name: str) -> bool:
     return not cells.dtype.is_temporal() and 2 * cells.cast(float, strict=False).null_count() <= len(cells)
 
 
-def _fault(values: Floats, name: str, study: Study, y: Floats) -> tuple[str, str] | None:
+def _fault(values: Floats, name: str, dataset: Dataset) -> tuple[str, str] | None:
+    study = dataset.study
     if is_flat(values[np.abs(values) < LARGEST]):
         return "dead", "it is constant."
-    for target, labels in zip(study.target, y.T, strict=True):
-        if _gives_away(values, labels, task_of(study).classifies):
+    for target, labels in zip(study.target, dataset.y.T, strict=True):
+        if _gives_away(values, labels, dataset.task.classifies):
             return "label", f'it is the target "{target}" in another form.'
     if name not in study.inputs and _numbers_the_rows(values, name):
         return "counter", "it only numbers the rows. If it is a measurement, name it in --inputs."
@@ -85,18 +138,3 @@ def _gives_away(values: Floats, labels: Floats, classifies: bool) -> bool:
         return len(set(distinct)) == 1 and len(values) >= 4 * distinct[0] > 4
     ranks = [np.unique(one, return_inverse=True)[1].astype(float) for one in (values, labels)]
     return is_copy(values, labels, 1e-6) or (len(values) > 30 and is_copy(ranks[0], ranks[1], 1e-9))
-
-
-def describe_table(study: Study, front: FeatureTable, index: Index, y: Floats) -> Described:
-    rows = front.describe(index, [table_feature(name) for name in front.channels])
-    notes = [
-        Note(
-            "left out",
-            "bad-data",
-            f"line {index.line(row)}",
-            f"{rows[row : row + 1].commonest_reason(front.channels)}.",
-        )
-        for row in np.flatnonzero(rows.bad).tolist()
-    ]
-    facts = Facts.of(np.arange(len(rows)), index.name, y)
-    return Described(front, rows, facts, study.target, ("",) * len(study.target), notes)

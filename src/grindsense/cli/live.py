@@ -83,7 +83,7 @@ def watch(
         model: A model.grind.
         source: A growing file, a folder, a serial port, mqtt[s]://HOST[:PORT]/TOPIC, or - for standard input.
             For a finished file, add --speed.
-        values: COL=VALUE: a setting, or the first pass's order, or dressed=true. Repeat it for more.
+        values: COL=VALUE: a setting, or the first pass's order, measured wear or dressed=true. Repeat it for more.
         limit: Wear: the wear at which to dress. Default: the one from training.
         split: Wear: each file, or the input, holds many passes.
         tool: Wear: whose history this is. Default: the group from --set, or else the source.

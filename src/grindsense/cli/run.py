@@ -53,7 +53,7 @@ def predict(
         files: Recordings or feature tables, or wildcards. For wear, one tool's passes in their order.
         output: A .csv or .parquet file, with a row per window or pass. Activity adds OUTPUT-timeline.
         index: An index of recordings, in place of the files.
-        values: COL=VALUE: a setting, or the first pass's order, or dressed=true. Use commas for more.
+        values: COL=VALUE: a setting, or the first pass's order, measured wear or dressed=true. Use commas for more.
         limit: Wear: the wear at which to dress. Default: the one from training.
         split: Wear: each file holds many passes.
         continuous: The files are one recording, each going on where the one before it ends.

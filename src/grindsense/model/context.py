@@ -1,6 +1,6 @@
 """What an index knows about a row beside its signals: process settings, and the tool's age."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from grindsense.core.names import find, find_column, folded, refuse_other_unit
 from grindsense.frontends.rows import AGE, LIFE, NOTHING, FeatureRows
 
 AGE_COLUMN, STEP_COLUMN = "tool:age", "tool:age_per_pass"
+MEASURED = "measured"
 _PRIOR_STEPS = 4
 
 
@@ -101,9 +102,11 @@ class Context(Frozen):
         required(index, str(self.order))
         return _filled_numbers(_with_dates(index, str(self.order)), str(self.order))
 
-    def given(self, index: Index, values: Mapping[str, object]) -> Index:
-        """The index with `--set COL=VALUE` in it. The order and `dressed` are those of its first row."""
+    def given(self, index: Index, values: Mapping[str, object], measured: Iterable[str] = ()) -> Index:
+        """The index with `--set COL=VALUE` in it. The order, `dressed` and the `measured` are its first row's."""
+        measured = list(measured)
         known = [*filter(None, [self.group, self.order]), *(setting.name for setting in self.settings), "dressed"]
+        known += measured
         table = index.table
         for key, value in values.items():
             name = find_column(key, known)
@@ -111,21 +114,24 @@ class Context(Frozen):
                 for column in known:
                     refuse_other_unit(column, [key], "--set")
                 raise no_such("the model", "column to set named", key, known)
-            self._check(name, str(value))
+            self._check(name, str(value), is_measured=name in measured)
             cells: list[object] = [str(value)] * len(table)
             if name == "dressed":
                 cells[1:] = ["false"] * (len(table) - 1)
+            elif name in measured:
+                column = find_column(name, table.columns)
+                cells[1:] = table[column].cast(str)[1:] if column else [None] * (len(table) - 1)
             elif name == self.order:
                 first = self.order_of(Index("--set", index.folder, pl.DataFrame({name: cells[:1]})))[0]
                 cells = list(first + (self.clock.step if self.clock else 1) * np.arange(len(table)))
             table = table.with_columns(pl.Series(find_column(name, table.columns) or name, cells))
         return replace(index, table=table)
 
-    def given_alone(self, values: Mapping[str, object]) -> Index:
+    def given_alone(self, values: Mapping[str, object], measured: Iterable[str] = ()) -> Index:
         """An index of one row that holds only `--set COL=VALUE`, beside an empty `file`."""
-        return self.given(Index("the input", Path(), pl.DataFrame({"file": [""]})), values)
+        return self.given(Index("the input", Path(), pl.DataFrame({"file": [""]})), values, measured)
 
-    def _check(self, name: str, value: str) -> None:
+    def _check(self, name: str, value: str, *, is_measured: bool) -> None:
         """An index's own message would speak of a line and a cell."""
         alone = Index("--set", Path(), pl.DataFrame({name: [value]}))
         try:
@@ -133,7 +139,7 @@ class Context(Frozen):
                 alone.flags(name)
             elif name == self.order:
                 self.order_of(alone)
-            elif any(setting.name == name and not setting.levels for setting in self.settings):
+            elif is_measured or any(setting.name == name and not setting.levels for setting in self.settings):
                 _filled_numbers(alone, name)
         except GrindsenseError:
             wanted = "true or false" if name == "dressed" else "a number, such as 0.25"

@@ -11,6 +11,7 @@ from grindsense.core.arrays import Floats
 from grindsense.core.frozen import Array, Frozen
 from grindsense.frontends.rows import NOTHING, FeatureRows
 from grindsense.runtime.convolutions import Convolutions
+from grindsense.runtime.correction import Correction
 from grindsense.runtime.curve import Curve
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear
@@ -104,6 +105,7 @@ class Head(Frozen):
     blends: tuple[Blend, ...] = Field(min_length=1)
     curve: Member | None = None
     pace_margin: float = 1.0
+    correction: Correction = Correction()
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -9,13 +9,14 @@ from pydantic import Field
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.frozen import Array, Frozen
+from grindsense.core.names import find_column
 from grindsense.core.recording import Reading
 from grindsense.features.history import split_view
 from grindsense.frontends.passes import Passes
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.frontends.windows import Windows
-from grindsense.model.context import AGE_COLUMN, STEP_COLUMN, Context
+from grindsense.model.context import AGE_COLUMN, MEASURED, STEP_COLUMN, Context
 from grindsense.model.familiar import Bounds, Novelty
 from grindsense.model.head import Head, InMemory, Member
 from grindsense.model.reliance import reliance_on
@@ -127,6 +128,17 @@ class Model(Frozen):
     @property
     def estimates_wear(self) -> bool:
         return self.study.task == "wear"
+
+    @cached_property
+    def measurement_headings(self) -> dict[str, str]:
+        """By target, the column whose measurements correct a tool. One that has another role keeps that."""
+        taken = [*self.study.target, *self.subjects, *filter(None, [self.context.group, self.context.order])]
+        headings = {}
+        for head in self.heads if self.estimates_wear else ():
+            name = MEASURED if len(self.targets) == 1 else f"{MEASURED}_{head.target}"
+            if find_column(name, taken) is None:
+                headings[head.target] = f"{name} [{head.unit}]" if head.unit else name
+        return headings
 
     @property
     def has_timeline(self) -> bool:

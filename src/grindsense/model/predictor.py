@@ -15,10 +15,12 @@ from grindsense.features.history import History
 from grindsense.frontends.causes import FIRST_OF_STATUS, STATUSES, Cause, Fault
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.countdown import VERDICTS, passes_left
-from grindsense.model.head import Head, softmax
+from grindsense.model.head import softmax
+from grindsense.model.measurements import measurements_of
 from grindsense.model.model import Model
 from grindsense.model.past import Past
 from grindsense.model.status import causes_of, refusing_empty
+from grindsense.runtime.correction import UNMEASURED
 
 Columns = dict[str, NDArray[Any]]
 Labels = tuple[tuple[str, ...], NDArray[Any]]
@@ -57,14 +59,22 @@ class Predictor:
         classifier = model.router or model.heads[0]
         self._smoother = Smoother(len(classifier.classes), classifier.smooth)
         self._tracks = np.full((len(model.heads), 1), np.nan)
+        self._corrections = np.tile(UNMEASURED, (len(model.heads), 1))
 
     @property
     def state(self) -> dict[str, Floats]:
         """What is remembered of a tool's life. Writing into these arrays restores it."""
-        return {"history": self._history.state, "tracks": self._tracks}
+        return {"history": self._history.state, "tracks": self._tracks, "corrections": self._corrections}
+
+    def measured(self, value: float, target: str) -> None:
+        """Take in the wear that was measured after the latest row."""
+        for head, state in zip(self._model.heads, self._corrections, strict=True):
+            if head.target == target:
+                head.correction.measure(value, state)
 
     def push(self, rows: FeatureRows) -> pl.DataFrame:
         model = self._model
+        measured = measurements_of(model, rows) if model.estimates_wear else None
         rows = self._viewed(refusing_empty(model, rows))
         idle, outside = model.is_idle(rows), model.familiar.rejects(rows)
         causes = causes_of(model, rows, idle, outside)
@@ -81,13 +91,13 @@ class Predictor:
             return self._frame(rows, causes, [columns], estimate=label)
 
         by_target: dict[str, Columns] = {target: {} for target in model.targets}
-        for track, answering in zip(self._tracks, model.heads, strict=True):
+        for number, answering in enumerate(model.heads):
             when = answering.when
             answers = np.ones(len(rows), bool) if when is None else chosen == head.classes.index(when)
             if when is not None and len(rows) and not answers.any():
                 continue
             columns = by_target[answering.target]
-            for name, values in self._numbers(answering, rows, answers & ~rows.bad, outside, track).items():
+            for name, values in self._numbers(number, rows, answers & ~rows.bad, outside, measured).items():
                 columns[name] = np.where(answers, values, columns[name]) if name in columns else values
         return self._frame(rows, causes, list(by_target.values()), **({"recognised": label} if model.router else {}))
 
@@ -100,8 +110,9 @@ class Predictor:
         x[rows.bad, : len(model.features)] = 0
         return replace(rows, names=self._columns, x=self._history.push(x, rows.fresh, rows.bad))
 
-    def _numbers(self, head: Head, rows: FeatureRows, todo: Bools, outside: Bools, track: Floats) -> Columns:
-        """Each row goes to the first blend whose needs it meets, or else to the last."""
+    def _numbers(self, number: int, rows: FeatureRows, todo: Bools, outside: Bools, measured: Floats | None) -> Columns:
+        """Each row goes to the first blend of that head whose needs it meets, or else to the last."""
+        head, track = self._model.heads[number], self._tracks[number]
         estimate, half = np.full((2, len(rows)), np.nan)
         for blend in head.blends:
             served = todo if blend is head.blends[-1] else todo & (rows.known >= blend.needs)
@@ -114,9 +125,14 @@ class Predictor:
                 estimate[served] = blend.tracking.follow(estimate, curve, rows.fresh, ~served | outside, track)[served]
             if part:
                 half[served] = head.half_width(blend, part, estimate[served])
+        # A row's estimate is what was known before its measurement. Its advice is about the next pass, so comes after.
+        wear, wear_half = estimate, half
+        if measured is not None:
+            values, state = measured[:, self._model.targets.index(head.target)].copy(), self._corrections[number]
+            (estimate, wear), (half, wear_half) = head.correction.follow(estimate, half, values, rows.fresh, state)
         columns: Columns = {"estimate": estimate, "low": estimate - half, "high": estimate + half}
         if self._limit is not None and head.curve:
-            life = passes_left(head.curve, rows, estimate, half, self._limit, head.pace_margin)
+            life = passes_left(head.curve, rows, wear, wear_half, self._limit, head.pace_margin)
             columns |= zip(("passes_left", "passes_left_low", "passes_left_high", "verdict"), life, strict=True)
         return columns
 

@@ -15,6 +15,7 @@ from grindsense.core.index import Index
 from grindsense.frontends.causes import Cause
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.life import along_lives
+from grindsense.model.measurements import with_measurements
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
 from grindsense.monitor.entries import Entry
@@ -59,6 +60,7 @@ class Job:
 
     def estimates_along_lives(self, rows: FeatureRows, origin: Ints) -> pl.DataFrame:
         """Estimate along each tool's life, and give the rows back in their own order. `origin` is their index row."""
+        rows = with_measurements(self.model, rows, self.index, origin)
         rows, sequence = along_lives(self.model.context, rows, self.index, origin, starts_fresh=self.starts_fresh)
         targets = len(self.model.targets)
         return self.predictor().push(rows)[(np.argsort(sequence)[:, None] * targets + np.arange(targets)).ravel()]

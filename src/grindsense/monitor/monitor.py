@@ -54,7 +54,8 @@ class _Options:
         if self.continuous:
             name = find("continues", index.table.columns) or "continues"
             index = replace(index, table=index.table.with_columns(pl.lit(True).alias(name)))
-        return Job(model, model.context.given(index, self.values), self.limit, self.split, self.probabilities)
+        index = model.context.given(index, self.values, model.measurement_headings.values())
+        return Job(model, index, self.limit, self.split, self.probabilities)
 
 
 @dataclass(frozen=True, repr=False)

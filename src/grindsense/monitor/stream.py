@@ -51,6 +51,15 @@ class Stream(ABC):
             raise GrindsenseError("this model follows no tool's wear, so it takes no dressing.")
         self.lives.dressed(tool)
 
+    def measured(self, value: float, target: str | None = None, tool: str | None = None) -> None:
+        """This wear was measured after the tool's latest pass, and corrects its later estimates.
+
+        By default it is the latest tool. Only a model with several targets needs the `target`.
+        """
+        if self.lives is None:
+            raise GrindsenseError("this model follows no tool's wear, so it takes no measurement.")
+        self.lives.measured(value, target, tool)
+
     def _array(self, samples: Any) -> Floats:
         """[samples, channels] from an array of that shape, one sample, or the samples of the only channel."""
         values = _numbers(samples)

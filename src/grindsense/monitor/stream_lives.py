@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools, Floats
-from grindsense.core.errors import no_such
+from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.index import Index
+from grindsense.core.names import find_column
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.context import dressed_rows
 from grindsense.model.life import ToolLife
+from grindsense.model.measurements import measurement_columns, measurements_in, measurements_of
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
 
@@ -40,15 +43,18 @@ class _Tool(NamedTuple):
 
 
 class Lives:
-    """Unless it `follows` tools, each row stands alone. `first` may hold the first pass's order and `dressed`."""
+    """Unless it `follows` tools, each row stands alone. `first` may hold the first pass's order, `dressed` and
+    `measured`.
+    """
 
     def __init__(self, model: Model, first: Index, limit: float | None, *, follows: bool) -> None:
         self._model, self._limit, self._follows = model, limit, follows
         self._tools: dict[str, _Tool] = {}
-        self._undo_points: dict[str, tuple[dict[str, Floats], list[Callable[[], pl.DataFrame]]]] = {}
+        self._undo_points: dict[str, tuple[dict[str, Floats], list[Callable[[], pl.DataFrame | None]]]] = {}
         context = model.context
         self._first_order = context.order_of(first)[0] if context.order in first.table.columns else np.nan
         self._first_is_dressed = bool(dressed_rows(first)[0])
+        self._first_measured = measurements_in(model, first)[0]
         names = model.features + context.setting_columns
         none = FeatureRows.of(names, np.empty((0, len(names))), np.empty(0), np.empty(0))
         self.nothing = self.estimate(none, np.empty(0), np.empty(0, bool))
@@ -88,6 +94,27 @@ class Lives:
         """The tool's next pass is its first since dressing. By default it is the latest tool."""
         self._named(tool).life.is_dressed = True
 
+    def measured(self, value: float, target: str | None = None, tool: str | None = None) -> None:
+        """This wear was measured after the tool's latest pass. By default it is the latest tool."""
+        name, targets = self.tool if tool is None else tool, self._model.targets
+        life, predictor = self._named(name)
+        if not (self._follows and self._model.estimates_wear):
+            raise GrindsenseError("this model follows no tool's wear, so it takes no measurement.")
+        if not isinstance(value, Real) or not np.isfinite(value):
+            raise GrindsenseError(f"a measurement is a number, in the target's unit, not {value!r}.")
+        if target is None and len(targets) > 1:
+            raise GrindsenseError(f"say which target was measured: {listing(targets)}.")
+        if (found := targets[0] if target is None else find_column(target, targets)) is None:
+            raise no_such("the model", "target", str(target), targets)
+        if life.is_dressed or not life.seen:
+            raise GrindsenseError(
+                "a measurement corrects the latest pass, and this tool has made none. Make one first."
+            )
+        predictor.measured(float(value), found)
+        # Only what directly follows an undo point is taken back. A measurement of a later pass is made again.
+        if name in self._undo_points and (later := self._undo_points[name][1]):
+            later.append(partial(predictor.measured, float(value), found))
+
     def set_undo_point(self, tool: str) -> None:
         """Keep the tool's state, and the passes that follow, so that `undo` can take back what is done to it next."""
         self._undo_points[tool] = self._tools[tool].state, []
@@ -100,9 +127,9 @@ class Lives:
         (state, later), order = self._undo_points.pop(tool), list(self._tools)
         for part, array in state.items():
             self._tools[tool].restore(part, array)
-        estimates = pl.concat([self.nothing, *(estimate_again() for estimate_again in later)])
+        again = [step() for step in later]
         self._tools = {name: self._tools[name] for name in order}
-        return estimates
+        return pl.concat([self.nothing, *(frame for frame in again if frame is not None)])
 
     def estimate(
         self, rows: FeatureRows, order: Floats, dressed: Bools, *, tool: str = "", starts_fresh: bool = False
@@ -111,6 +138,10 @@ class Lives:
 
         `starts_fresh` tells whether a tool's first row counts as its first pass without being marked `dressed`.
         """
+        if len(rows) and not np.isnan(self._first_measured).all():
+            values = measurements_of(self._model, rows)
+            values[0] = np.where(np.isnan(self._first_measured), values[0], self._first_measured)
+            rows, self._first_measured[:] = rows.with_columns(measurement_columns(self._model), values), np.nan
         if tool in self._undo_points:
             later = self._undo_points[tool][1]
             for one in np.arange(min(len(rows), MOST_UNDONE + 1))[:, None]:

@@ -44,7 +44,7 @@ class PassStream(SampleStream):
             )
         self._detect = False if front.levels is None else detect
         self._patience_s = 2 * front.longest_s if detect is None and not model.study.split else 0
-        first = model.context.given_alone(values)
+        first = model.context.given_alone(values, model.measurement_headings.values())
         super().__init__(model, first, rate_hz)
         self.lives = Lives(model, first, limit, follows=model.context.has_lives or "dressed" in first.table.columns)
 

@@ -12,6 +12,7 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import find_column
 from grindsense.frontends.table import FeatureTable
+from grindsense.model.measurements import with_measurements
 from grindsense.model.model import Model
 from grindsense.monitor.stream import OWNER, Stream, names_in
 from grindsense.monitor.stream_lives import Lives
@@ -19,17 +20,17 @@ from grindsense.readers.memory import as_frame
 
 
 class RowStream(Stream):
-    """Each tool's rows come in their order. They may hold the group, the order, the settings and `dressed`.
+    """Each tool's rows come in their order. They may hold the group, the order, the settings, `dressed` and `measured`.
 
-    `values` stands in for any of these; its order and `dressed` are those of the first row.
+    `values` stands in for any of these; its order, `dressed` and `measured` are those of the first row.
     """
 
     lives: Lives
 
     def __init__(self, model: Model, values: Mapping[str, object], limit: float | None) -> None:
         super().__init__(model)
-        first = model.context.given_alone(values)
-        self._first = first.table.drop("file")
+        first = model.context.given_alone(values, model.measurement_headings.values())
+        self._first = first.table.drop("file", *model.measurement_headings.values(), strict=False)
         self.lives = Lives(model, first, limit, follows=model.context.has_lives)
 
     def push(self, samples: Any, times: Any = None) -> pl.DataFrame:
@@ -44,6 +45,7 @@ class RowStream(Stream):
         rows = context.with_settings(
             cast(FeatureTable, model.front).describe(index, model.features), index, np.arange(count)
         )
+        rows = with_measurements(model, rows, index, np.arange(count))
 
         def has(name: str | None) -> bool:
             return name is not None and find_column(name, columns) is not None

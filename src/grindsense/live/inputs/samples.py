@@ -64,7 +64,9 @@ class SampleInput:
         *,
         split: bool = False,
     ) -> None:
-        index = stream.model.context.given(Index("the input", Path(), pl.DataFrame({"file": [""]})), values)
+        index = stream.model.context.given(
+            Index("the input", Path(), pl.DataFrame({"file": [""]})), values, stream.model.measurement_headings.values()
+        )
         self._job = Job(stream.model, index, split=split)
         self._stream, self._owner, self._done = stream, owner, done
         files = stream.model.files

@@ -22,11 +22,7 @@ from grindsense.report.sensors import importance
 from grindsense.report.target import targets_of
 from grindsense.report.training import write_report
 from grindsense.training.data.notes import Note
-from grindsense.training.evaluate.metrics import (
-    BudgetCost,
-    Errors,
-    Timing,
-)
+from grindsense.training.evaluate.metrics import BudgetCost, Errors, Timing
 
 TITLES = {
     "force": ["Measured against estimated: normal", "Scores per trial: guiding", "Exceedance: normal", "Alignments"],

@@ -120,7 +120,7 @@ def test_adapting_a_force_model_removes_a_new_machines_offset(force_run, make_fo
     adapted = grindsense.adapt(force_run.monitor, None, recordings=[machine(7)]).monitor
     truth = np.median(machine(8)["Fz [N]"].to_numpy().reshape(-1, 20), axis=1)
     before, after = (
-        np.abs(own.predict(machine(8))["estimate"].to_numpy() - truth).mean() for own in (force_run.monitor, adapted)
+        np.abs(case.predict(machine(8))["estimate"].to_numpy() - truth).mean() for case in (force_run.monitor, adapted)
     )
     assert after < 0.3 * before
     with pytest.raises(GrindsenseError, match="another folder"):
@@ -150,7 +150,7 @@ def test_a_held_out_persons_labels_do_not_touch_their_predictions():
     table = feature_table(4)
     changed = table.with_columns(activity=pl.when(person=1).then((pl.col("activity") + 1) % 3).otherwise("activity"))
     before, after = (
-        grindsense.train("state", own, target="activity", group="person").predictions for own in (table, changed)
+        grindsense.train("state", case, target="activity", group="person").predictions for case in (table, changed)
     )
     assert_frame_equal(before[36:72].drop("truth"), after[36:72].drop("truth"))
 

@@ -71,8 +71,8 @@ def test_a_tool_that_is_first_seen_in_mid_life_is_not_taken_for_fresh(run):
 
 def test_a_held_out_tools_labels_do_not_touch_its_predictions(run):
     changed = lives().with_columns(vb=pl.when(tool=2).then(pl.col("vb") * 2).otherwise("vb"))
-    own = (lives()["tool"] == 2).arg_true()
-    assert_frame_equal(train(changed, limit=0.6).predictions[own].drop("truth"), run.predictions[own].drop("truth"))
+    held = (lives()["tool"] == 2).arg_true()
+    assert_frame_equal(train(changed, limit=0.6).predictions[held].drop("truth"), run.predictions[held].drop("truth"))
 
 
 def test_passes_with_no_label_still_get_estimates():
@@ -152,9 +152,9 @@ def test_passes_with_no_clock_ask_for_the_rate():
 def test_a_targets_heading_gives_its_unit(heading, typed, unit):
     table = lives(tools=3, passes=10).rename({"vb": heading})
     result = train(table, target=typed, validate=False)
-    for own in (result, grindsense.adapt(result.monitor, table)):
-        assert own.metrics["targets"]["VB"]["unit"] == own.monitor.model.heads[0].unit == unit
-        assert heading not in own.monitor.channels
+    for case in (result, grindsense.adapt(result.monitor, table)):
+        assert case.metrics["targets"]["VB"]["unit"] == case.monitor.model.heads[0].unit == unit
+        assert heading not in case.monitor.channels
 
 
 def test_a_little_more_noise_in_a_sensor_does_not_throw_the_estimates():
@@ -184,7 +184,7 @@ def test_a_pass_whose_logger_restarted_is_one_pass(tmp_path):
     labels = pl.DataFrame({"tool": np.arange(18) // 6, "vb": np.arange(18) % 6})
     whole = [cut(number % 6) for number in range(18)]
     broken = [*whole[:2], restarted(whole[2], 250), *whole[3:]]
-    expected, result = (train(labels, recordings=own, order=None) for own in (whole, broken))
+    expected, result = (train(labels, recordings=case, order=None) for case in (whole, broken))
     assert_frame_equal(result.predictions, expected.predictions)
 
     result.monitor.save(tmp_path / "model.grind")

@@ -122,7 +122,7 @@ def feature_table(
         derive: For an index, more channels, as in `train`.
         reading: As in `read`.
     """
-    from grindsense.training.data.feature_table import BANKS, describe_index, describe_recording
+    from grindsense.training.data.feature_table import BANKS, describe_recording
 
     bank = expand([bank], BANKS, owner="grindsense", kind="bank")[0]
     keys = {
@@ -135,6 +135,8 @@ def feature_table(
     }
     study = checked(Study, keys | reading_from(reading).model_dump())
     if _lists_files(source):
+        from grindsense.training.data.index_table import describe_index
+
         wanted = [*(study.target if target else ()), *filter(None, [group])]
         return describe_index(study, bank, read_index(source), wanted)
     if target or group or derive:

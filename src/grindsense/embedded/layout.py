@@ -200,7 +200,7 @@ class Layout:
             "history": self.depths,
             "lives": model.context.clock,
             "classes": self.heads[0].classes,
-            "numbers": not model.study.classifies,
+            "numbers": not model.classifies,
             "spread": self.spread_sides,
             "knees": any(scaling and scaling.knee is not None for scaling in scalings),
             "past": model.start,

@@ -121,7 +121,7 @@ def constants(layout: Layout) -> str:
         f"char *const grindsense_{kind}": [*map(string, listed), NULL] for kind, listed in names.items()
     } | _front(layout, defined)
     tables |= _columns(layout) | {"gs_novelty gs_novelties": list(map(defined.novelty, model.novelty))}
-    if not model.study.classifies:
+    if not model.classifies:
         tables["gs_head gs_heads"] = [
             defined.head(head, model.targets.index(head.target), -1 if head.when is None else classes.index(head.when))
             for head in model.heads

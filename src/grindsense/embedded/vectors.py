@@ -38,7 +38,7 @@ def vectors(layout: Layout) -> str:
     estimates = Predictor(model).push(_rows(layout, excerpt)).to_dicts()
     count, y = len(model.targets), model.memory.y
     expected = [_result(layout, estimates[at : at + count]) for at in range(0, len(estimates), count)]
-    sizes = {"PIECES": len(pieces), "RESULTS": len(expected), "CLASSIFIES": int(model.study.classifies)}
+    sizes = {"PIECES": len(pieces), "RESULTS": len(expected), "CLASSIFIES": int(model.classifies)}
     arrays = {
         "double tolerances": (TOLERANCE * np.nan_to_num(np.fmax.reduce(y) - np.fmin.reduce(y))).tolist(),
         "double samples": [*(value for piece in pieces for value in piece.ravel().tolist()), 0],
@@ -81,7 +81,7 @@ def _described(model: Model, pieces: tuple[Floats, ...]) -> FeatureRows:
 
 def _result(layout: Layout, rows: list[dict[str, Any]]) -> tuple[Any, ...]:
     """`rows` has one window's or pass's estimate of each target."""
-    first, classifies = rows[0], layout.model.study.classifies
+    first, classifies = rows[0], layout.model.classifies
     label = first["estimate"] if classifies else first.get("recognised")
     targets = tuple(
         (*(_number(None if classifies else row.get(name)) for name in _NUMBERS), _place(row.get("verdict"), VERDICTS))

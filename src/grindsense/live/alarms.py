@@ -126,7 +126,7 @@ def rules_for(
         for seconds in (hold_s, max(hold_s, _STATUS_HOLD_S))
     )
     rules = [rule for word in over for rule in _limit_rules(model, word, hold)]
-    if worn and not model.study.classifies:
+    if worn and not model.classifies:
         raise GrindsenseError("--worn needs a model that estimates classes. For a number, use --over.")
     if classes := expand(worn, head.classes, owner="the model", kind="class") if worn else model.worn_classes:
         message = f"{head.target}: {' or '.join(classes)}"
@@ -140,7 +140,7 @@ def rules_for(
 
 
 def _limit_rules(model: Model, word: str, hold: int) -> list[Rule]:
-    if model.study.classifies:
+    if model.classifies:
         raise GrindsenseError("--over needs a model that estimates a number. For classes, use --worn.")
     name, _, number = word.rpartition("=")
     try:

@@ -108,6 +108,10 @@ class Model(Frozen):
         return [name for name in dict.fromkeys(split_view(name)[0] for name in self.columns) if name not in given]
 
     @property
+    def classifies(self) -> bool:
+        return bool(self.heads[0].classes)
+
+    @property
     def why_unsavable(self) -> str | None:
         """Why no file can hold the model, if none can."""
         if name := next((member.name for member in self.members if isinstance(member.model, InMemory)), None):

@@ -84,7 +84,7 @@ class Predictor:
             shares = softmax(scores)
             chosen = shares.argmax(axis=1)
             label = head.classes, chosen
-        if model.study.classifies:
+        if model.classifies:
             columns = {"confidence": shares.max(axis=1)}
             if self._probabilities:
                 columns |= {f"p_{name}": shares[:, number] for number, name in enumerate(head.classes)}

@@ -43,7 +43,7 @@ class _Options:
     def check(self, model: Model) -> None:
         for flag, tasks, is_wrong in (
             ("split", "wear", self.split and not model.estimates_wear),
-            ("probabilities", "state and activity", self.probabilities and not model.study.classifies),
+            ("probabilities", "state and activity", self.probabilities and not model.classifies),
         ):
             if is_wrong:
                 raise GrindsenseError(f"--{flag} is for {tasks}, not {model.study.task}. Leave it out.")

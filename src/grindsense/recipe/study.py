@@ -97,10 +97,6 @@ class Study(Frozen):
         """Whether the model is made to fit the budget. A paper's method stays as it is, and is only measured."""
         return self.budget is not None and self.method == "auto"
 
-    @property
-    def classifies(self) -> bool:
-        return self.task in ("state", "activity")
-
 
 class ReadingKeys(TypedDict, total=False):
     """The keywords that say what a source does not. `grindsense.read` describes them."""

@@ -22,10 +22,7 @@ from grindsense.report.blocks import (
 from grindsense.report.headline import relative
 from grindsense.report.plots import axes, dots, dotted_line, guide, padded_range, spread_out
 from grindsense.report.target import Target
-from grindsense.training.evaluate.metrics import (
-    NumberPart,
-    NumberScore,
-)
+from grindsense.training.evaluate.metrics import NumberPart, NumberScore
 
 _MOST_DOTS = 2000
 _LEVELS, _FEWEST_PER_LEVEL = 8, 20

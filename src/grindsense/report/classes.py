@@ -10,9 +10,7 @@ from grindsense.report.bars import bars
 from grindsense.report.blocks import Block, Cell, Chart, Plot, Table, chart, counted, number, percent, with_unit
 from grindsense.report.plots import BLUE, axes, dotted_line, guide, steps
 from grindsense.report.target import Target
-from grindsense.training.evaluate.metrics import (
-    ClassScore,
-)
+from grindsense.training.evaluate.metrics import ClassScore
 
 _MOST_IN_MATRIX, _MOST_BARS = 24, 24
 _CONFIDENCE_BINS = 10

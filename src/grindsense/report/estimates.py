@@ -9,9 +9,7 @@ from grindsense.report.blocks import Block, Piece, Plot, chart, counted, sentenc
 from grindsense.report.lives import has_lives
 from grindsense.report.plots import INK, axes, band, dots, signal, spread_out
 from grindsense.report.target import Target
-from grindsense.training.evaluate.metrics import (
-    NumberScore,
-)
+from grindsense.training.evaluate.metrics import NumberScore
 
 _MOST_PIECES, _MOST_DOTS = 200, 2000
 # Shared by all targets.

@@ -4,11 +4,7 @@ from grindsense.core.errors import listing
 from grindsense.report.advice import advice
 from grindsense.report.blocks import Figure, Lead, Table, counted, decimal, number, percent
 from grindsense.report.target import Target, targets_of
-from grindsense.training.evaluate.metrics import (
-    ClassScore,
-    Errors,
-    NumberErrors,
-)
+from grindsense.training.evaluate.metrics import ClassScore, Errors, NumberErrors
 from grindsense.training.result import Result
 
 _MOST_FIGURE_ROWS = 3

@@ -38,10 +38,7 @@ from grindsense.report.plots import (
     spread_out,
 )
 from grindsense.report.target import Target
-from grindsense.training.evaluate.metrics import (
-    LifeScore,
-    Timing,
-)
+from grindsense.training.evaluate.metrics import LifeScore, Timing
 from grindsense.training.fit.calibration import true_passes_left
 
 _MOST_LIVES, _MOST_POINTS, _MOST_LARGE_DOTS = 10 * MOST_TILES, 300, 40

@@ -8,11 +8,7 @@ import polars as pl
 
 from grindsense.report.blocks import number, percent, with_unit
 from grindsense.training.data.examples import Examples
-from grindsense.training.evaluate.metrics import (
-    Life,
-    Part,
-    TargetMetrics,
-)
+from grindsense.training.evaluate.metrics import Life, Part, TargetMetrics
 from grindsense.training.result import Result
 
 P = TypeVar("P", bound=Part | Life)

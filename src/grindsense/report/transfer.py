@@ -5,11 +5,7 @@ import numpy as np
 from grindsense.report.blocks import Block, Chart, Plot, Table, chart
 from grindsense.report.plots import BLUE, RED, axes, dotted_line, log_axis
 from grindsense.report.target import Target
-from grindsense.training.evaluate.metrics import (
-    ByAmount,
-    ByGroup,
-    BySize,
-)
+from grindsense.training.evaluate.metrics import ByAmount, ByGroup, BySize
 
 _COLOURS = {"from scratch": RED, "pre-trained": BLUE}
 

@@ -1,25 +1,9 @@
 """The parts of a pipeline that a task and a method settle."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass
+from typing import Literal
 
 from grindsense.learners.learner import Learner
-from grindsense.learners.sensorless import WearCurve
-from grindsense.learners.small_smooth import SmallKernel, SmallRidge
-from grindsense.learners.small_trees import CurveAndSmallForest, SmallBoosting, SmallForest
-from grindsense.learners.smooth import Ridge, Svm
-from grindsense.learners.trees import Boosting, CurveAndTrees, ExtraTrees
-
-COMPACT: dict[type[Learner], type[Learner]] = {
-    WearCurve: WearCurve,
-    ExtraTrees: SmallForest,
-    CurveAndTrees: CurveAndSmallForest,
-    Boosting: SmallBoosting,
-    Ridge: SmallRidge,
-    Svm: SmallKernel,
-}
-"""What stands in for a learner under a flash budget. One that is not here is passed over."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,17 +56,3 @@ class Preset:
     @property
     def reads_windows(self) -> bool:
         return any(learner.view == "windows" for learner in self.learners)
-
-    def compact(self) -> Self:
-        """With learners and features that fit a microcontroller.
-
-        A small budget affords only the first learners, so each kind comes once before any comes again.
-        """
-        seen: Counter[type[Learner]] = Counter()
-        turns = []
-        for learner in self.budget_learners or self.learners:
-            if kind := COMPACT.get(type(learner)):
-                turns.append((seen[kind], kind(view=learner.view, label=learner.label, trust=learner.trust)))
-                seen[kind] += 1
-        learners = tuple(learner for _, learner in sorted(turns, key=lambda turn: turn[0]))
-        return replace(self, learners=learners, bank=self.budget_bank or self.bank, shaft_speed=False)

@@ -11,6 +11,7 @@ from grindsense.core.errors import GrindsenseError, optional
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Loss
 from grindsense.recipe.study import Study
+from grindsense.tasks.compact import compact
 from grindsense.tasks.preset import Preset
 
 Measure = Literal["mae", "rmse", "error"]
@@ -64,7 +65,7 @@ class Task:
         if preset.needs_torch:
             optional("torch", extra="deep", purpose=f"--method {study.method} for {self.name}")
         if study.is_compact:
-            preset = preset.compact()
+            preset = compact(preset)
         chosen = [one for given in learners for one in (preset.learners if given == "auto" else [given])]
         return replace(
             preset,

@@ -19,9 +19,7 @@ from grindsense.training.adapt_head import adapt_head
 from grindsense.training.data.build import build_examples, trainer_of
 from grindsense.training.data.dataset import load_dataset
 from grindsense.training.data.examples import Examples
-from grindsense.training.evaluate.metrics import (
-    Adaptation,
-)
+from grindsense.training.evaluate.metrics import Adaptation
 from grindsense.training.evaluate.run_scores import overview
 from grindsense.training.fit.choice import Choice
 from grindsense.training.fit.folds import halves

@@ -18,9 +18,7 @@ from grindsense.learners.views import needs_of
 from grindsense.model.head import Head, Member
 from grindsense.parallel.threads import each
 from grindsense.runtime.net import Net
-from grindsense.training.evaluate.metrics import (
-    Adaptation,
-)
+from grindsense.training.evaluate.metrics import Adaptation
 from grindsense.training.fit.budget import fallback_members, replacement
 from grindsense.training.fit.calibration import LOSSES, covering
 from grindsense.training.fit.choice import error_of

@@ -1,10 +1,8 @@
-"""Training's half of the windows: how they are cut, which features describe them, and their labels."""
+"""Training's half of the windows: their labels, their copies and their checks."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -13,20 +11,16 @@ from grindsense.align.grid import Samples
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.embedded.layout import PART_OF_STAT, part_of
-from grindsense.features import catalogue
-from grindsense.features.catalogue import feature_name, pair_name
 from grindsense.features.history import split_view
 from grindsense.frontends.causes import Cause
-from grindsense.frontends.conditioning import Signal
 from grindsense.frontends.mending import Guard
 from grindsense.frontends.rows import FeatureRows
-from grindsense.frontends.sensors import Sensor
-from grindsense.frontends.windows import MOST_WINDOW_SAMPLES, WindowCutter, Windows
+from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.learners.views import window_views
 from grindsense.model.context import Context
 from grindsense.monitor.entries import samples_of
 from grindsense.parallel.threads import each
-from grindsense.recipe.derived import Derived, triads
+from grindsense.recipe.derived import triads
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
 from grindsense.tasks.task import Task
@@ -36,10 +30,7 @@ from grindsense.training.data.inputs import bounded, check_alike, choose_sensors
 from grindsense.training.data.notes import Note
 from grindsense.training.data.trainer import EXCERPT_ROWS, EXCERPT_VALUES, Trainer
 from grindsense.training.data.trials import Trial
-
-_LEVEL_STATS = ("mean", "sd")
-_MOST_PAIRED_CHANNELS = 8
-_LEAST_SHAFT_RATE_HZ = 500
+from grindsense.training.data.window_plan import window_features, window_front
 
 _MOST_VALUES = 1_000_000_000
 _CONTACT_MARGIN_S = 1.0
@@ -95,54 +86,6 @@ class WindowTrainer(Trainer[Windows]):
         return feature.startswith("setting:") or (
             part_of(feature) in {"level", *parts} and not feature.endswith(_FRAGILE)
         )
-
-
-def window_front(study: Study, preset: Preset, sensors: Sequence[Sensor], derived: Sequence[Derived]) -> Windows:
-    rate_hz = max(sensor.rate_hz for sensor in sensors)
-    window_s = study.window or preset.window_s
-    size = round(window_s * rate_hz)
-    if not 4 <= size <= MOST_WINDOW_SAMPLES:
-        raise GrindsenseError(
-            f"a window of {window_s:g} s has {size:,} samples at {rate_hz:.4g} Hz, and needs from 4 to "
-            f"{MOST_WINDOW_SAMPLES:,}. Change --window, or correct the clock with --rate or --time-unit."
-        )
-    signal = Signal(
-        sensors=tuple(sensors),
-        rate_hz=rate_hz,
-        derived=(*derived, *_implied(preset, sensors, derived, rate_hz)),
-        clip_outliers=preset.clip_outliers,
-        rolling_mean=max(round(preset.rolling_mean_s * rate_hz), 1),
-    )
-    return Windows(signal=signal, size=size, hop=max(round((study.hop or window_s * preset.hop_share) * rate_hz), 1))
-
-
-def _implied(preset: Preset, sensors: Sequence[Sensor], derived: Sequence[Derived], rate_hz: float) -> list[Derived]:
-    """The magnitude of each three-axis sensor, and the shaft speed from an accelerometer, as the preset has them."""
-    units = {sensor.name: sensor.unit for sensor in sensors}
-    found = triads(list(units))
-    implied = [Derived(name=f"{name} magnitude", kind="magnitude", of=of) for name, of in found.items()]
-    implied = implied if preset.across_axes else []
-    if preset.shaft_speed and rate_hz >= _LEAST_SHAFT_RATE_HZ and all(one.kind != "shaft_speed" for one in derived):
-        shaking = [
-            of
-            for name, of in found.items()
-            if re.match(r"(?i)a$|.*(acc|beschl|vib)", name) or re.match(r"g$|m/s(\^?2|²)", units[of[0]])
-        ]
-        implied += [Derived(name="shaft speed", kind="shaft_speed", of=of) for of in shaking[:1]]
-    return [one for one in implied if one.name not in {*units, *(given.name for given in derived)}]
-
-
-def window_features(front: Windows, preset: Preset) -> list[str]:
-    size, rate_hz = front.size, front.signal.rate_hz
-    banks = {"activity": catalogue.ACTIVITY_STATS, "level": _LEVEL_STATS, "cheap": catalogue.CHEAP_STATS}
-    sized = catalogue.force_bank if preset.bank == "force" else catalogue.auto_bank
-    stats = banks.get(preset.bank) or sized(size, rate_hz)
-    features = [feature_name(channel, stat) for channel in front.channels for stat in stats]
-    if preset.across_axes:
-        names = [sensor.name for sensor in front.sensors]
-        sets = [names] if len(names) <= _MOST_PAIRED_CHANNELS else triads(names).values()
-        features += [pair_name(*pair) for channels in sets for pair in combinations(channels, 2)]
-    return features
 
 
 def _examples(dataset: Dataset, front: Windows) -> Examples:

@@ -20,10 +20,7 @@ from grindsense.training.evaluate.experiment import (
     outcome_of,
     pooled,
 )
-from grindsense.training.evaluate.metrics import (
-    Comparison,
-    SensorSet,
-)
+from grindsense.training.evaluate.metrics import Comparison, SensorSet
 from grindsense.training.evaluate.sensor_sets import sensors_of_channels, sensors_of_columns
 from grindsense.training.evaluate.validation import Validation
 from grindsense.training.fit.choice import error_of

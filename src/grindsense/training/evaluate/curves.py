@@ -14,12 +14,7 @@ from grindsense.model.head import Blend
 from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import Outcome, Run, carry_out, errors_by_group, pooled
-from grindsense.training.evaluate.metrics import (
-    ByAmount,
-    ByGroup,
-    BySize,
-    DataCurves,
-)
+from grindsense.training.evaluate.metrics import ByAmount, ByGroup, BySize, DataCurves
 from grindsense.training.fit.choice import Choice, error_of
 from grindsense.training.fit.folds import halves, progress_through
 from grindsense.training.fit.models import Fit

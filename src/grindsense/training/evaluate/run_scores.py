@@ -17,14 +17,7 @@ from grindsense.training.evaluate.compare import compare_sensors
 from grindsense.training.evaluate.curves import data_curves
 from grindsense.training.evaluate.held_out import random_split_estimates, refused_rows
 from grindsense.training.evaluate.importance import importance
-from grindsense.training.evaluate.metrics import (
-    Chosen,
-    Errors,
-    Input,
-    Metrics,
-    TargetMetrics,
-    Unscored,
-)
+from grindsense.training.evaluate.metrics import Chosen, Errors, Input, Metrics, TargetMetrics, Unscored
 from grindsense.training.evaluate.scores import class_score, errors_of, life_score, number_score
 from grindsense.training.evaluate.validation import Validation
 from grindsense.training.fit.choice import Choice

@@ -10,7 +10,7 @@ from grindsense.core.arrays import Floats, true_spans
 from grindsense.frontends.sensors import Sensor
 
 _FEWEST_SAMPLES = 16
-_COARSE_S = 1.0
+_COARSE_S = 0.25
 """A sensor whose noise is under one step of its converter often repeats itself, and may do so for this long."""
 
 _MARGIN = 2

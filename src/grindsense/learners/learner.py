@@ -18,7 +18,8 @@ class Learner(ABC):
 
     It reads the columns of one `view` of `learners.views`, or with the view "windows" the raw samples. If
     `pretrained`, it also learns from the pre-training rows, and if it `replays`, from an adapted model's replay
-    sample. Its weight in a blend is multiplied by `trust`.
+    sample. Its weight in a blend is multiplied by `trust`. One that `is_fallback` only joins the blend for
+    rows of which no more is known than it needs.
     """
 
     title: ClassVar[str]
@@ -28,6 +29,7 @@ class Learner(ABC):
     pretrained: bool = False
     replays: bool = False
     trust: float = 1.0
+    is_fallback: bool = False
 
     @abstractmethod
     def fit(self, problem: Problem, rows: Ints) -> Member:

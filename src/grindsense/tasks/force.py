@@ -11,7 +11,7 @@ _FORESTS = (
     ExtraTrees(view="level history", features=0.6, trees=50, leaf=2),
     ExtraTrees(view="tared", trees=50, leaf=3),
 )
-_WITHOUT_PAST = ExtraTrees(view="window", features=0.3, trees=30, leaf=5)
+_WITHOUT_PAST = ExtraTrees(view="window", features=0.3, trees=30, leaf=5, is_fallback=True)
 """It answers while a recording's past is unknown."""
 
 _AUTO = Preset(

@@ -10,11 +10,11 @@ from grindsense.core.arrays import Floats, true_spans
 from grindsense.frontends.sensors import Sensor
 
 _FEWEST_SAMPLES = 16
-_COARSE_S = 0.25
+_COARSE_S = 2.0
 """A sensor whose noise is under one step of its converter often repeats itself, and may do so for this long."""
 
 _MARGIN = 2
-_OFTEN, _NARROW, _MOST_OF_A_FILE = 0.03, 0.1, 0.25
+_OFTEN, _NARROW, _MOST_OF_A_FILE = 0.2, 0.1, 0.25
 
 
 class Stillness(NamedTuple):

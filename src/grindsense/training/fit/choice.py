@@ -90,6 +90,7 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
                 continue
         counts = [np.isfinite(tried[possible, 0]).sum() for tried in held_out]
         fit = [at for at, count in enumerate(counts) if needs[at] <= level and count >= max(max(counts) / 2, 1)]
+        fit = [at for at in fit if not learners[at].is_fallback or needs[at] == level] or fit
         judged = possible & np.isfinite(sum(held_out[at][:, 0] for at in fit))
         if not fit or not judged.any():
             continue

@@ -31,7 +31,8 @@ def compact(preset: Preset) -> Preset:
     turns = []
     for learner in preset.budget_learners or preset.learners:
         if kind := COMPACT.get(type(learner)):
-            turns.append((seen[kind], kind(view=learner.view, label=learner.label, trust=learner.trust)))
+            kept = {name: getattr(learner, name) for name in ("view", "label", "trust", "is_fallback")}
+            turns.append((seen[kind], kind(**kept)))
             seen[kind] += 1
     learners = tuple(learner for _, learner in sorted(turns, key=lambda turn: turn[0]))
     return replace(preset, learners=learners, bank=preset.budget_bank or preset.bank, shaft_speed=False)

@@ -36,15 +36,15 @@ class Measure:
 def measures_for(*, classifies: bool, is_compact: bool) -> list[Measure]:
     """Distance between whitened rows shows a sensor out of step with the others. Direction shows a new class."""
     if is_compact:
-        apart, aside = Measure(False, 16, 40, 1, 0.99, 1.3), Measure(True, 24, 48, 1, 0.92)
+        apart, aside = Measure(False, 16, 40, 1, 0.98, 1.25), Measure(True, 24, 48, 1, 0.92)
     else:
-        apart, aside = Measure(False, 64, 256, 3, 0.99, 1.3), Measure(True, 128, 400, 3, 0.91)
+        apart, aside = Measure(False, 64, 256, 3, 0.98, 1.25), Measure(True, 128, 400, 3, 0.92)
     return [apart, aside] if classifies else [apart]
 
 
 def fit_novelty(
-    measures: Sequence[Measure], rows: FeatureRows, labels: Ints, group: Ints, is_original: Bools, seed: int
-) -> tuple[Novelty, ...]:
+    measure: Measure, rows: FeatureRows, labels: Ints, group: Ints, is_original: Bools, seed: int
+) -> Novelty | None:
     """From training rows of plain features. Without classes, all `labels` are 0. Copies are not calibrated on."""
     fold = np.unique(group, return_inverse=True)[1] % _FOLDS
     if not fold.any():
@@ -52,26 +52,25 @@ def fit_novelty(
     sample = np.random.default_rng(seed).permutation(sample_rows(len(rows), _MOST_ROWS, seed))
     x, labels, fold, is_original = rows.x[sample], labels[sample], fold[sample], is_original[sample]
     if is_original.sum() < _FEWEST_ROWS or not x.size:
-        return ()
+        return None
     # A quantity that is never negative varies by factors, so it is compared on a logarithmic scale.
     known = np.nan_to_num(x)
     knee = 0.1 * (known.min(axis=0) >= 0) * np.maximum(np.median(known, axis=0), 1e-3 * known.mean(axis=0))
     bent = compressed(x, knee)
 
-    def fitted(training: Bools) -> list[Novelty]:
-        space = _Space(rows.names, knee, x[training], bent[training], labels[training])
-        return [space.novelty(measure) for measure in measures] if space.has_spread else []
+    def fitted(training: Bools) -> Novelty | None:
+        if training.sum() <= _FOLDS:
+            return None
+        return _Space(rows.names, knee, x[training], bent[training], labels[training]).novelty(measure)
 
-    distances: list[list[Floats]] = [[] for _ in measures]
+    distances: list[float] = []
     for held in (fold == number for number in np.unique(fold)):
-        for found, novelty in zip(distances, fitted(~held) if (~held).sum() > _FOLDS else [], strict=False):
+        if novelty := fitted(~held):
             columns = [rows.position[name] for name in novelty.columns]
-            found.append(novelty.distances(x[held & is_original][:, columns]))
-    return tuple(
-        novelty.but(most=measure.margin * float(np.quantile(np.concatenate(found), measure.passed, method="higher")))
-        for measure, novelty, found in zip(measures, fitted(fold >= 0), distances, strict=False)
-        if sum(map(len, found)) >= _FEWEST_ROWS / 2
-    )
+            distances += novelty.distances(x[held & is_original][:, columns]).tolist()
+    if len(distances) < _FEWEST_ROWS / 2 or not (novelty := fitted(fold >= 0)):
+        return None
+    return novelty.but(most=measure.margin * float(np.quantile(distances, measure.passed, method="higher")))
 
 
 def with_centres(novelty: Novelty, rows: FeatureRows, *, is_compact: bool) -> Novelty:
@@ -94,11 +93,12 @@ class _Space:
         # Single precision could not follow a feature that varies by less.
         varies = (z.std(axis=0) > 0.5) & (self._plain.scale > 1e-5 * np.abs(self._plain.centre))
         self._usable, self._has_classes = np.flatnonzero(varies), members.shape[1] > 1
-        self.has_spread = bool(varies.any())
 
-    def novelty(self, measure: Measure) -> Novelty:
+    def novelty(self, measure: Measure) -> Novelty | None:
         """The features that tell the classes apart best count most. Without classes, they are taken evenly."""
         usable, count = self._usable, min(measure.columns, len(self._usable))
+        if not count:
+            return None
         evenly = np.linspace(0, len(usable) - 1, count).round().astype(int)
         kept = np.sort(usable[np.argsort(self._scatter[usable])[:count] if self._has_classes else evenly])
         mixing, weights = None, 1 / self._scatter[kept]

@@ -7,7 +7,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Ints
 from grindsense.features.history import split_view
 from grindsense.frontends.rows import FeatureRows
-from grindsense.model.familiar import Bounds
+from grindsense.model.familiar import Bounds, Novelty
 from grindsense.model.model import Model
 from grindsense.model.past import START_WINDOWS, windows_since_start
 from grindsense.model.reliance import reliance_on
@@ -19,6 +19,7 @@ NO_BOUNDS = Bounds(columns=(), low=np.empty(0), high=np.empty(0))
 
 _FAMILIAR_MARGIN = 0.5
 _QUIETEST, _LOUDEST_START, _START_DRIFT = 0.1, 3, 0.05
+_ROUGHNESS = "mean_abs_diff"
 _LEAST_BUDGET_FOR_NOVELTY = 32 << 10
 
 
@@ -32,14 +33,23 @@ def with_status_checks(model: Model, examples: Examples, viewed: FeatureRows, ro
         model = model.but(start=_start_range(examples, rows, levels))
 
     training = replace(viewed, windows=None)[rows]
-    learned = ~model.is_idle(training) & (examples.kinds[rows] >= 0 if examples.classes else True)
-    working = rows[learned]
-    plain = replace(training, names=tuple(model.features), x=training.columns(model.features))[learned]
-    labels = examples.kinds[working] if examples.classes else np.zeros(len(working), int)
-    group, is_original = examples.group[working], examples.original[working]
-    novelty = fit_novelty(novelty_measures(examples), plain, labels, group, is_original, examples.study.seed)
+    working = rows[~model.is_idle(training) & (examples.kinds[rows] >= 0 if examples.classes else True)]
+    # Among all features, the chance extremes of a few would hide a sensor that is turned or has lost its gain.
+    roughness = [name for name in examples.rows.names if name.endswith(_ROUGHNESS) and not is_table]
+    basics = levels + [name for name in roughness if not examples.study.is_compact or name in model.features]
+    found = (
+        _novelty(measure, examples, working, model.features if measure.by_direction else basics)
+        for measure in novelty_measures(examples)
+    )
+    novelty = tuple(filter(None, found))
     reliance = reliance_on(model.features, model.all_heads, training) if is_table else None
     return model.but(novelty=novelty, reliance=reliance)
+
+
+def _novelty(measure: Measure, examples: Examples, rows: Ints, columns: list[str]) -> Novelty | None:
+    plain = replace(examples.rows, names=tuple(columns), x=examples.rows.columns(columns), windows=None)[rows]
+    labels = examples.kinds[rows] if examples.classes else np.zeros(len(rows), int)
+    return fit_novelty(measure, plain, labels, examples.group[rows], examples.original[rows], examples.study.seed)
 
 
 def novelty_measures(examples: Examples) -> list[Measure]:

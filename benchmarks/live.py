@@ -7,6 +7,7 @@ peers compute other features, so what is checked is that the stream gives what `
 import argparse
 import json
 import tempfile
+import threading
 import time
 import warnings
 from pathlib import Path
@@ -21,9 +22,10 @@ from threadpoolctl import threadpool_limits
 from timing import header, row
 
 import grindsense
+from grindsense.live.estimates import json_rows
 from grindsense.live.inputs.samples import SampleInput
 from grindsense.live.sources.feed import Source
-from grindsense.live.station import Options, Station, json_rows
+from grindsense.live.station import Options, Station
 from grindsense.monitor.monitor import Monitor
 from grindsense.parallel.threads import become_worker
 from grindsense.simulate import grinder
@@ -117,7 +119,7 @@ def memory_over_a_shift(monitor, log, hours):
             resident_mb.append(process.memory_info().rss / 1e6)
 
     counted = Monitor(monitor.model.but(files=monitor.files(rate=RATE_HZ)))
-    Station(counted, Source("shift", replay, endless=False), Options(), len).run()
+    Station(counted, Source("shift", replay, endless=False), Options(), len).run(threading.Event())
     eighths = ", ".join(f"{max(part):.0f}" for part in np.array_split(resident_mb, min(8, repeats)))
     print(f"The most resident memory in each eighth of {hours:g} h, replayed: {eighths} MB.")
 

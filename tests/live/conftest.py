@@ -19,6 +19,7 @@ from polars.testing import assert_frame_equal
 
 import grindsense
 from grindsense.cli.main import main
+from grindsense.live.site import Plan, Site
 from grindsense.live.sources.named import source_named
 from grindsense.live.station import Options, Station
 
@@ -109,8 +110,9 @@ def until():
 @pytest.fixture
 def clock(monkeypatch):
     """The board's clock, which stands until its `now_s` is set. So only the test decides when a source is silent."""
-    made = SimpleNamespace(now_s=1.0, monotonic=lambda: made.now_s, time=time.time)
-    monkeypatch.setattr("grindsense.live.outputs.board.time", made)
+    made = SimpleNamespace(now_s=1.0, monotonic=lambda: made.now_s, time=lambda: 1.8e9 + made.now_s)
+    for module in ("freshness", "outputs.board", "outputs.views", "tools"):
+        monkeypatch.setattr(f"grindsense.live.{module}.time", made)
     return made
 
 
@@ -149,13 +151,23 @@ def run(capsys, monkeypatch, tmp_path, clock, _nothing_outlives_a_test):
 
 
 class Watching:
-    def __init__(self, model, source, silence_s=NEVER_S, **options):
+    """One station, watched alone."""
+
+    def __init__(self, model, source, silence_s=NEVER_S, nodes=(), **options):
         self.rows, monitor = [], grindsense.load(model)
-        opened = source_named(str(source), monitor.model, settle_s=0.3) if not hasattr(source, "run") else source
-        self.station = Station(monitor, opened, Options(silence_s=silence_s, **options), self._write)
-        self.board = self.station.board
-        self._thread = threading.Thread(target=self.station.run)
+        if not hasattr(source, "run"):
+            source = source_named(str(source), monitor.model, settle_s=0.3, nodes=nodes)
+        station = Station(monitor, source, Options(silence_s=silence_s, **options), self._write)
+        self.site, self.board = Site([Plan("", source.name, lambda: station)]), station.board
+        self._thread = threading.Thread(target=self.site.run)
         self._thread.start()
+
+    def alarms(self):
+        return [alarm["message"] for tile in self.board.tiles() for alarm in tile["alarms"]]
+
+    @property
+    def passes(self):
+        return self.board.detail()["passes"]
 
     def _write(self, lines):
         self.rows += map(json.loads, lines.splitlines())
@@ -167,7 +179,7 @@ class Watching:
         return self
 
     def stop(self):
-        self.station.stop.set()
+        self.site.stop.set()
         self._thread.join()
         return self.rows
 

@@ -48,6 +48,15 @@ def test_dress_now_stays_through_dress_soon(rig):
     assert states(alarm_of(rig, "wear", "dress"), rows) == ".!!!."
 
 
+def test_dress_soon_gives_notice_until_dress_now_takes_its_place(rig):
+    stream = grindsense.load(rig.model("wear")).stream()
+    alarms, active = Alarms(stream.model, rules_for(stream, 6)), []
+    for verdict in ("fine", "dress soon", "fine", "dress soon", "dress now", "dress soon"):
+        alarms.update({"target": "wear", "status": "ok", "verdict": verdict})
+        active.append(list(alarms.active))
+    assert active == [[], ["Dress soon"], [], ["Dress soon"], ["Dress now"], ["Dress now"]]
+
+
 def test_unfamiliar_data_must_last(rig):
     assert states(alarm_of(rig, "force", "unfamiliar"), [{"status": "unfamiliar"}] * 12) == "." * 10 + "!!"
 

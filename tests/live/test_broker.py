@@ -1,8 +1,10 @@
 import json
 import shutil
+import socket
 import subprocess
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from select import select
 
 import pytest
 
@@ -155,6 +157,54 @@ def test_a_restart_never_tells_a_subscriber_that_a_worn_wheel_is_fine(rig, broke
     until(lambda: ("out/status", "offline") in heard)
     assert {"Dress now" in text for text in texts(heard, "raised")} == {True}
     assert texts(heard, "alarms") == []
+
+
+def test_an_alarm_that_the_broker_denies_is_reported(rig, broker, listen, run, until, tmp_path):
+    (rules := tmp_path / "acl").write_text("topic read out/#\npattern write out/estimates\npattern write out/%c\n")
+    broker.start(f"allow_anonymous true\nacl_file {rules}\n")
+    heard, url = listen(), f"mqtt://127.0.0.1:{broker.port}/out"
+    # The list lets each client write to the topic of its own name.
+    flags = "--publish", url, "--client-id", "status", "--over", 15
+    code, out, err = run("watch", rig.model("force"), "-", *flags, text=rig.trial(seconds=12).write_csv())
+    until(lambda: ("out/status", "offline") in heard)
+    assert (code, texts(heard, "estimates"), texts(heard, "alarms")) == (1, out.splitlines(), [])
+    assert (err.count("refuses out/alarms (Not authorized)"), "refuses out/status" in err) == (1, False)
+
+
+@pytest.mark.parametrize("answer", [b"\x20\x02\x00\x01", b""], ids=["refuses", "hangs up"])
+def test_a_broker_that_knows_no_mqtt_5_is_spoken_to_in_3_1_1(broker, listen, until, caplog, answer):
+    def relay_only_3_1_1():
+        while True:
+            with ExitStack() as stack:
+                client = stack.enter_context(listener.accept()[0])
+                if b"MQTT\x05" in (data := client.recv(4096)):
+                    client.sendall(answer)
+                    continue
+                server = stack.enter_context(socket.create_connection(("127.0.0.1", broker.port)))
+                server.sendall(data)
+                while data := (ready := select([client, server], [], [])[0][0]).recv(4096):
+                    (server if ready is client else client).sendall(data)
+                return
+
+    broker.start()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=relay_only_3_1_1, daemon=True).start()
+        heard = listen()
+        publisher = Publisher(Address.of(f"mqtt://127.0.0.1:{listener.getsockname()[1]}/out"), drops=False)
+        publisher.estimate("7")
+        until(lambda: texts(heard, "estimates") == ["7"])
+        publisher.close()
+    assert "speaks MQTT 3.1.1" in caplog.text
+
+
+def test_a_single_value_beside_lists_holds_for_each_of_their_rows(rig, broker, watching, until, same):
+    trial, settings = rig.trial(), {"device": "left", "battery": 3.7}
+    watch = watching(rig.model("force"), f"mqtt://127.0.0.1:{broker.port}/tool/raw")
+    until(lambda: watch.board.health["trouble"])
+    broker.start()
+    until(lambda: not watch.board.health["trouble"])
+    send(broker, [json.dumps(settings | part.to_dict(as_series=False)) for part in trial.iter_slices(20)])
+    same(watch.until_rows(30).rows, grindsense.load(rig.model("force")).predict(trial))
 
 
 def test_tls_is_verified_and_the_password_is_never_shown(rig, broker, run, tmp_path, monkeypatch):

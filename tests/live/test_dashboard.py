@@ -1,16 +1,25 @@
+"""The page in a real browser, used as an operator would."""
+
 import http.client
+import json
+import re
+import threading
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
+import polars as pl
 import pytest
 
 import grindsense
-from grindsense.live.outputs.dashboard import serving
+from grindsense.core.errors import GrindsenseError
+from grindsense.live.outputs.dashboard import TOKEN, serving
 from grindsense.live.outputs.readout import readout
+from grindsense.live.sources.feed import Source
 from grindsense.live.sources.simulator import simulator
-from grindsense.live.station import Options, Station
-from grindsense.simulate import belt
+from grindsense.simulate import surface
 
 pytest.importorskip("uvicorn")
+FRESH = {"dressed": True}
 
 
 @pytest.fixture
@@ -18,76 +27,273 @@ def page(browser):
     page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
     page.set_default_timeout(180_000)
     page.on("pageerror", faults.append)
+    page.add_init_script("drawn = new Set(); CanvasRenderingContext2D.prototype.fillText = (text) => drawn.add(text)")
     yield page
     page.close()
     assert not faults
+
+
+@pytest.fixture
+def show(page):
+    """Opens the dashboard of a watch, in the place of the one before."""
+    with ExitStack() as stack:
+
+        def opened(watch, host="127.0.0.1"):
+            page.goto("about:blank")
+            stack.close()
+            port = urlsplit(stack.enter_context(serving(watch.site, host))).port
+            page.goto(f"http://127.0.0.1:{port}/")
+            return watch
+
+        yield opened
+
+
+@pytest.fixture(autouse=True)
+def _no_lingering(monkeypatch):
+    monkeypatch.setattr("grindsense.live.outputs.dashboard._LAST_WAIT_S", 0)
+    monkeypatch.delenv(TOKEN, raising=False)
+
+
+def sees(page, selector, text):
+    page.wait_for_selector(f"{selector}:text-is({json.dumps(text, ensure_ascii=False)})")
+
+
+def press(page, button):
+    page.click(button)
+    page.click("#confirm")
+    page.wait_for_selector("dialog", state="hidden")
+
+
+def drawn(page):
+    return set(page.evaluate("[...drawn]"))
+
+
+def three_tools(rig):
+    """13 is worn out, 16 is young, and 10 is in the middle of its life."""
+    table = pl.read_csv(rig.model("table").with_name("index.csv"))
+    names = {"T0": "13", "T1": "16", "T2": "10"}
+    return pl.concat([table[:8], table[8:10], table[16:19]]).with_columns(pl.col("tool").replace(names))
 
 
 def test_the_page_keeps_labels_as_text_shows_silence_and_reconnects(rig, watching, page, clock, port, tmp_path):
     rig.trial(level=2).write_csv(path := tmp_path / "log.csv")
     watch, asked = watching(rig.model("state"), path, silence_s=3).until_rows(30), []
     page.on("request", lambda request: asked.append(request.url))
-    with serving(watch.board, print, port=port) as address:
+    with serving(watch.site, port=port) as address:
         page.goto(address)
-        page.wait_for_selector(".value:text-is('<b>worn</b>')")
-        page.wait_for_selector("#alarms p:text-is('kind: <b>worn</b>')")
+        sees(page, ".value", "<b>worn</b>")
+        sees(page, "#alarms p", "kind: <b>worn</b>")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         clock.now_s += 4
-        page.wait_for_selector("#status:text-is('Silent')")
-        assert page.inner_text(".value") == "—"
-    page.wait_for_selector("#status:text-is('Offline')")
-    with serving(watch.board, print, port=port):
-        page.wait_for_selector("#status:text-is('Silent')")
+        sees(page, "#status", "Silent")
+        assert (page.inner_text(".value"), page.inner_text(".remark")) == ("—", "Last: <b>worn</b>, 4 s ago")
+    sees(page, "#status", "Offline")
+    with serving(watch.site, port=port):
+        sees(page, "#status", "Silent")
     assert address.startswith("http://127.0.0.1:")
     assert all(url.startswith(address) for url in asked)
 
 
-def test_the_page_shows_the_life_that_is_left_and_takes_a_dressing(rig, watching, page, until, tmp_path):
+def test_a_restart_shows_the_wear_its_curve_and_dress_soon_at_once(rig, watching, page, show, clock, tmp_path):
+    predicted = grindsense.load(rig.model("wear")).predict(rig.passes(8), values=FRESH)
+    count = predicted["verdict"].to_list().index("dress soon") + 1
+    rig.passes(count).write_csv(path := tmp_path / "log.csv")
+    options = {"state": tmp_path / "tool.state", "values": FRESH}
+    first = show(watching(rig.model("wear"), path, **options).until_rows(count))
+    sees(page, "#alarms p", "Dress soon")
+    before, curve = page.locator(".value").all_inner_texts(), first.board.detail()["traces"]
+    first.stop()
+    clock.now_s += 7200
+    path.write_text("")
+    again = show(watching(rig.model("wear"), path, **options))
+    sees(page, ".remark", "As of 2.0 h ago")
+    assert (page.locator(".value").all_inner_texts(), again.board.detail()["traces"]) == (before, curve)
+    assert (page.inner_text("#alarms p").startswith("Dress soon"), len(curve["wear"])) == (True, count)
+    assert float(before[0]) == pytest.approx(predicted["estimate"][count - 1], abs=0.01)
+
+
+def test_after_a_restart_the_wall_dresses_the_tool_that_is_chosen(rig, watching, page, show, tmp_path):
+    three_tools(rig).write_csv(path := tmp_path / "rows.csv")
+    watching(rig.model("table"), path, state=tmp_path / "line.state").until_rows(13).stop()
+    watch = show(watching(rig.model("table"), path, state=tmp_path / "line.state"))
+    sees(page, ".tile .tag", "Dress now")
+    assert (page.locator(".tile h2").all_inner_texts(), page.is_visible("#dress")) == (["13", "10", "16"], False)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.click(".tile")
+    sees(page, "#dress", "I have dressed 13")
+    press(page, "#dress")
+    assert {tile["tool"]: tile["passes"] for tile in watch.board.tiles()} == {"13": 0, "16": 2, "10": 3}
+    page.click("#back")
+    sees(page, ".tile .tag", "Dressed")
+    assert watch.alarms() == []
+
+
+def test_a_dressing_can_be_undone_after_further_passes(rig, watching, page, show, same, tmp_path):
+    table = pl.read_csv(rig.model("table").with_name("index.csv")).head(8)
+    table[:6].write_csv(path := tmp_path / "rows.csv")
+    watch = show(watching(rig.model("table"), path).until_rows(6))
+    predicted = grindsense.load(rig.model("table")).predict(table).with_columns(table["tool"])
+    for row, button in ((6, "#dress"), (7, "#undo")):
+        press(page, button)
+        with path.open("ab") as file:
+            table[row : row + 1].write_csv(file, include_header=False)
+        watch.until_rows(row + 1)
+        sees(page, "#health dd", "1" if button == "#dress" else "8")
+    same(watch.rows[7:], predicted[7:])
+    assert [point[1] for point in watch.board.detail("T0")["traces"]["wear"]] == pytest.approx(predicted["estimate"])
+    assert (watch.alarms(), page.is_visible("#undo")) == (["Dress now (T0)"], False)
+
+
+def test_a_first_pass_that_is_set_counts_as_age_and_not_again_after_a_dressing(rig, watching, page, show, tmp_path):
+    rig.one_pass(5).write_csv(path := tmp_path / "log.csv")
+    options = {"state": tmp_path / "tool.state", "values": {"pass": 5}}
+    watch = show(watching(rig.model("wear"), path, **options).until_rows(1))
+    sees(page, "#health dd", "5")
+    left = watch.rows[0]["passes_left"]
+    width = page.locator(".meter i").last.evaluate("(bar) => parseFloat(bar.style.width)")
+    assert (width, "pass 5" in drawn(page) or "pass 10" in drawn(page)) == (
+        pytest.approx(100 * left / (left + 5), abs=0.1),
+        True,
+    )
+    press(page, "#dress")
+    watch.stop()
+    rig.one_pass(1).write_csv(path)
+    again = show(watching(rig.model("wear"), path, **options).until_rows(1))
+    sees(page, "#health dd", "1")
+    fresh = grindsense.load(rig.model("wear")).predict(path, values=FRESH, split=True)
+    assert again.rows[0]["passes_left"] == pytest.approx(fresh["passes_left"][0])
+
+
+def test_a_dressing_ends_an_alarm_over_a_limit_and_both_limits_are_drawn(rig, watching, page, show, clock, tmp_path):
     rig.passes(8).write_csv(path := tmp_path / "log.csv")
-    watch = watching(rig.model("wear"), path, values={"dressed": True}).until_rows(8)
-    page.on("dialog", lambda dialog: dialog.accept())
-    with serving(watch.board, watch.station.dress.set, port=0) as address:
+    watch = show(watching(rig.model("wear"), path, values=FRESH, over=["5"], silence_s=3).until_rows(8))
+    sees(page, "#alarms p", "wear over 5")
+    size = "(banner) => getComputedStyle(banner).fontSize"
+    of_two = page.locator("#alarms p").first.evaluate(size)
+    clock.now_s += 10
+    sees(page, "#alarms p", "No data for 10 s")
+    assert [banner.evaluate(size) for banner in page.locator("#alarms p").all()] == [of_two] * 3
+    assert {"limit 5", "dress at 6"} <= drawn(page)
+    press(page, "#dress")
+    assert watch.alarms() == []
+
+
+def test_an_alarm_is_marked_as_old_when_the_data_stops(rig, watching, page, show, clock, tmp_path):
+    rig.trial().write_csv(path := tmp_path / "log.csv")
+    show(watching(rig.model("force"), path, over=["4"], silence_s=3).until_rows(30))
+    sees(page, "#alarms p[data-tone=bad]", "F over 4 N")
+    clock.now_s += 60
+    sees(page, "#alarms p[data-tone=soft] small", "old: as of 60 s ago")
+
+
+@pytest.mark.parametrize(("task", "status", "keeps"), [("force", "Silent", False), ("wear", "Paused", True)])
+def test_a_folder_is_as_fresh_as_its_own_pace_says(
+    rig, watching, page, show, clock, until, tmp_path, task, status, keeps
+):
+    watch = show(watching(rig.model(task), tmp_path, silence_s=None))
+    for number in range(1, 4):
+        clock.now_s += 5
+        (rig.one_pass(number) if keeps else rig.trial()).write_csv(tmp_path / f"{number}.csv")
+        watch.until_rows(number if keeps else 30 * number)
+    clock.now_s += 14
+    sees(page, "#health dd", "14 s ago")
+    assert (page.inner_text("#status"), page.inner_text(".value") != "—") == ("Live", True)
+    clock.now_s += 2
+    sees(page, "#status", status)
+    clock.now_s += 1200
+    sees(page, "#alarms p", "No data for 20 min")
+    assert (page.inner_text(".value") != "—", "20 min ago" in page.inner_text(".remark")) == (keeps, True)
+
+
+def test_a_source_that_ends_is_no_lost_connection(rig, watching, page, until, monkeypatch):
+    monkeypatch.setattr("grindsense.live.outputs.dashboard._LAST_WAIT_S", 180)
+    may_end = threading.Event()
+    source = Source("-", lambda feed: [feed.send(rig.trial().write_csv().encode()), may_end.wait(600)], endless=False)
+    watch = watching(rig.model("force"), source)
+    with serving(watch.site) as address:
         page.goto(address)
-        page.wait_for_selector(".tag:text-is('dress now')")
-        page.wait_for_selector("#alarms p:text-is('Dress now')")
-        page.click("#dress")
-        until(lambda: watch.board.health["passes"] == 0)
-        page.wait_for_selector("#alarms p", state="detached")
+        sees(page, "#status", "Live")
+        may_end.set()
+        until(lambda: watch.board.status == "ended")
+    for _ in range(2):
+        page.wait_for_event("requestfailed")
+    assert (page.inner_text("#status"), page.locator("#alarms p").count()) == ("Ended", 0)
 
 
-def test_the_axis_has_a_unit_and_an_open_interval_does_not_freeze_the_page(rig, watching, page, tmp_path):
+def test_the_axis_has_a_unit_and_an_open_interval_does_not_freeze_the_page(rig, watching, page, show, clock, tmp_path):
     (path := tmp_path / "log.csv").touch()
-    board = watching(rig.model("force"), path, over=["4"]).board
+    board = show(watching(rig.model("force"), path, over=["4"])).board
     board.heard()
-    board.add([{"target": "F", "end_s": 1, "estimate": -9.0, "status": "ok", "low": None, "high": None}], None)
-    page.add_init_script("drawn = []; CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text)")
-    with serving(board, print, port=0) as address:
-        page.goto(address)
-        page.wait_for_selector(".detail:text-is('90%: — to —')")
-        assert {"−8 N", "limit −4 N"} <= set(page.evaluate("drawn"))
-    assert "F: -9 N" in readout(board.snapshot()).plain
+    board.add([{"target": "F", "end_s": 1, "estimate": -9.0, "status": "ok", "low": None, "high": None}], print)
+    sees(page, ".detail", "90%: — to —")
+    assert {"−8 N", "limit −4 N"} <= drawn(page)
+    assert "F: -9 N" in readout(board.tiles()).plain
 
 
-def test_other_host_names_and_bare_posts_are_refused(rig, watching, tmp_path):
-    (path := tmp_path / "log.csv").touch()
-    dressings = []
-    with serving(watching(rig.model("force"), path).board, lambda: dressings.append(1), port=0) as address:
+def test_off_loopback_a_change_needs_the_token(rig, watching, page, show, tmp_path, caplog):
+    rig.passes(2).write_csv(path := tmp_path / "log.csv")
+    watch = show(watching(rig.model("wear"), path).until_rows(2), "0.0.0.0")
+    page.click("#dress")
+    for wrong in ("", "nöt the token"):
+        page.fill("[name=token]", wrong)
+        with page.expect_response("**/change") as answer:
+            page.click("#confirm")
+        sees(page, "#refusal", "That is not the dashboard's token.")
+        assert (answer.value.status, watch.passes) == (401, 2)
+    page.fill("[name=token]", re.search(r"the token (\S+)", caplog.text)[1])
+    page.click("#confirm")
+    sees(page, "#health dd", "0")
+    press(page, "#undo")
+    assert watch.passes == 2
 
-        def status(method, target, **headers):
-            connection = http.client.HTTPConnection(urlsplit(address).netloc)
-            connection.request(method, target, headers=headers)
-            with connection.getresponse() as answer:
-                connection.close()
-                return answer.status
 
-        assert status("GET", "/state") == status("GET", "/", Host="localhost") == 200
-        assert (status("GET", "/state", Host="other.invalid"), status("GET", "/board.py")) == (400, 404)
-        assert (status("POST", "/dressed"), dressings) == (403, [])
+def test_a_token_that_is_set_holds_on_loopback_too_and_must_be_long(rig, watching, tmp_path, monkeypatch):
+    watch = watching(rig.model("wear"), tmp_path)
+    monkeypatch.setenv(TOKEN, "1234")
+    with pytest.raises(GrindsenseError, match="12 or more"), serving(watch.site):
+        pass
+    monkeypatch.setenv(TOKEN, "a-long-enough-token")
+    with serving(watch.site) as address:
+        headers = {"X-Grindsense": "1"}
+        assert status(address, "POST", "/change", {"action": "dress"}, **headers) == 401
+        headers["Authorization"] = "Bearer a-long-enough-token"
+        assert (status(address, "POST", "/change", {"action": "dress"}, **headers), watch.passes) == (200, 0)
 
 
-def test_the_simulator_feeds_a_model_that_was_trained_on_its_study(tmp_path):
-    index = belt.write_study(tmp_path, belts=2, seconds=2)
-    monitor = grindsense.train("state", index, target="state", group="belt", inputs="accX", validate=False).monitor
-    station = Station(monitor, simulator("state", 0, speed=20), Options(), lambda lines: station.stop.set())
-    station.run()
-    assert station.board.snapshot()["traces"]["state"][0][1] in belt.STATES
+def status(address, method, target, body=None, **headers):
+    connection = http.client.HTTPConnection(urlsplit(address).netloc)
+    connection.request(method, target, body and json.dumps(body), headers)
+    with connection.getresponse() as answer:
+        connection.close()
+        return answer.status
+
+
+def test_other_host_names_bare_posts_and_unknown_tools_are_refused(rig, watching, tmp_path):
+    rig.passes(1).write_csv(path := tmp_path / "log.csv")
+    watch = watching(rig.model("wear"), path).until_rows(1)
+    with serving(watch.site) as address:
+
+        def posted(body):
+            return status(address, "POST", "/change", body, **{"X-Grindsense": "1"})
+
+        assert status(address, "GET", "/state") == status(address, "GET", "/", Host="localhost") == 200
+        assert status(address, "GET", "/state", Host="other.invalid") == 400
+        assert (status(address, "GET", "/board.py"), status(address, "POST", "/change", {"action": "dress"})) == (
+            404,
+            403,
+        )
+        assert (posted({"action": "polish"}), posted({"action": "dress", "tool": "x" * 70_000})) == (400, 413)
+        assert posted({"action": "dress", "tool": "T9"}) == posted({"action": "undo"}) == 409
+        assert watch.passes == 1
+        assert [posted({"action": action}) for action in ("dress", "dress", "undo")] == [200] * 3
+        assert watch.passes == 1
+
+
+def test_the_button_dresses_the_simulated_wheel_and_nothing_else_does(watching, page, show, tmp_path):
+    index = surface.write_study(tmp_path, series=(4, 4), seconds=4)
+    keys = {"target": "volume", "group": "series", "order": "pass", "inputs": "torque", "validate": False}
+    grindsense.train("wear", index, **keys).monitor.save(model := tmp_path / "model.grind")
+    watch = show(watching(model, simulator("wear", 0, speed=10, first_pass=74), values={"pass": 74}).until_rows(2))
+    sees(page, "#health dd", "75")
+    press(page, "#dress")
+    assert [row["file"] for row in watch.until_rows(4).rows[:4]] == ["pass 74", "pass 75", "pass 1", "pass 2"]

@@ -31,10 +31,10 @@ def test_a_growing_file_is_followed_through_half_lines_silence_and_replacement(r
     text, path = rig.trial(seed=8).write_csv(), tmp_path / "log.csv"
     path.write_text(text[:9001])
     watch = watching(rig.model("force"), path, silence_s=1).until_rows(5)
-    assert (watch.board.status, list(watch.board.snapshot()["latest"])) == ("live", ["F"])
+    assert (watch.board.status, watch.board.detail()["is_current"]) == ("live", True)
     clock.now_s += 2
-    assert (watch.board.status, watch.board.snapshot()["latest"]) == ("silent", {})
-    assert "no estimate" in readout(watch.board.snapshot()).plain
+    assert (watch.board.status, watch.board.detail()["is_current"]) == ("silent", False)
+    assert "no estimate" in readout(watch.board.tiles()).plain
     with path.open("a") as file:
         file.write(text[9001:])
     predicted = grindsense.load(rig.model("force")).predict(path)
@@ -77,7 +77,7 @@ def test_a_new_log_is_judged_though_it_starts_at_the_same_standstill(rig, watchi
         rig.one_pass(tool, tool).with_columns(still).write_csv(path)
         watch = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(1)
         watch.stop()
-    assert watch.board.health["passes"] == 2
+    assert watch.passes == 2
 
 
 def test_two_watchers_cannot_share_a_history(rig, run, watching, tmp_path):
@@ -103,7 +103,7 @@ def test_a_history_that_could_not_be_saved_is_saved_later(rig, watching, until, 
     again = watching(rig.model("wear"), path, state=tmp_path / "tool.state")
     # The rate is known once the file's samples have been judged.
     until(lambda: again.board.health["rate_hz"])
-    assert (again.stop(), again.board.health["passes"]) == ([], 2)
+    assert (again.stop(), again.passes) == ([], 2)
 
 
 def test_a_marker_that_cannot_be_removed_dresses_once_even_across_a_restart(rig, watching, tmp_path, caplog):
@@ -112,7 +112,7 @@ def test_a_marker_that_cannot_be_removed_dresses_once_even_across_a_restart(rig,
         rig.passes(count).write_csv(path)
         watch = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(2 if count == 3 else 1)
         watch.stop()
-        passes.append(watch.board.health["passes"])
+        passes.append(watch.passes)
         (tmp_path / "tool.state.dressed").mkdir(exist_ok=True)
     assert (passes, caplog.text.count("cannot be removed")) == ([1, 2, 3], 2)
 
@@ -128,7 +128,7 @@ def test_a_dressing_that_could_not_be_saved_outlasts_a_restart(rig, watching, un
     rig.passes(3).write_csv(path)
     again = watching(rig.model("wear"), path, state=tmp_path / "tool.state").until_rows(1)
     again.stop()
-    assert (again.board.health["passes"], marker.exists()) == (1, False)
+    assert (again.passes, marker.exists()) == (1, False)
 
 
 def test_a_file_that_its_logger_keeps_others_from_is_waited_for(tmp_path, monkeypatch):
@@ -163,9 +163,9 @@ def test_a_folders_passes_are_judged_once_across_a_restart_and_a_dressing(rig, w
     same(rows + watch.rows, predicted)
     assert [row["file"] for row in rows + watch.rows] == [str(folder / f"pass{n}.csv") for n in numbers]
 
-    until(lambda: "Dress now" in str(watch.board.snapshot()["alarms"]))
+    until(lambda: "Dress now" in watch.alarms())
     (marker := tmp_path / "tool.state.dressed").touch()
-    until(lambda: "Dress now" not in str(watch.board.snapshot()["alarms"]))
+    until(lambda: "Dress now" not in watch.alarms())
     watch.stop()
     assert not marker.exists()
     rig.one_pass(1).write_csv(folder / "pass12.csv")
@@ -180,7 +180,7 @@ def test_dress_now_outlasts_a_restart_unless_the_limit_is_laxer(rig, watching, t
         caplog.clear()
         again = watching(rig.model("wear"), path, state=tmp_path / "tool.state", limit=limit)
         assert again.stop() == []
-        assert [alarm["message"] for alarm in again.board.snapshot()["alarms"]] == ["Dress now"] * stands
+        assert again.alarms() == ["Dress now"] * stands
         assert ("alarm: Dress now" in caplog.text) == stands
 
 
@@ -191,12 +191,12 @@ def test_a_dressing_between_two_runs_clears_the_latest_tools_alarm(rig, watching
     table.write_csv(path := tmp_path / "rows.csv")
     first = watching(model, path, **options)
     first.until_rows(len(table)).stop()
-    assert len(first.station.raised) == len(left) + 1
+    assert len(first.alarms()) == len(left) + 1
     (tmp_path / "tool.state.dressed").touch()
     for _ in range(2):
         again = watching(model, path, **options)
         again.stop()
-        assert [alarm["message"] for alarm in again.board.snapshot()["alarms"]] == left
+        assert again.alarms() == left
 
 
 def test_a_growing_files_passes_are_not_judged_again_after_a_restart(rig, watching, same, tmp_path):

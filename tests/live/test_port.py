@@ -26,7 +26,7 @@ def test_a_port_is_read_and_found_again_after_it_is_unplugged(rig, watching, unt
     watch = watching(rig.model("force"), f"serial:{link}")
     for time in (1, 2):
         until(lambda: watch.board.health["trouble"])
-        assert (watch.board.status, watch.board.snapshot()["latest"]) == (["waiting", "silent"][time - 1], {})
+        assert (watch.board.status, watch.board.detail()["is_current"]) == (["waiting", "silent"][time - 1], False)
         with plugged_in(link) as board:
             until(lambda: not watch.board.health["trouble"])
             board.write(b"\xff\x00boot\r\n" + path.read_bytes().replace(b"\n", b"\r\n") + b"6.0,1")

@@ -11,9 +11,10 @@ import pytest
 import grindsense
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.recording import Reading
+from grindsense.live.estimates import json_rows
 from grindsense.live.sources.feed import Source
 from grindsense.live.sources.named import source_named
-from grindsense.live.station import Options, Station, json_rows
+from grindsense.live.station import Options, Station
 
 
 def rows_of(text):
@@ -131,9 +132,9 @@ def test_each_tool_has_its_own_alarms_and_trace(rig, watching, tmp_path):
     pl.concat([table[:8], table[8:10]]).write_csv(path := tmp_path / "rows.csv")
     watch = watching(rig.model("table"), path).until_rows(10)
     watch.stop()
-    shown = watch.board.snapshot()
+    shown = watch.board.detail("T1")
     assert [row["tool"] for row in watch.rows] == ["T0"] * 8 + ["T1"] * 2
-    assert [alarm["message"] for alarm in shown["alarms"]] == ["Dress now (T0)"]
+    assert watch.alarms() == ["Dress now (T0)"]
     assert [point[:2] for point in shown["traces"]["wear"]] == [[n, watch.rows[7 + n]["estimate"]] for n in (1, 2)]
 
 
@@ -160,7 +161,7 @@ def test_a_source_that_ends_while_its_consumer_is_slow_was_not_silent(rig, clock
 
     monitor = grindsense.load(rig.model("force"))
     monitor = grindsense.Monitor(monitor.model.but(files=monitor.files(rate=100)))
-    Station(monitor, Source("-", send, endless=False), Options(), write).run()
+    Station(monitor, Source("-", send, endless=False), Options(), write).run(threading.Event())
     assert (is_writing.is_set(), "No data" in caplog.text) == (True, False)
 
 

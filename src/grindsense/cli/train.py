@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, validators
 
 import grindsense
 from grindsense.cli.flags import NO_READING, OptionalOutput, Output, ReadingFlags, given, on_cluster
@@ -123,7 +123,16 @@ def adapt(model: Path, /, index: Path, *, output: Output, reading: ReadingFlags 
     _tell(grindsense.adapt(model, index, output=output, **given(reading)), output)
 
 
-def demo(task: str = "force", /, *, output: OptionalOutput = None, seed: int = 0, live: bool = False) -> None:
+def demo(
+    task: str = "force",
+    /,
+    *,
+    output: OptionalOutput = None,
+    seed: int = 0,
+    live: bool = False,
+    stations: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100))] = 1,
+    port: int = 0,
+) -> None:
     """Simulate a study, train on it, and write the report.
 
     Args:
@@ -131,15 +140,17 @@ def demo(task: str = "force", /, *, output: OptionalOutput = None, seed: int = 0
         output: The folder. Default: demo-TASK.
         seed: Another seed gives other simulated tools.
         live: Then run the model on a simulated tool, with the dashboard.
+        stations: Run it live on a site of this many simulated machines.
+        port: Run it live, with the dashboard on this port. Default: any free one.
     """
     output = output or Path(f"demo-{task.lower()}")
     result = grindsense.demo(task, output, seed=seed)
     _tell(result, output)
     print(f"Study to copy: {output / 'data' / 'study.toml'}")
-    if live:
-        from grindsense.cli.live import watch_simulator
+    if live or stations > 1 or port:
+        from grindsense.cli.live import watch_simulators
 
-        watch_simulator(result.monitor, seed)
+        watch_simulators(result.monitor, seed, stations, port)
 
 
 def _tell(result: "Result", folder: Path) -> None:

@@ -19,7 +19,11 @@ def atomic(path: Path) -> Iterator[Path]:
             raise GrindsenseError(f"cannot write {path}: it is a folder or a device. Give the name of a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
+        # Machines are switched off at the wall. Unsynced, the new name could reach the disk before the contents.
+        with draft.open("rb+" if os.name == "nt" else "rb") as file:
+            os.fsync(file.fileno())
         draft.replace(path)
+        _sync_folder(path.parent)
     except OSError as error:
         # Windows replaces no file that a program has open, such as a table in a spreadsheet.
         may_be_open = isinstance(error, PermissionError) and os.path.exists(path)  # noqa: PTH110
@@ -28,6 +32,16 @@ def atomic(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a renaming last. Windows and some network drives cannot, and need not."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_text(path: Path, text: str) -> None:

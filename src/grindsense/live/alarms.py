@@ -3,13 +3,13 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand
+from grindsense.live.estimates import Row, tool_of
 from grindsense.model.countdown import is_rising
 from grindsense.model.model import Model
 from grindsense.monitor.stream import Stream
@@ -21,19 +21,13 @@ SURE = 0.6
 """A class raises or clears an alarm from this confidence on."""
 _STATUS_HOLD_S = 2.0
 
-Row = Mapping[str, Any]
-
-
-def tool_of(row: Row) -> str:
-    """The tool that a row names, or "" where rows name none."""
-    return row.get("tool") or ""
-
 
 @dataclass(frozen=True, eq=False)
 class Rule:
     """What raises one alarm. `condition` tells whether a row speaks for it, against it, or neither.
 
     The alarm changes once `hold_rows` further rows have agreed. `limit` and `classes` are what it watches for.
+    It is not active together with the one that it `precedes`.
     """
 
     kind: str
@@ -43,6 +37,7 @@ class Rule:
     hold_rows: int = 0
     limit: float | None = None
     classes: Sequence[str] = ()
+    precedes: "Rule | None" = None
 
     def message_for(self, tool: str) -> str:
         return f"{self.message} ({tool})" if tool else self.message
@@ -72,20 +67,27 @@ class Alarms:
             if rule.target != row["target"] or (row["status"] == "bad-data" and rule.kind != "bad-data"):
                 continue
             is_active = rule.message_for(tool_of(row)) in self.active
-            self._agreeing[rule] = 0 if rule.condition(row) in (None, is_active) else self._agreeing[rule] + 1
+            is_overtaken = rule.precedes and rule.precedes.message_for(tool_of(row)) in self.active
+            speaks_for = False if is_overtaken else rule.condition(row)
+            self._agreeing[rule] = 0 if speaks_for in (None, is_active) else self._agreeing[rule] + 1
             if self._agreeing[rule] > rule.hold_rows:
                 self._agreeing[rule] = 0
                 events += self.set(rule, row, not is_active)
         return events
 
-    def dressed(self, tool: str, source: str) -> list[Row]:
-        return [
-            event
-            for rule in self.rules
-            if rule.kind == "dress"
-            for name in dict.fromkeys(["", tool])
-            for event in self.set(rule, {"target": rule.target, "tool": name or None, "file": source}, False)
-        ]
+    def of(self, tool: str) -> list[Row]:
+        """The tool's active alarms. Silence is its source's."""
+        return [event for event in self.active.values() if tool_of(event) == tool and event["alarm"] != "silent"]
+
+    def replace(self, tool: str, wanted: Sequence[Row], source: str) -> list[Row]:
+        """Make `wanted` the tool's active alarms."""
+        by_message = {event["message"]: event for event in wanted}
+        events = []
+        for rule in self.rules:
+            earlier = by_message.get(rule.message_for(tool))
+            cause = earlier or {"target": rule.target, "tool": tool or None, "file": source}
+            events += self.set(rule, cause, earlier is not None)
+        return events
 
     def set(self, rule: Rule, row: Row, is_raised: bool) -> list[Row]:
         """Raise or clear an alarm for the row's tool, unless it is so already."""
@@ -104,7 +106,7 @@ class Alarms:
     def _would_raise(self, rule: Rule, event: Row) -> bool:
         if rule.message_for(tool_of(event)) != event["message"]:
             return False
-        if rule.kind != "dress" or rule.limit is None:
+        if not rule.kind.startswith("dress") or rule.limit is None:
             return True
         # Under a laxer limit than it was given for, the advice to dress may no longer be true.
         curve = self._model.heads[self._model.targets.index(rule.target)].curve
@@ -133,7 +135,9 @@ def rules_for(
         rules.append(Rule("worn", message, head.target, partial(_is_worn, classes), hold, classes=classes))
     for target in model.targets if limit is not None else ():
         suffix = f": {target}" if model.targets[1:] else ""
-        rules.append(Rule("dress", f"Dress now{suffix}", target, _must_dress, limit=limit))
+        now = Rule("dress", f"Dress now{suffix}", target, partial(_has_verdict, "dress now"), limit=limit)
+        is_soon = partial(_has_verdict, "dress soon")
+        rules += [now, Rule("dress-soon", f"Dress soon{suffix}", target, is_soon, limit=limit, precedes=now)]
     for status, message in (("unfamiliar", "Unlike the training data"), ("bad-data", "Bad sensor data")):
         rules.append(Rule(status, message, head.target, partial(_has_status, status), status_hold))
     return list({rule.message: rule for rule in rules}.values())
@@ -167,8 +171,8 @@ def _is_worn(classes: Sequence[str], row: Row) -> bool | None:
     return row["estimate"] in classes if row["status"] == "ok" and row["confidence"] >= SURE else None
 
 
-def _must_dress(row: Row) -> bool | None:
-    return {"dress now": True, "fine": False}.get(row.get("verdict") or "")
+def _has_verdict(verdict: str, row: Row) -> bool | None:
+    return {verdict: True, "fine": False}.get(row.get("verdict") or "")
 
 
 def _has_status(status: str, row: Row) -> bool:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +11,7 @@ from safetensors.numpy import save
 
 from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
-from grindsense.live.alarms import Row
+from grindsense.live.estimates import Row
 from grindsense.live.locks import locked
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.stream_lives import Lives
@@ -29,9 +28,9 @@ def default_path(model_path: Path, tool: str) -> Path:
 class HistoryFile:
     """One safetensors file, for one model and one tool. No one else can open it until `close`.
 
-    `files` and `stretches` tell what has been judged, and `raised` which alarms stand. A file at `marker` says that
-    the tool has been dressed. It is removed only once that is saved, and its time is saved too, so that it counts
-    once even if it stays.
+    `files` and `stretches` tell what has been judged, `raised` which alarms are active, and `views` what the
+    dashboard shows of each tool. A file at `marker` says that the tool has been dressed. It is removed only once
+    that is saved, and its time is saved too, so that it counts once even if it stays.
     """
 
     def __init__(self, path: Path, monitor: Monitor, tool: str, lives: Lives | None) -> None:
@@ -41,6 +40,7 @@ class HistoryFile:
         self.files: dict[str, tuple[int, str]] = {}
         self.stretches: dict[str, float] = {}
         self.raised: dict[str, Row] = {}
+        self.views: dict[str, str] = {}
         self._counted_marker_ns: int | None = None
         self._lives, self._owner = lives, {"format": "grindsense-state", "model": monitor.digest, "tool": tool}
         with ExitStack() as stack:
@@ -68,14 +68,12 @@ class HistoryFile:
             "files": self.files,
             "stretches": self.stretches,
             "raised": self.raised,
+            "views": self.views,
             "marker_ns": self._counted_marker_ns,
             "order": list(state),
         }
-        with atomic(self.path.resolve()) as draft, draft.open("wb") as file:
-            file.write(save(state, self._owner | {"done": json.dumps(done)}))
-            file.flush()
-            # Machines are switched off at the wall.
-            os.fsync(file.fileno())
+        with atomic(self.path.resolve()) as draft:
+            draft.write_bytes(save(state, self._owner | {"done": json.dumps(done)}))
 
     def _marker_ns(self) -> int | None:
         try:
@@ -96,6 +94,7 @@ class HistoryFile:
             self.files |= {name: (int(length), digest) for name, (length, digest) in done["files"].items()}
             self.stretches |= done["stretches"]
             self.raised |= done.get("raised", {})
+            self.views |= done.get("views", {})
             self._counted_marker_ns = done.get("marker_ns")
             model, tool = header["model"], header["tool"]
             if monitor.is_named_by(model) and self._lives:

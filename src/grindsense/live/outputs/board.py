@@ -1,143 +1,193 @@
-"""What the dashboard and the terminal show: the recent estimates, the alarms and the source's health."""
+"""What the dashboard and the terminal show of a station: a tile for each tool, and each tool in detail."""
 
+import math
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
-from grindsense.live.alarms import Alarms, Row, tool_of
+from grindsense.core.names import by_number
+from grindsense.live.alarms import Rule
+from grindsense.live.estimates import Row, tool_of
+from grindsense.live.freshness import Freshness
+from grindsense.live.outputs.views import TRACE_ROWS, ToolView
 from grindsense.monitor.stream import Stream
 from grindsense.monitor.stream_lives import MOST_TOOLS
 
-_TRACE_ROWS = 300
+Tile = dict[str, Any]
 _EVENTS = 3
-_DRAWN = ("estimate", "low", "high", "status")
+_URGENCY = {"over": 0, "dress": 0, "worn": 0, "failed": 1, "silent": 1, "bad-data": 1, "dress-soon": 2, "unfamiliar": 3}
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What stays the same while a station runs. An estimate that `lasts` is still true when the source stops."""
+
+    targets: Sequence[Mapping[str, Any]] = ()
+    classes: Sequence[str] = ()
+    worn: Sequence[str] = ()
+    window_s: float | None = None
+    hop_s: float | None = None
+    limit: float | None = None
+    lasts: bool = False
+    can_dress: bool = False
+    simulated: bool = False
+
+    @classmethod
+    def of(cls, stream: Stream, rules: Sequence[Rule], limit: float | None) -> Self:
+        model = stream.model
+        units = {head.target: head.unit for head in model.heads}
+        over = [rule for rule in rules if rule.kind == "over"]
+        return cls(
+            [{"name": t, "unit": units[t], "over": [r.limit for r in over if r.target == t]} for t in model.targets],
+            model.heads[0].classes,
+            [name for rule in rules for name in rule.classes],
+            stream.window_s,
+            stream.hop_s,
+            limit,
+            lasts=model.estimates_wear,
+            can_dress=model.estimates_wear and model.context.has_lives,
+            simulated=model.study.simulated,
+        )
 
 
 class Board:
-    """One thread writes to it and any may take a `snapshot`. A source that is not live has no current estimate.
+    """The station's thread writes to it, and any thread may read `tiles` and `detail`.
 
-    Of several tools, it shows the estimates of the latest `tool` and the alarms of all.
+    `alarms` are the station's active alarms. `undoable` has each tool's last change, for as long as it can be undone.
     """
 
-    def __init__(self, stream: Stream, source: str, alarms: Alarms, limit: float | None, silence_s: float) -> None:
-        model = stream.model
-        self.health: dict[str, Any] = {"skipped": 0, "overflows": 0, "rate_hz": None, "trouble": None, "passes": None}
-        self.has_ended, self.tool = False, ""
-        self._alarms, self._silence_s = alarms, silence_s
-        self._hop_s = stream.hop_s
-        self._window_s = stream.window_s
-        limits = {rule.target: rule.limit for rule in alarms.rules if rule.kind == "over"}
-        units = {head.target: head.unit for head in model.heads}
-        self._facts = {
-            "source": source,
-            "simulated": model.study.simulated,
-            "classes": model.heads[0].classes,
-            "worn": [name for rule in alarms.rules for name in rule.classes],
-            "hop_s": self._hop_s,
-            "counts": "pass" if model.estimates_wear else "row",
-            "has_life": limit is not None,
-            "span": _TRACE_ROWS,
-            "can_dress": model.estimates_wear and model.context.has_lives,
-            "targets": [
-                {"name": t, "unit": units[t], "limit": limits.get(t, limit), "limits_size": t in limits}
-                for t in model.targets
-            ],
-        }
-        self._targets = model.targets
-        self._tools: dict[str, dict[str, deque[list[Any]]]] = {}
-        self._traces = self._traces_of(self.tool)
-        self._latest: dict[str, Row] = {}
-        self._spent: Counter[str] = Counter()
+    def __init__(self, station: str, source: str, facts: Facts, freshness: Freshness, alarms: dict[str, Row]) -> None:
+        self.station, self.facts = station, facts
+        self.health: dict[str, Any] = {"skipped": 0, "overflows": 0, "rate_hz": None, "trouble": None, "refusal": None}
+        self.undoable: dict[str, Row] = {}
+        self.summary: list[str] = []
+        self._source, self._freshness, self._alarms = source, freshness, alarms
+        self._views: dict[str, ToolView] = {}
+        self._saved: dict[str, str] = {}
         self._events: deque[dict[str, Any]] = deque(maxlen=_EVENTS)
-        self._heard_at: float | None = None
-        self._started_at = self._estimated_at = time.monotonic()
-        self._last_end_s, self._offset_s = 0.0, 0.0
+        self._outcome: str | None = None
+        self._estimated_at = -math.inf
         self._lock = threading.Lock()
 
     @property
     def status(self) -> str:
-        """waiting, live, silent or ended."""
-        if self.has_ended:
-            return "ended"
-        if self._quiet_s > self._silence_s or (self.health["trouble"] and self._heard_at is not None):
+        """waiting, live or silent, and afterwards ended, stopped or failed."""
+        freshness = self._freshness
+        if self._outcome:
+            return self._outcome
+        if freshness.is_silent or (self.health["trouble"] and freshness.has_heard):
             return "silent"
-        return "waiting" if self._heard_at is None else "live"
+        return "live" if freshness.has_heard else "waiting"
 
     @property
-    def _quiet_s(self) -> float:
-        return time.monotonic() - (self._heard_at or self._started_at)
+    def tools(self) -> list[str]:
+        return list(self._views) or [""]
+
+    def end(self, outcome: str, fault: str | None = None) -> None:
+        self._outcome, self.health["trouble"] = outcome, fault
 
     def heard(self) -> None:
-        """Sound data has arrived. What was estimated before a silence is not current after it."""
+        """Sound data has arrived. A window from before a silence is not current after it."""
         with self._lock:
-            if self._window_s and self.status == "silent":
-                self._latest.clear()
-            self._heard_at = time.monotonic()
+            if self.facts.window_s and self.status == "silent":
+                self._estimated_at = -math.inf
+            self._freshness.heard()
 
-    def add(self, rows: Sequence[Row], passes: int | None) -> None:
+    def add(self, rows: Iterable[Row], passes: Callable[[str], int | None]) -> None:
+        """`passes` gives the number of a tool's last pass."""
+        by_tool: dict[str, list[Row]] = {}
+        for row in rows:
+            by_tool.setdefault(tool_of(row), []).append(row)
         with self._lock:
             self._estimated_at = time.monotonic()
-            self.health["passes"] = passes
-            for row in rows:
-                if tool_of(row) != self.tool:
-                    self.tool, self._traces = tool_of(row), self._traces_of(tool_of(row))
-                trace, end_s = self._traces[row["target"]], row["end_s"] or 0.0
-                if self._hop_s:
-                    # Each file of a folder counts from 0, and the trace goes on.
-                    self._offset_s += self._last_end_s if end_s < self._last_end_s else 0
-                    self._last_end_s, place = end_s, end_s + self._offset_s
-                else:
-                    place = trace[-1][0] + 1 if trace else 1
-                trace.append([place, *(row.get(name) for name in _DRAWN)])
-                self._latest[row["target"]] = row
-                if "confidence" in row and row["status"] in ("ok", "unfamiliar"):
-                    self._spent[row["estimate"]] += self._hop_s or 1  # type: ignore[assignment]
+            for tool, of_tool in by_tool.items():
+                view = self._views.get(tool) or ToolView()
+                view.add(of_tool, self.facts.hop_s, passes(tool))
+                self._put(tool, view)
 
-    def dressed(self) -> None:
+    def show(self, tool: str, view: ToolView) -> None:
         with self._lock:
-            self._latest.clear()
-            for trace in self._traces.values():
-                trace.clear()
+            self._put(tool, view)
+
+    def saved(self) -> dict[str, str]:
+        """Each tool's view as JSON. Only those that have changed are written anew."""
+        for tool, view in self._views.items():
+            self._saved[tool] = self._saved.get(tool) or view.to_json(self.facts.limit)
+        return dict(self._saved)
 
     def note(self, message: str, is_alarm: bool) -> None:
         with self._lock:
             self._events.appendleft({"at": time.time(), "message": message, "alarm": is_alarm})
 
-    def snapshot(self) -> dict[str, Any]:
+    def tiles(self) -> list[Tile]:
         with self._lock:
-            status = self.status
-            # Samples may keep coming in runs that are too short for a window.
-            overdue_s = self._silence_s + 2 * max(self._window_s or 0, self._hop_s or 0)
-            is_overdue = self._window_s is not None and time.monotonic() - self._estimated_at > overdue_s
-            return self._facts | {
-                "status": status,
-                "has_heard": self._heard_at is not None,
-                "quiet_s": self._quiet_s,
-                "health": dict(self.health),
-                "latest": dict(self._latest) if status == "live" and not is_overdue else {},
-                "traces": {target: self._shown(trace) for target, trace in self._traces.items()},
-                "tool": self.tool,
-                "has_several": sum(map(bool, self._tools)) > 1,
-                "spent": dict(self._spent),
-                "alarms": [
-                    {"kind": event["alarm"], "message": message, "target": event["target"], "tool": tool_of(event)}
-                    for message, event in self._alarms.active.copy().items()
-                    if event["alarm"] != "silent"
-                ],
+            return self._tiles(self.tools)
+
+    def detail(self, tool: str = "") -> Tile:
+        with self._lock:
+            view = self._views.get(tool) or ToolView()
+            return self._tiles([tool])[0] | {
+                "traces": {target["name"]: list(view.traces.get(target["name"], ())) for target in self.facts.targets},
+                "span": TRACE_ROWS,
+                "spent": dict(view.spent),
                 "events": list(self._events),
+                "summary": self.summary,
             }
 
-    def _traces_of(self, tool: str) -> dict[str, deque[list[Any]]]:
-        self._tools[tool] = self._tools.pop(tool, {}) or {name: deque(maxlen=_TRACE_ROWS) for name in self._targets}
-        if len(self._tools) > MOST_TOOLS:
-            del self._tools[next(iter(self._tools))]
-        return self._tools[tool]
+    def _put(self, tool: str, view: ToolView) -> None:
+        self._views.pop(tool, None)
+        self._saved.pop(tool, None)
+        self._views[tool] = view
+        if len(self._views) > MOST_TOOLS:
+            del self._views[oldest := next(iter(self._views))]
+            self._saved.pop(oldest, None)
 
-    def _shown(self, trace: deque[list[Any]]) -> list[list[Any]]:
-        """Passes are those of the present life, by their numbers in it: a history or a row may have begun it."""
-        if not self._facts["can_dress"]:
-            return list(trace)
-        numbered = zip(range(self.health["passes"] or 0, 0, -1), reversed(trace), strict=False)
-        return [[number, *point[1:]] for number, point in numbered][::-1]
+    def _tiles(self, tools: Sequence[str]) -> list[Tile]:
+        facts, freshness, status = self.facts, self._freshness, self.status
+        is_current = status == "live" and not freshness.is_overdue
+        if facts.window_s and facts.hop_s:
+            # Samples may keep coming in runs that are too short for a window.
+            longest_s = freshness.patience_s + 2 * max(facts.window_s, facts.hop_s)
+            is_current &= time.monotonic() - self._estimated_at <= longest_s
+        shared = vars(facts) | {
+            "station": self.station,
+            "source": self._source,
+            "status": "paused" if status == "live" and freshness.is_overdue else status,
+            "is_current": is_current,
+            "quiet_s": freshness.quiet_s,
+            "has_heard": freshness.has_heard,
+            "health": dict(self.health),
+        }
+        alarms: dict[str, list[Row]] = {}
+        for event in self._alarms.copy().values():
+            if event["alarm"] != "silent":
+                alarms.setdefault(tool_of(event), []).append(event)
+        return [
+            shared
+            | {
+                "tool": tool,
+                "name": " · ".join(filter(None, [self.station, tool])),
+                "latest": dict(view.latest),
+                "passes": view.passes,
+                "age_s": view.updated_at and max(time.time() - view.updated_at, 0),
+                "alarms": sorted(alarms.get(tool, ()), key=lambda event: _URGENCY[event["alarm"]]),
+                "undoable": self.undoable.get(tool),
+            }
+            for tool in tools
+            for view in [self._views.get(tool) or ToolView()]
+        ]
+
+
+def wall(boards: Iterable[Board]) -> list[Tile]:
+    """Every tool's tile, the most urgent first: by its worst alarm or fault, and then by the passes left."""
+
+    def urgency(tile: Tile) -> tuple[Any, ...]:
+        causes = [tile["status"], *(event["alarm"] for event in tile["alarms"])]
+        left = [int(row["passes_left"]) for row in tile["latest"].values() if row.get("passes_left") is not None]
+        worst = min(_URGENCY.get(cause, math.inf) for cause in causes)
+        return worst, min(left, default=math.inf), by_number(tile["name"])
+
+    return sorted((tile for board in boards for tile in board.tiles()), key=urgency)

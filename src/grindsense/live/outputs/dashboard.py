@@ -1,76 +1,144 @@
-"""The dashboard's server. The page asks for the whole state a few times a second, so it has nothing to catch up on."""
+"""The dashboard's server. The page asks for the whole state twice a second, so it has nothing to catch up on."""
 
+import asyncio
 import ipaddress
 import json
+import os
+import secrets
 import socket
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
-from grindsense.core.errors import GrindsenseError, optional
-from grindsense.live.outputs.board import Board
-from grindsense.live.sources.feed import log
+from pydantic import ValidationError
 
-_FILES = {"": "text/html", "page.css": "text/css", "page.js": "text/javascript", "charts.js": "text/javascript"}
+from grindsense.core.errors import GrindsenseError, optional
+from grindsense.live.outputs.board import wall
+from grindsense.live.site import Site
+from grindsense.live.sources.feed import log
+from grindsense.live.tools import Change
+
+TOKEN = "GRINDSENSE_DASHBOARD_TOKEN"
+_SHORTEST_TOKEN = 12
+_MOST_BODY_BYTES = 1 << 16
+_CHANGE_WAIT_S = 20.0
+_LAST_WAIT_S = 1.5
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
 
+Answer = tuple[int, str | bytes, str]
+"""A status code, a body and its type."""
+
+
+class _Server:
+    """Anyone who reaches it may look. With a `token`, only those who have it may change a tool's history."""
+
+    def __init__(self, site: Site, host: str, token: str | None) -> None:
+        self._site, self._host, self._token = site, host, token
+        self._files = {file.name: file.read_bytes() for file in (files("grindsense.live.outputs") / "page").iterdir()}
+        self._asked_at: dict[str, float] = {}
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        from starlette.requests import ClientDisconnect, Request
+        from starlette.responses import Response
+
+        try:
+            status, body, kind = await self._answer(Request(scope, receive))
+        except ClientDisconnect:
+            return
+        await Response(body, status, _HEADERS, kind)(scope, receive, send)
+
+    def tell_the_pages(self) -> None:
+        """Wait until each open page has asked once more, and so knows how the stations ended."""
+        ended_at = time.monotonic()
+        while time.monotonic() < ended_at + _LAST_WAIT_S and any(
+            ended_at - _LAST_WAIT_S < at < ended_at for at in self._asked_at.values()
+        ):
+            time.sleep(0.02)
+
+    async def _answer(self, request: Any) -> Answer:
+        name = request.scope["path"][1:] or "page.html"
+        if not _is_ours(request.headers.get("host", ""), self._host):
+            return 400, "Open the dashboard by its address.", "text/plain"
+        if request.method == "POST" and name == "change":
+            return *await self._change(request), "text/plain"
+        if request.method == "GET" and name == "state":
+            return 200, json.dumps(self._state(request.query_params)), "application/json"
+        if request.method == "GET" and name in self._files:
+            return 200, self._files[name], _TYPES[name.rpartition(".")[2]]
+        return 404, "Not found.", "text/plain"
+
+    def _state(self, query: Any) -> dict[str, Any]:
+        """The wall, and in detail the tool that is asked for, or the only one."""
+        now, boards = time.monotonic(), self._site.boards
+        recent = {page: at for page, at in self._asked_at.items() if now - at < _LAST_WAIT_S}
+        self._asked_at = recent | ({query["page"]: now} if "page" in query else {})
+        tiles = wall(boards)
+        is_alone = len(tiles) == 1 and not tiles[0]["station"]
+        station, tool = ("", tiles[0]["tool"]) if is_alone else (query.get("station"), query.get("tool"))
+        detail = next(
+            (board.detail(tool) for board in boards if board.station == station and tool in board.tools), None
+        )
+        return {"tiles": tiles, "detail": detail, "has_wall": not is_alone, "needs_token": self._token is not None}
+
+    async def _change(self, request: Any) -> tuple[int, str]:
+        # A browser lets no other site send this header.
+        if "x-grindsense" not in request.headers:
+            return 403, "A change needs the header X-Grindsense."
+        given = request.headers.get("authorization", "").encode()
+        if self._token and not secrets.compare_digest(given, f"Bearer {self._token}".encode()):
+            return 401, "That is not the dashboard's token."
+        body = b""
+        async for chunk in request.stream():
+            if len(body := body + chunk) > _MOST_BODY_BYTES:
+                return 413, "That request is too long."
+        try:
+            outcome = self._site.request(Change.model_validate_json(body))
+            await asyncio.wait_for(asyncio.wrap_future(outcome), _CHANGE_WAIT_S)
+        except ValidationError as error:
+            first = error.errors()[0]
+            return 400, f"{' '.join(map(str, first['loc'])) or 'The request'}: {first['msg']}."
+        except GrindsenseError as refusal:
+            return 409, f"Nothing was changed: {refusal}"
+        except TimeoutError:
+            return 503, "The station is busy. Look at the tool's page before you try again."
+        return 200, "Done."
+
 
 def _is_ours(header: str, bound: str) -> bool:
     """Another site can point a name of its own at this machine, but not an address, nor this machine's name."""
     try:
         name, machine = urlsplit(f"//{header}").hostname or "", socket.gethostname().lower()
-        return (
-            name in ("localhost", bound.lower(), machine, f"{machine}.local") or ipaddress.ip_address(name) is not None
-        )
+        return name in ("localhost", bound.lower(), machine, f"{machine}.local") or bool(ipaddress.ip_address(name))
     except ValueError:
         return False
 
 
-def _application(board: Board, dress: Callable[[], None], host: str) -> Any:
-    optional("starlette", extra="live", purpose="The dashboard")
-    from starlette.applications import Starlette
-    from starlette.requests import Request
-    from starlette.responses import Response
-    from starlette.routing import Route
-
-    page = {name: (files("grindsense.live.outputs") / "page" / (name or "page.html")).read_bytes() for name in _FILES}
-
-    async def answer(request: Request) -> Response:
-        name = request.path_params["name"]
-        if not _is_ours(request.headers.get("host", ""), host):
-            return Response("Open the dashboard by its address.", 400, _HEADERS)
-        if request.method == "POST":
-            # A browser lets no other site send this header.
-            if name != "dressed" or "x-grindsense" not in request.headers:
-                return Response("Refused.", 403, _HEADERS)
-            dress()
-            return Response(None, 204, _HEADERS)
-        if name == "state":
-            return Response(json.dumps(board.snapshot()), 200, _HEADERS, "application/json")
-        return Response(page[name], 200, _HEADERS, _FILES[name]) if name in page else Response("Not found.", 404)
-
-    return Starlette(routes=[Route("/{name:path}", answer, methods=["GET", "POST"])])
+def _token(is_loopback: bool) -> str | None:
+    if token := os.environ.get(TOKEN):
+        if len(token) < _SHORTEST_TOKEN or not (token.isascii() and token.isprintable()) or " " in token:
+            raise GrindsenseError(f"{TOKEN} must be {_SHORTEST_TOKEN} or more ASCII characters, with no space.")
+        return token
+    if is_loopback:
+        return None
+    token = secrets.token_urlsafe(12)
+    log.warning(f"note: a change on the dashboard needs the token {token} (set {TOKEN} to choose a lasting one).")
+    return token
 
 
 @contextmanager
-def serving(board: Board, dress: Callable[[], None], host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
+def serving(site: Site, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
     """Serve the page and yield its address. Port 0 is any free one."""
+    optional("starlette", extra="live", purpose="The dashboard")
     uvicorn = optional("uvicorn", extra="live", purpose="The dashboard")
-    config = uvicorn.Config(
-        _application(board, dress, host),
-        log_config=None,
-        access_log=False,
-        lifespan="off",
-        ws="none",
-        log_level="error",
-    )
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
@@ -78,15 +146,16 @@ def serving(board: Board, dress: Callable[[], None], host: str = "127.0.0.1", po
             f"the dashboard cannot listen on {host}:{port}. Choose another --port or --host."
         ) from error
     with listener:
-        bound, port = listener.getsockname()[:2]
-        if not ipaddress.ip_address(bound).is_loopback:
-            log.warning("note: the dashboard has no password. Anyone who reaches it can see it, and mark a dressing.")
-        shown = socket.gethostname() if ipaddress.ip_address(bound).is_unspecified else host
-        server = uvicorn.Server(config)
+        bound, port = ipaddress.ip_address(listener.getsockname()[0]), listener.getsockname()[1]
+        application = _Server(site, host, _token(bound.is_loopback))
+        quiet = {"log_config": None, "access_log": False, "log_level": "error"}
+        server = uvicorn.Server(uvicorn.Config(application, lifespan="off", ws="none", **quiet))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
+        shown = socket.gethostname() if bound.is_unspecified else host
         try:
             yield f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/"
         finally:
+            application.tell_the_pages()
             server.should_exit = True
             thread.join(2)

@@ -42,7 +42,7 @@ class Break:
 
 @dataclass(frozen=True, eq=False)
 class FinishedFile:
-    """A finished recording: its files by index column, or the `recording` itself. `dressed` starts a tool's life.
+    """A finished recording: its files by index column, or the `recording` itself.
 
     `again` says that the file was sent before, and has changed since.
     """
@@ -50,7 +50,6 @@ class FinishedFile:
     name: str
     paths: Mapping[str, Path]
     recording: Recording | None = None
-    dressed: bool = False
     again: bool = False
 
 
@@ -62,6 +61,8 @@ class Source:
     """`run` sends items until it has no more, or its feed closes.
 
     One that `drops` cannot be made to wait. One that `rereads` starts from the same samples after a restart.
+    Its `identity` tells it from others of the same name.
+    `dress` is told of each dressing, and with False that it was undone. Only a simulated tool has a use for that.
     """
 
     name: str
@@ -70,6 +71,8 @@ class Source:
     drops: bool = False
     rereads: bool = False
     sends_files: bool = False
+    identity: str = ""
+    dress: Callable[[bool], None] = lambda is_dressed: None
 
 
 class Trouble:

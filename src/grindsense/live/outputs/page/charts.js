@@ -1,20 +1,17 @@
 // The trace of a number with its band, and the timeline of classes. A point is [place, estimate, low, high, status].
 
+import { duration, presentRow } from "./words.js";
+
 // After Okabe and Ito, lightened for a dark page. Wear runs from blue to orange, never from green to red.
 const CLASS_COLOURS = ["#56b4e9", "#e69f00", "#1fbf92", "#f0e442", "#cc79a7", "#8f9bff", "#f3f6fa", "#ff7043"];
 const WEAR_COLOURS = ["#56b4e9", "#c4e3f5", "#f0e442", "#e69f00"];
 const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
 
-export function classColour(state, name) {
-  const place = state.classes.indexOf(name);
-  if (!state.worn.length) return CLASS_COLOURS[place % CLASS_COLOURS.length];
-  const share = place / Math.max(state.classes.length - 1, 1);
-  return state.worn.includes(name) ? css("--bad") : WEAR_COLOURS[Math.round(share * (WEAR_COLOURS.length - 1))];
-}
-
-export function duration(seconds) {
-  if (seconds < 120) return `${Math.round(seconds)} s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+export function classColour(tile, name) {
+  const place = tile.classes.indexOf(name);
+  if (!tile.worn.length) return CLASS_COLOURS[place % CLASS_COLOURS.length];
+  const share = place / Math.max(tile.classes.length - 1, 1);
+  return tile.worn.includes(name) ? css("--bad") : WEAR_COLOURS[Math.round(share * (WEAR_COLOURS.length - 1))];
 }
 
 function prepared(canvas) {
@@ -53,12 +50,12 @@ function stroke(pen, points, colour, lineWidth, dashes = []) {
 }
 
 // Windows count back from the latest, and passes up from the first. Returns the scale from place to x.
-function across(pen, state, points, box, rem) {
+function across(pen, tile, points, box, rem) {
   const last = points.at(-1)?.[0] ?? 0;
-  const count = Math.max((box.right - box.left) / ((state.hop_s ? 6 : 8) * rem), 2);
+  const count = Math.max((box.right - box.left) / ((tile.hop_s ? 6 : 8) * rem), 2);
   let from, to, ticks = [];
-  if (state.hop_s) {
-    const most = state.span * state.hop_s;
+  if (tile.hop_s) {
+    const most = tile.span * tile.hop_s;
     const span = Math.min(most, Math.max(last - (points[0]?.[0] ?? 0), most / 5));
     [from, to] = [last - span, last];
     const step = span > 150 ? 60 * roundStep(Math.max(span / 60, count), count) : roundStep(span, count);
@@ -68,7 +65,7 @@ function across(pen, state, points, box, rem) {
     from = (points[0]?.[0] ?? 1) - 1;
     to = Math.max(last * 1.04 + 1, from + 20);
     const step = Math.max(roundStep(to - from, count), 1);
-    for (let at = (Math.floor(from / step) + 1) * step; at <= to; at += step) ticks.push([at, `${state.counts} ${at}`]);
+    for (let at = (Math.floor(from / step) + 1) * step; at <= to; at += step) ticks.push([at, `${tile.lasts ? "pass" : "row"} ${at}`]);
   }
   const x = (place) => box.left + ((place - from) / (to - from)) * (box.right - box.left);
   for (const [place, text] of ticks) {
@@ -83,13 +80,15 @@ function clip(pen, box, height) {
   pen.clip();
 }
 
-export function drawTrace(canvas, state, target) {
+export function drawTrace(canvas, tile, target) {
   const { pen, width, height, rem } = prepared(canvas);
-  const points = state.traces[target.name];
+  const points = tile.traces[target.name];
   // A limit on the size holds on each side of zero that the estimates come near.
-  const reaches = (sign) => points.some((point) => sign * point[1] > target.limit / 4);
-  const signs = target.limits_size && reaches(-1) ? (reaches(1) ? [1, -1] : [-1]) : [1];
-  const limits = target.limit === null ? [] : signs.map((sign) => sign * target.limit);
+  const reaches = (at) => points.some((point) => point[1] / at > 1 / 4);
+  const sides = (size) => (reaches(-size) ? (reaches(size) ? [size, -size] : [-size]) : [size]);
+  const lines = target.over.flatMap(sides).map((at) => ["limit", at, css("--bad")]);
+  if (tile.limit !== null) lines.unshift(["dress at", tile.limit, css("--warn")]);
+  const limits = lines.map(([, at]) => at);
   const values = [...points.flatMap((point) => point.slice(1, 4)), ...limits].filter((value) => value !== null);
   let [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
   if (low > 0 && (low < 2 * (high - low) || !points.length)) low = 0;
@@ -100,7 +99,7 @@ export function drawTrace(canvas, state, target) {
   const ticks = [];
   for (let n = Math.ceil(low / step); n * step <= high && ticks.length < 20; n++) ticks.push(+(n * step).toPrecision(10));
   const label = (value) => `${value} ${target.unit}`.trim().replace(/^-/, "−");
-  const labels = [...ticks.map(label), ...limits.map((limit) => `limit ${label(limit)}`)];
+  const labels = [...ticks.map(label), ...lines.map(([name, at]) => `${name} ${label(at)}`)];
   const left = 1.6 * rem + Math.max(...labels.map((text) => pen.measureText(text).width), rem);
   const box = { left, right: width - 1.4 * rem, top: 1.2 * rem, bottom: height - 2.6 * rem };
   const y = (value) => box.bottom - ((value - low) / (high - low)) * (box.bottom - box.top);
@@ -109,17 +108,21 @@ export function drawTrace(canvas, state, target) {
     if (limits.some((limit) => Math.abs(y(tick) - y(limit)) < 1.2 * rem)) continue;
     write(pen, label(tick), box.left - 0.6 * rem, y(tick), "right");
   }
-  const x = across(pen, state, points, box, rem);
-  for (const limit of limits) {
-    write(pen, `limit ${label(limit)}`, box.left - 0.6 * rem, y(limit), "right", css("--bad"));
-    stroke(pen, [[box.left, y(limit)], [box.right, y(limit)]], css("--bad"), rem / 7, [rem / 2, rem / 3]);
+  const x = across(pen, tile, points, box, rem);
+  let freeFrom = -Infinity;
+  for (const [name, at, colour] of lines.sort((a, b) => b[1] - a[1])) {
+    // Of two limits that are close, the lower one's label makes way.
+    const place = Math.max(y(at), freeFrom);
+    freeFrom = place + 1.25 * rem;
+    write(pen, `${name} ${label(at)}`, box.left - 0.6 * rem, place, "right", colour);
+    stroke(pen, [[box.left, y(at)], [box.right, y(at)]], colour, rem / 7, [rem / 2, rem / 3]);
   }
   clip(pen, box, height);
 
   // No line crosses a gap or bad data.
   const runs = [];
   points.forEach((point, at) => {
-    const follows = at && points[at - 1][1] !== null && point[0] - points[at - 1][0] <= 2.5 * (state.hop_s ?? 1);
+    const follows = at && points[at - 1][1] !== null && point[0] - points[at - 1][0] <= 2.5 * (tile.hop_s ?? 1);
     if (point[1] !== null) follows ? runs.at(-1).push(point) : runs.push([point]);
   });
   const dot = (point, radius, colour) => {
@@ -136,35 +139,35 @@ export function drawTrace(canvas, state, target) {
     if (run.length === 1) dot(run[0], rem / 5, css("--accent"));
     run.filter((point) => point[4] === "unfamiliar").forEach((point) => dot(point, rem / 4, css("--warn")));
   }
-  if (state.latest[target.name]?.estimate != null) dot(points.at(-1), rem / 2.6, css("--text"));
+  if (presentRow(tile, target)?.estimate != null) dot(points.at(-1), rem / 2.6, css("--text"));
 }
 
-export function drawTimeline(canvas, state, target) {
+export function drawTimeline(canvas, tile, target) {
   const { pen, width, height, rem } = prepared(canvas);
-  const points = state.traces[target.name];
-  const lane = Math.min((height - 3.6 * rem) / state.classes.length, 6 * rem);
+  const points = tile.traces[target.name];
+  const lane = Math.min((height - 3.6 * rem) / tile.classes.length, 6 * rem);
   const size = Math.min(1.6 * rem, 0.7 * lane, width / 28);
   const small = pen.font;
   pen.font = `600 ${size}px ${css("font-family")}`;
-  const names = Math.min(Math.max(...state.classes.map((name) => pen.measureText(name).width)), width / 3.5);
-  const top = (height - 1.6 * rem - lane * state.classes.length) / 2;
-  const box = { left: names + 2.4 * rem, right: width - 4.2 * size - 1.8 * rem, bottom: top + lane * state.classes.length };
-  state.classes.forEach((name, place) => {
+  const names = Math.min(Math.max(...tile.classes.map((name) => pen.measureText(name).width)), width / 3.5);
+  const top = (height - 1.6 * rem - lane * tile.classes.length) / 2;
+  const box = { left: names + 2.4 * rem, right: width - 4.2 * size - 1.8 * rem, bottom: top + lane * tile.classes.length };
+  tile.classes.forEach((name, place) => {
     const middle = top + (place + 0.5) * lane;
-    const spent = Object.hasOwn(state.spent, name) ? state.spent[name] : 0;
-    write(pen, shortened(pen, name, names), 1.4 * rem, middle, "left", classColour(state, name));
-    write(pen, state.hop_s ? duration(spent) : spent, width - 1.4 * rem, middle, "right");
+    const spent = Object.hasOwn(tile.spent, name) ? tile.spent[name] : 0;
+    write(pen, shortened(pen, name, names), 1.4 * rem, middle, "left", classColour(tile, name));
+    write(pen, tile.hop_s ? duration(spent) : spent, width - 1.4 * rem, middle, "right");
     Object.assign(pen, { fillStyle: `${css("--line")}70` });
     pen.fillRect(box.left, middle - 0.36 * lane, box.right - box.left, 0.72 * lane);
   });
   pen.font = small;
   write(pen, "in all", width - 1.4 * rem, box.bottom + 1.3 * rem, "right");
-  const x = across(pen, state, points, box, rem);
+  const x = across(pen, tile, points, box, rem);
   clip(pen, box, height);
   for (const [place, name, , , status] of points) {
     if (name === null || status === "idle") continue;
-    const [start, stop] = [Math.round(x(place - (state.hop_s ?? 1))), Math.round(x(place))];
-    pen.fillStyle = classColour(state, name) + (status === "ok" ? "" : "66");
-    pen.fillRect(start, top + (state.classes.indexOf(name) + 0.14) * lane, Math.max(stop - start, 1), 0.72 * lane);
+    const [start, stop] = [Math.round(x(place - (tile.hop_s ?? 1))), Math.round(x(place))];
+    pen.fillStyle = classColour(tile, name) + (status === "ok" ? "" : "66");
+    pen.fillRect(start, top + (tile.classes.indexOf(name) + 0.14) * lane, Math.max(stop - start, 1), 0.72 * lane);
   }
 }

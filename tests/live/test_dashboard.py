@@ -205,6 +205,16 @@ def test_a_folder_is_as_fresh_as_its_own_pace_says(
     assert (page.inner_text(".value") != "—", "20 min ago" in page.inner_text(".remark")) == (keeps, True)
 
 
+def test_the_page_says_why_there_is_no_estimate_and_keeps_the_alarm(rig, watching, page, show, clock, tmp_path):
+    rig.trial().with_columns(shake=pl.when(pl.col("time [s]") < 3).then("shake")).write_csv(
+        path := tmp_path / "log.csv"
+    )
+    watch = show(watching(rig.model("force"), path, over=["4"]).until_rows(30))
+    sees(page, ".remark", reason := watch.rows[-1]["reason"])
+    assert ("shake" in reason, page.inner_text("#summary li")) == (True, f"15 bad-data: {reason}")
+    assert page.locator("#alarms p").all_inner_texts() == ["F over 4 N", "Bad sensor data"]
+
+
 def test_a_source_that_ends_is_no_lost_connection(rig, watching, page, until, monkeypatch):
     monkeypatch.setattr("grindsense.live.outputs.dashboard._LAST_WAIT_S", 180)
     may_end = threading.Event()

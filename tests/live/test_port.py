@@ -1,11 +1,17 @@
 import os
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 
+import polars as pl
 import pytest
 
 import grindsense
+from grindsense.core.recording import Reading
+from grindsense.live.recording.recorder import Recorder
+from grindsense.live.sources.feed import Trouble
+from grindsense.live.sources.named import source_named
 
 pty = pytest.importorskip("pty")
 serial = pytest.importorskip("serial")
@@ -21,21 +27,52 @@ def plugged_in(link):
 
 
 def test_a_port_is_read_and_found_again_after_it_is_unplugged(rig, watching, until, same, tmp_path):
-    rig.trial(seed=4).write_csv(path := tmp_path / "log.csv")
-    predicted, link = grindsense.load(rig.model("force")).predict(path), tmp_path / "board"
+    trial, link = rig.trial(seed=4, seconds=14), tmp_path / "board"
+    predicted = grindsense.load(rig.model("force")).predict(trial[:600].vstack(trial[800:]))
     watch = watching(rig.model("force"), f"serial:{link}")
-    for time in (1, 2):
+    for part, status, count in ((trial[:600], "waiting", 30), (trial[800:], "silent", len(predicted))):
         until(lambda: watch.board.health["trouble"])
-        assert (watch.board.status, watch.board.detail()["is_current"]) == (["waiting", "silent"][time - 1], False)
+        assert (watch.board.status, watch.board.detail()["is_current"]) == (status, False)
         with plugged_in(link) as board:
             until(lambda: not watch.board.health["trouble"])
-            board.write(b"\xff\x00boot\r\n" + path.read_bytes().replace(b"\n", b"\r\n") + b"6.0,1")
+            board.write(b"\xff\x00boot\r\n" + part.write_csv(line_terminator="\r\n").encode() + b"6.0,1")
             board.flush()
-            watch.until_rows(30 * time)
+            watch.until_rows(count)
             link.unlink()
-    same(watch.rows[:30], predicted)
-    assert [row["estimate"] for row in watch.rows[30:]] == pytest.approx(predicted["estimate"].to_list())
-    assert watch.rows[30]["start_s"] > 6
+    same(watch.rows, predicted)
+
+
+ROWS = "".join(f"{n},-512.25\r\n" for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("sent", "columns"),
+    [
+        ("2.25\r\n" + "-512.25\r\n" * 20, "Fz"),
+        ("7,2.25\r\n" + ROWS, "amps,Fz"),
+        ("25\r\n" + "9,9.5\r\n" * 6 + "\r\nBoard v2 is ready\r\namps,Fz\r\n" + ROWS, None),
+        ("amps,Fz\r\n" + ROWS, None),
+        ("Hello, world\r\n" + ROWS, "amps,Fz"),
+    ],
+    ids=["torn number", "torn row", "old rows", "header first", "banner"],
+)
+def test_only_whole_rows_of_this_start_are_recorded_under_their_names(until, monkeypatch, tmp_path, sent, columns):
+    monkeypatch.setattr("grindsense.live.sources.port._RESTART_S", 0 if columns else 180)
+    opened, reading = [], Reading(columns=columns and tuple(columns.split(",")))
+    monkeypatch.setattr(Trouble, "found", lambda self: opened.append(True))
+    with plugged_in(tmp_path / "board") as board:
+        recorder = Recorder(
+            source_named(f"serial:{tmp_path / 'board'}", reading), tmp_path / "out.csv", reading, 86_400
+        )
+        (thread := threading.Thread(target=recorder.run, args=(print,))).start()
+        until(lambda: opened)
+        board.write(sent.encode())
+        board.flush()
+        until(lambda: recorder.rows >= 20 or not thread.is_alive())
+        recorder.stop.set()
+        thread.join()
+    recorded = pl.read_csv(tmp_path / "out.csv")
+    assert (recorded.columns, recorded["Fz"].to_list()) == ((columns or "amps,Fz").split(","), [-512.25] * 20)
 
 
 def test_a_terminal_gets_a_readout_and_no_json(rig, tmp_path):

@@ -179,6 +179,14 @@ def test_a_drive_is_no_broker():
         source_named("Q://no/such/log.csv", Reading())
 
 
+def test_what_was_not_ok_is_summed_up_by_its_reason(rig, run):
+    trial = rig.trial(seconds=12).with_columns(shake=pl.when(pl.col("time [s]") < 9).then("shake"))
+    _, out, err = run("watch", rig.model("force"), "-", text=trial.write_csv())
+    [reason] = {row["reason"] for row in rows_of(out) if row["status"] == "bad-data"}
+    assert f"note: in all, 15 bad-data: {reason}." in err
+    assert "3.0 s of 12.0 s (25%) got no estimate" in err
+
+
 def test_json_rows_hold_no_nan_or_infinity():
     rows = json_rows("f", pl.DataFrame({"passes_left": [1.5, np.inf, np.nan, None]}))
     assert rows == [{"file": "f", "passes_left": value} for value in (1.5, None, None, None)]

@@ -29,6 +29,7 @@ from grindsense.live.tools import Change, Tools
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.stream import SampleStream, Stream
 from grindsense.monitor.stream_rows import RowStream
+from grindsense.monitor.summary import StatusSummary
 
 _SKIPPED_EVERY_S = 10.0
 _SAVE_AGAIN_S = 1.0
@@ -81,6 +82,7 @@ class Station:
             self._tools.restore(history.views)
         self._requests: SimpleQueue[tuple[Change, Future[None]]] = SimpleQueue()
         self._publisher: Publisher | None = None
+        self._summary = StatusSummary(stream.hop_s)
         self._told_skipped, self._told_at = 0, -_SKIPPED_EVERY_S
         self._unsaved_at: float | None = None
         self._is_marker_stuck = False
@@ -148,6 +150,8 @@ class Station:
             self._remove_marker()
         self._told_at = -_SKIPPED_EVERY_S
         self._report_health("ended")
+        for line in self._summary.lines():
+            self._log("note", f"in all, {line}.")
         self.board.end("ended" if self._feed.has_ended else "stopped")
         if self._feed.has_ended and not self._has_written and not self._history:
             raise GrindsenseError(f"{self.source.name} ended before a whole window, pass or row. Send more data.")
@@ -173,6 +177,8 @@ class Station:
         station = {"station": self._options.name} if self._options.name else {}
         lines = [json.dumps(row | station) for row in rows]
         self._has_written = True
+        self._summary.add(frame)
+        self.board.summary = self._summary.lines()
         events = [event for row in rows for event in self._alarms.update(row)]
         self.board.add(rows, self._tools.passes if self._tools else lambda tool: None)
         if self._tools:

@@ -29,7 +29,7 @@ class SampleParser:
             return [item]
         if isinstance(item, bytes):
             return self._blocks(*self._parser.feed(item))
-        self._parser.interrupt(resumes_in_line=item.in_line)
+        self._parser.interrupt(resumes_in_line=item.in_line, seconds=item.seconds)
         if not item.anew:
             self._pause_s = item.seconds
             return []
@@ -47,6 +47,9 @@ class SampleParser:
         if self._assumes_names and not parser.has_header:
             log.warning(f"note: {self._owner} has no header, so its columns are taken to be {', '.join(parser.names)}.")
         self._assumes_names = False
+        if parser.banner:
+            log.warning(f"note: {self._owner}: {parser.banner[:80]!r} is taken for a banner, as --columns differs.")
+            parser.banner = None
         if stamps is not None:
             return [Block(parser.names, parser.units, values, stamps, None)] if len(stamps) else []
         blocks = []

@@ -115,13 +115,16 @@ class SampleInput:
     def _forget(self) -> None:
         self._held: list[Block] = []
         self._places: list[int] = []
+        self._labels: object = None
         self._timing: Timing | None = None
         self._since, self._signature, self._from_s = 0.0, _Signature(), -np.inf
 
     def _hold(self, blocks: list[Block]) -> None:
         for block in blocks:
             if not self._places:
-                self._places, self._since = self._checked(block), time.monotonic()
+                self._since = time.monotonic()
+            if (block.names, block.units) != self._labels:
+                self._places, self._labels = self._checked(block), (block.names, block.units)
             self._held.append(replace(block, values=block.values[self._places]))
             self.received += block.values.shape[1]
 

@@ -1,13 +1,13 @@
 """A topic of an MQTT broker as a source."""
 
 import json
-import re
 from typing import Any
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.live.broker import Address, Connection
 from grindsense.live.sources.feed import TICK_S, Break, Feed
 from grindsense.readers.text.cells import Kind, kind_of
+from grindsense.readers.text.sniff import is_header
 
 _MOST_CELLS = 4_000_000
 
@@ -26,7 +26,7 @@ def subscribe(address: Address, feed: Feed) -> None:
 
     def received(client: Any, data: None, message: Any) -> None:
         # A retained message is old, and of use only if it is the header.
-        if not message.retain or _is_header(message.payload.decode(errors="replace").strip()):
+        if not message.retain or is_header(message.payload.decode(errors="replace").strip()):
             feed.send(lines.of(message.payload))
 
     def prepare(client: Any) -> None:
@@ -39,13 +39,6 @@ def subscribe(address: Address, feed: Feed) -> None:
     connection.close()
     if connection.fault:
         raise connection.fault
-
-
-def _is_header(text: str) -> bool:
-    """A row of a table may start with a word too, but it holds a number."""
-    cells = re.split(r"\s*[\t;|,]\s*", text)
-    has_number = Kind.NUMBER in map(kind_of, cells if len(cells) > 1 else text.split())
-    return re.fullmatch(r"[^\d{+-][^\n:=]*", text) is not None and not has_number
 
 
 class _Lines:

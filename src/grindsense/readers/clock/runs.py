@@ -95,11 +95,15 @@ def _without_repeats(rows: slice | Ints, times: Floats, findings: list[Finding])
 
 
 class RunningClock:
-    """A stream's stamps, made never to decrease: a wrap is undone, and a reset becomes a gap."""
+    """A stream's stamps, made never to decrease: a wrap is undone, and a reset becomes a gap.
+
+    Set `pause_s` when the source was away for so long before the next stamps. A reset there is a gap of that length.
+    """
 
     def __init__(self, place: int, unit_s: float, first: Column) -> None:
         self.place, self._unit_s, self._is_date = place, unit_s, first.is_date
         times = first.values[np.isfinite(first.values)]
+        self.pause_s = 0.0
         steps = np.abs(np.diff(times))
         self._step = float(np.median(steps[steps > 0]))
         self._last, self._offset, self._latest_s = float(times[0]), -float(times[0]), 0.0
@@ -109,7 +113,9 @@ class RunningClock:
             return times
         known, jumps = np.r_[self._last, times], np.zeros(len(times))
         for row, period, is_far in _falls(known, self._step, self._is_date):
-            jumps[row - 1] = period or is_far * (known[row - 1] - known[row] + 4 * GAP_STEPS * self._step)
+            gap = max(4 * GAP_STEPS * self._step, self.pause_s / self._unit_s if row == 1 else 0)
+            jumps[row - 1] = period or is_far * (known[row - 1] - known[row] + gap)
+        self.pause_s = 0.0
         offsets = self._offset + np.cumsum(jumps)
         stamps: Floats = np.maximum.accumulate(np.maximum((times + offsets) * self._unit_s, self._latest_s))
         self._last, self._offset, self._latest_s = float(times[-1]), float(offsets[-1]), float(stamps[-1])

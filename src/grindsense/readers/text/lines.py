@@ -1,19 +1,23 @@
 """Rows of a text table as they arrive from a port, a pipe or a growing file."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, no_such
+from grindsense.core.names import folded
 from grindsense.core.recording import Reading
 from grindsense.readers import limits
 from grindsense.readers.clock.column import rank, spent, time_columns, unit_of
 from grindsense.readers.clock.runs import RunningClock
 from grindsense.readers.columns import Column
+from grindsense.readers.naming import split_unit
 from grindsense.readers.text.blocks import encoding_of
 from grindsense.readers.text.body import Body
-from grindsense.readers.text.cells import Kind
+from grindsense.readers.text.cells import Kind, kind_of
+from grindsense.readers.text.header import names_clock
 from grindsense.readers.text.layout import Layout, find_layout
 from grindsense.readers.text.sniff import split
 
@@ -22,6 +26,10 @@ _PATIENCE_ROWS = 64
 """How long to wait for a column that is named like time to show whether it is, and in which unit."""
 
 _MOST_WAITING_LINES = 2000
+_MOST_OLD_ROWS = 256
+"""A board that restarts when its port is opened may have sent this many rows before its header."""
+
+_STARTS_WITH_A_WORD = re.compile(rb"^[^\n\w]*[A-Za-z].*\n", re.MULTILINE)
 
 
 class LineParser:
@@ -29,7 +37,7 @@ class LineParser:
 
     Headerless rows are named by `reading.columns`, or else by `fallback_names`. `rate_hz` is the rate that the user
     or a preamble states, or else `fallback_hz`, and `skipped` counts the torn and garbled lines. `restarts` are the
-    rows, of those last returned, before which the header came again.
+    rows, of those last returned, before which the header came again, or a board's banner.
     """
 
     def __init__(
@@ -46,11 +54,14 @@ class LineParser:
         self.rate_hz = reading.rate
         self.restarts: list[int] = []
         self.has_header = False
+        self.banner: str | None = None
+        """A first line that could be a header, and was not taken for one since the columns were named."""
         self._reading, self._fallback_names, self._fallback_hz = reading, fallback_names, fallback_hz
         self._owner = owner
         self._tail, self._waiting = b"", b""
         self._is_torn = False
         self._lost = 0
+        self._is_named_by_fallback = self._has_restarted = False
         self._body: Body | None = None
         self._channels: list[int] = []
         self._clock: RunningClock | None = None
@@ -67,10 +78,12 @@ class LineParser:
         """The rows that are still held back when the source ends."""
         return self._rows(self._whole_lines(b"\n") if self._tail else b"", is_last=True)
 
-    def interrupt(self, *, resumes_in_line: bool = False) -> None:
+    def interrupt(self, *, resumes_in_line: bool = False, seconds: float = 0.0) -> None:
         """Bytes were lost here, so the pieces of line on each side must not be taken for rows."""
         self._lost += bool(self._tail) or resumes_in_line
         self._tail, self._is_torn = b"", resumes_in_line
+        if self._clock:
+            self._clock.pause_s = seconds
 
     def _whole_lines(self, data: bytes) -> bytes:
         data = (self._tail + data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -84,15 +97,18 @@ class LineParser:
         return lines.lstrip(b"\n")
 
     def _rows(self, lines: bytes, is_last: bool) -> tuple[Floats | None, Floats]:
+        if self._body and self._is_named_by_fallback:
+            lines = self._from_late_header(lines, self._body)
         if self._body is None and (lines or is_last):
             self._waiting += lines
             lines = self._settle(is_last)
         if self._body is None:
             return None, np.empty((0, 0))
         rows_before = self._body.rows
-        columns = self._body.parse(lines)
-        self.restarts = [row - rows_before for row in self._body.breaks]
+        columns = self._body.parse(lines) if self.has_header else self._parse_between_banners(lines, self._body)
+        self.restarts = [0] * self._has_restarted + [row - rows_before for row in self._body.breaks]
         self._body.breaks.clear()
+        self._has_restarted = False
         values = np.array([columns[place] for place in self._channels]).reshape(len(self._channels), len(columns[0]))
         values[np.isinf(values)] = np.nan
         if self._clock is None:
@@ -100,6 +116,43 @@ class LineParser:
         stamped = np.isfinite(times := columns[self._clock.place])
         self._lost += len(times) - int(stamped.sum())
         return self._clock.seconds(times[stamped]), np.ascontiguousarray(values[:, stamped])
+
+    def _parse_between_banners(self, lines: bytes, body: Body) -> list[Floats]:
+        """Among rows that have no header, a line of words is a board starting again, and not another table."""
+        parts, start = [], 0
+        for match in _STARTS_WITH_A_WORD.finditer(lines):
+            if _words_in(match[0].decode(errors="replace"), body.layout):
+                parts.append(body.parse(lines[start : match.start()]))
+                body.breaks.append(body.rows)
+                start = match.end()
+        parts.append(body.parse(lines[start:]))
+        return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)] if parts[1:] else parts[0]
+
+    def _from_late_header(self, lines: bytes, body: Body) -> bytes:
+        """A header that differs from the names which were assumed settles the layout anew."""
+        for match in _STARTS_WITH_A_WORD.finditer(lines):
+            words = _words_in(match[0].decode(errors="replace"), body.layout)
+            if _shares_a_name(words, self._fallback_names) and words != list(self._fallback_names):
+                self._lost += body.dropped.count + lines.count(b"\n", 0, match.start())
+                self._body, self._has_restarted = None, True
+                return lines[match.start() :]
+        return lines
+
+    def _without_false_start(self, lines: list[str], layout: Layout) -> list[str]:
+        """The lines less a banner that passes for a header, or less the old rows that come before the true one."""
+        header, given = layout.header, self._reading.columns
+        is_plainly_header = any(header.units) or names_clock(header.names)
+        if given and header.rows and not (is_plainly_header or _shares_a_name(header.names, given)):
+            self.banner = lines[header.rows[0]]
+            return [line for place, line in enumerate(lines) if place not in header.rows]
+        if given or any(header.names):
+            return lines
+        for place, line in enumerate(lines[header.body : header.body + _MOST_OLD_ROWS], header.body):
+            words = _words_in(line, layout)
+            if words and (_shares_a_name(words, self._fallback_names) or not self._fallback_names):
+                above = [text for text in lines[:place] if not _starts_with_a_value(text, layout)]
+                return above + lines[place:]
+        return lines
 
     def _settle(self, is_last: bool) -> bytes:
         """The lines of the body once the layout is clear, and nothing before."""
@@ -113,6 +166,10 @@ class LineParser:
                     f"{self._owner} has sent {len(lines)} lines and no row of numbers. Check its settings."
                 )
             return b""
+        if len(kept := self._without_false_start(lines, layout)) < len(lines):
+            self._lost += len(lines) - len(kept)
+            self._waiting = "".join(f"{line}\n" for line in kept).encode()
+            return self._settle(is_last)
         body = "".join(f"{line}\n" for line in lines[layout.header.body :]).encode()
         places = [place for place, kind in enumerate(layout.header.kinds) if kind is not Kind.TEXT]
         values = Body(layout, places, self._owner).parse(body)
@@ -123,9 +180,13 @@ class LineParser:
         # Settings such as "gain,4" look like rows at first, and words that change may be tags.
         is_doubtful = layout.header.kinds[0] is Kind.TEXT or (changes and self._reading.tags is None)
         enough = _PATIENCE_ROWS if is_doubtful else 2 if layout.header.rows else 4
+        self.has_header = any(layout.header.names)
+        self._is_named_by_fallback = bool(self._fallback_names) and not (self.has_header or self._reading.columns)
+        if self._is_named_by_fallback and len(self._fallback_names) != len(layout.header.kinds):
+            # These rows cannot be named, so a header is all that can help.
+            enough = _MOST_OLD_ROWS
         if len(values[0]) < enough and not is_last:
             return b""
-        self.has_header = any(layout.header.names)
         layout = layout.named(self._reading.columns or self._fallback_names or None, self._owner)
         layout.untagged(texts, self._reading, self._owner)
         header = layout.header
@@ -160,3 +221,19 @@ class LineParser:
         self.names = [columns[place].name for place in self._channels]
         self.units = [columns[place].unit for place in self._channels]
         return True
+
+
+def _words_in(line: str, layout: Layout) -> list[str]:
+    """The line's cells, if they are all words and as many as a row has."""
+    cells = split(line.strip().lstrip("#% "), layout.separator)
+    is_words = len(cells) in layout.header.widths and all(kind_of(cell) is Kind.TEXT for cell in cells)
+    return cells if is_words else []
+
+
+def _starts_with_a_value(line: str, layout: Layout) -> bool:
+    return any(kind_of(cell) is not Kind.TEXT for cell in split(line, layout.separator)[:1])
+
+
+def _shares_a_name(some: Sequence[str], others: Sequence[str]) -> bool:
+    first, second = ({folded(split_unit(name)[0]) for name in names} for names in (some, others))
+    return bool(first & second)

@@ -24,6 +24,13 @@ def is_comment(line: str) -> bool:
     return _COMMENT.match(line) is not None and not re.match(r"#[A-Z/0]+[!?A]", line)
 
 
+def is_header(line: str) -> bool:
+    """Whether a line could be a header, with no other line to compare. A row may start with a word too."""
+    cells = re.split(r"\s*[\t;|,]\s*", line)
+    has_number = Kind.NUMBER in map(kind_of, cells if len(cells) > 1 else line.split())
+    return re.fullmatch(r"[^\d{+-][^\n:=]*", line) is not None and not has_number
+
+
 def cell_pattern(separator: str) -> str:
     """One cell with the separator after it."""
     if separator == " ":

@@ -144,6 +144,30 @@ def test_a_dressing_can_be_undone_after_further_passes(rig, watching, page, show
     assert (watch.alarms(), page.is_visible("#undo")) == (["Dress now (T0)"], False)
 
 
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_measurement_corrects_its_tool_alone_and_outlasts_a_restart(
+    rig, watching, page, show, same, tmp_path, is_undone
+):
+    table, options = three_tools(rig), {"state": tmp_path / "line.state"}
+    later = pl.read_csv(rig.model("table").with_name("index.csv"))[[10, 19]].with_columns(tool=pl.Series(["16", "10"]))
+    table.write_csv(path := tmp_path / "rows.csv")
+    watch = show(watching(rig.model("table"), path, **options).until_rows(13))
+    page.click(".tile:has(h2:text-is('16'))")
+    page.click("#measure")
+    page.fill("[name=value]", "4.5")
+    page.click("#confirm")
+    sees(page, ".remark", "Measured: 4.5")
+    if is_undone:
+        press(page, "#undo")
+    watch.stop()
+    table.vstack(later).write_csv(path)
+    again = watching(rig.model("table"), path, **options).until_rows(2)
+    measured = pl.Series("measured", [4.5 if row == 9 and not is_undone else None for row in range(15)], pl.Float64)
+    predicted = grindsense.load(rig.model("table")).predict(table.vstack(later).with_columns(measured))
+    same(again.rows, predicted[13:].with_columns(later["tool"]))
+    assert again.board.detail("16")["measurements"] == [["wear", 2, 4.5]] * (not is_undone)
+
+
 def test_a_first_pass_that_is_set_counts_as_age_and_not_again_after_a_dressing(rig, watching, page, show, tmp_path):
     rig.one_pass(5).write_csv(path := tmp_path / "log.csv")
     options = {"state": tmp_path / "tool.state", "values": {"pass": 5}}
@@ -294,6 +318,7 @@ def test_other_host_names_bare_posts_and_unknown_tools_are_refused(rig, watching
         )
         assert (posted({"action": "polish"}), posted({"action": "dress", "tool": "x" * 70_000})) == (400, 413)
         assert posted({"action": "dress", "tool": "T9"}) == posted({"action": "undo"}) == 409
+        assert (posted({"action": "measure"}), posted({"action": "measure", "value": float("nan")})) == (409, 400)
         assert watch.passes == 1
         assert [posted({"action": action}) for action in ("dress", "dress", "undo")] == [200] * 3
         assert watch.passes == 1

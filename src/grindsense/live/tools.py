@@ -1,10 +1,11 @@
 """What an operator tells a station about one of its tools, and taking it back."""
 
 import time
-from collections.abc import Callable
 from typing import Literal
 
-from grindsense.core.errors import GrindsenseError, no_such
+from pydantic import FiniteFloat
+
+from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.frozen import Frozen
 from grindsense.live.alarms import Alarms
 from grindsense.live.estimates import Row, json_rows
@@ -16,11 +17,16 @@ from grindsense.monitor.stream_lives import Lives
 
 
 class Change(Frozen):
-    """To undo, `at` gives the time of the change that is meant, since someone else may have made a later one."""
+    """A measurement has a `value`, and a `target` if the model has several.
 
-    action: Literal["dress", "undo"]
+    To undo, `at` gives the time of the change that is meant, since someone else may have made a later one.
+    """
+
+    action: Literal["dress", "measure", "undo"]
     station: str = ""
     tool: str = ""
+    value: FiniteFloat | None = None
+    target: str | None = None
     at: float | None = None
 
 
@@ -54,8 +60,7 @@ class Tools:
         """What to tell of it, and the alarms' events."""
         if change.tool not in self._board.tools:
             raise no_such(self._source.name, "tool", change.tool, self._board.tools)
-        actions: dict[str, Callable[[Change], tuple[str, list[Row]]]] = {"dress": self._dress, "undo": self._undo}
-        return actions[change.action](change)
+        return {"dress": self._dress, "measure": self._measure, "undo": self._undo}[change.action](change)
 
     def forget_old_changes(self) -> None:
         for tool in [tool for tool in self._before if not self._lives.can_undo(self._life(tool))]:
@@ -72,6 +77,19 @@ class Tools:
             kept = [event for event in self._alarms.of(tool) if event["alarm"] == "bad-data"]
             events = self._alarms.replace(tool, kept, self._source.name)
         return f"dressed{f' {tool}' if tool else ''}: the next pass is a fresh tool's first", events
+
+    def _measure(self, change: Change) -> tuple[str, list[Row]]:
+        tool, targets = change.tool, self._stream.model.targets
+        target = change.target if change.target or targets[1:] else targets[0]
+        # What is refused must not take the place of an earlier change as the one to undo.
+        if change.value is None or target not in targets:
+            raise GrindsenseError(f"a measurement needs a value, and one of the targets {listing(targets)}.")
+        if not self.passes(tool):
+            raise GrindsenseError("a measurement corrects the latest pass, and this tool has made none yet.")
+        self._remember(tool, "measurement")
+        self._stream.measured(change.value, target, self._life(tool))
+        self._board.measured(tool, target, change.value)
+        return f"measured{f' on {tool}' if tool else ''}: {target} {change.value:g} after pass {self.passes(tool)}", []
 
     def _undo(self, change: Change) -> tuple[str, list[Row]]:
         tool = change.tool

@@ -108,6 +108,13 @@ class Board:
                 view.add(of_tool, self.facts.hop_s, passes(tool))
                 self._put(tool, view)
 
+    def measured(self, tool: str, target: str, value: float) -> None:
+        with self._lock:
+            view = self._views[tool]
+            earlier = [point for point in view.measured if point[:2] != [target, view.passes]]
+            view.measured = [*earlier, [target, view.passes, value]][-TRACE_ROWS:]
+            self._put(tool, view)
+
     def show(self, tool: str, view: ToolView) -> None:
         with self._lock:
             self._put(tool, view)
@@ -131,6 +138,7 @@ class Board:
             view = self._views.get(tool) or ToolView()
             return self._tiles([tool])[0] | {
                 "traces": {target["name"]: list(view.traces.get(target["name"], ())) for target in self.facts.targets},
+                "measurements": view.measured,
                 "span": TRACE_ROWS,
                 "spent": dict(view.spent),
                 "events": list(self._events),
@@ -172,6 +180,7 @@ class Board:
                 "name": " · ".join(filter(None, [self.station, tool])),
                 "latest": dict(view.latest),
                 "passes": view.passes,
+                "measured": {target: value for target, place, value in view.measured if place == view.passes},
                 "age_s": view.updated_at and max(time.time() - view.updated_at, 0),
                 "alarms": sorted(alarms.get(tool, ()), key=lambda event: _URGENCY[event["alarm"]]),
                 "undoable": self.undoable.get(tool),

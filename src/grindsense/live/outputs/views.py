@@ -20,12 +20,14 @@ class ToolView:
 
     The place is a window's end in seconds, or else the number of a pass or row. `passes` is the number of the
     tool's last pass, if its life is followed. `updated_at` is the Unix time of the last estimate or dressing.
+    `measured` holds [target, place, value] for what operators have entered in this life.
     """
 
     latest: dict[str, Row] = field(default_factory=dict)
     traces: dict[str, deque[list[Any]]] = field(default_factory=dict)
     passes: int | None = None
     updated_at: float | None = None
+    measured: list[list[Any]] = field(default_factory=list)
     spent: Counter[str] = field(default_factory=Counter)
     _last_end_s: float = 0.0
     _offset_s: float = 0.0
@@ -42,6 +44,7 @@ class ToolView:
             if passes is not None and (place != following or place <= 1):
                 # A row has begun another life.
                 trace.clear()
+                self.measured = []
             trace.append([place, *(row.get(name) for name in _DRAWN)])
             self.latest[target] = row
             if "confidence" in row and row["status"] in ("ok", "unfamiliar"):
@@ -56,7 +59,8 @@ class ToolView:
 
     def to_json(self, limit: float | None) -> str:
         traces = {target: list(trace) for target, trace in self.traces.items()}
-        return json.dumps({"latest": self.latest, "traces": traces, "updated_at": self.updated_at, "limit": limit})
+        kept = {"latest": self.latest, "updated_at": self.updated_at, "measured": self.measured}
+        return json.dumps(kept | {"traces": traces, "limit": limit})
 
     @classmethod
     def from_json(cls, text: str, limit: float | None, passes: int | None) -> Self:
@@ -65,4 +69,4 @@ class ToolView:
         outdated = dict.fromkeys(() if saved["limit"] == limit else _ADVICE)
         latest: dict[str, Row] = {target: row | outdated for target, row in saved["latest"].items()}
         traces = {target: deque(points, TRACE_ROWS) for target, points in saved["traces"].items()}
-        return cls(latest, traces, passes, saved["updated_at"])
+        return cls(latest, traces, passes, saved["updated_at"], saved["measured"])

@@ -89,7 +89,8 @@ export function drawTrace(canvas, tile, target) {
   const lines = target.over.flatMap(sides).map((at) => ["limit", at, css("--bad")]);
   if (tile.limit !== null) lines.unshift(["dress at", tile.limit, css("--warn")]);
   const limits = lines.map(([, at]) => at);
-  const values = [...points.flatMap((point) => point.slice(1, 4)), ...limits].filter((value) => value !== null);
+  const measured = tile.measurements.filter(([name]) => name === target.name).map((entry) => entry.slice(1));
+  const values = [...points.flatMap((point) => point.slice(1, 4)), ...limits, ...measured.map((point) => point[1])].filter((value) => value !== null);
   let [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
   if (low > 0 && (low < 2 * (high - low) || !points.length)) low = 0;
   const margin = 0.06 * (high - low) || Math.abs(high) / 10 || 1;
@@ -138,6 +139,10 @@ export function drawTrace(canvas, tile, target) {
     stroke(pen, run.map((point) => [x(point[0]), y(point[1])]), css("--accent"), rem / 5);
     if (run.length === 1) dot(run[0], rem / 5, css("--accent"));
     run.filter((point) => point[4] === "unfamiliar").forEach((point) => dot(point, rem / 4, css("--warn")));
+  }
+  for (const [place, value] of measured) {
+    const corners = [[-1, 0], [0, 1], [1, 0], [0, -1], [-1, 0], [0, 1]];
+    stroke(pen, corners.map(([dx, dy]) => [x(place) + (dx * rem) / 2, y(value) + (dy * rem) / 2]), css("--text"), rem / 7);
   }
   if (presentRow(tile, target)?.estimate != null) dot(points.at(-1), rem / 2.6, css("--text"));
 }

@@ -24,7 +24,8 @@ function readings(tile, counted) {
   const shown = tile.targets.map((target) => {
     const row = words.presentRow(tile, target);
     if (row?.estimate == null) return reading(target.name, "—");
-    return tile.classes.length ? reading(target.name, words.valueOf(row), "", "class") : reading(target.name, words.valueOf(row), target.unit);
+    const label = Object.hasOwn(tile.measured, target.name) ? `${target.name}, measured ${tile.measured[target.name]}` : target.name;
+    return reading(label, words.valueOf(row), target.unit, tile.classes.length ? "class" : "");
   });
   return counted ? [...shown, reading("passes left", words.passesText(counted.passes_left))] : shown;
 }

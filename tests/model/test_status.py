@@ -76,3 +76,20 @@ def test_a_channel_that_is_still_in_many_passes_is_no_fault_but_in_one_it_is():
     assert faint.select("status", "reason").row(0) == ("bad-data", '"sound" hardly moves, unlike in training')
     lossy = monitor.predict(passes[1].filter((pl.int_range(300) % 5 > 0) | (pl.int_range(300) < 50)))
     assert lossy.select("status", "reason").row(0) == ("bad-data", "samples are lost")
+
+
+def test_a_sensor_at_half_its_gain_is_told_from_a_lighter_cut():
+    def cut(number, gain=1.0):
+        rng, time = np.random.default_rng(number), np.arange(2000) / 500
+        load = 2 ** rng.uniform(0, 4) * np.sin(2 * np.pi * (20, 35)[number % 2] * time)
+        return pl.DataFrame(
+            {"time": time, "force": gain * (load + 2 ** rng.uniform(-0.2, 0.2) * rng.normal(size=2000))}
+        )
+
+    index = pl.DataFrame({"belt": ["new", "worn"] * 12})
+    monitor = grindsense.train(
+        "state", index, recordings=list(map(cut, range(24))), target="belt", window=0.2, validate=False
+    ).monitor
+    clean, halved = (monitor.predict([cut(number, gain) for number in range(30, 40)]) for gain in (1, 0.5))
+    assert (clean["status"] == "unfamiliar").mean() < 0.2
+    assert (halved["status"] == "unfamiliar").mean() > 0.9

@@ -129,7 +129,7 @@ def flash_bytes(model: Model) -> int:
         knots = max(len(blend.band.knots) if blend.band else 0 for blend in head.blends)
         total += head_bytes([head.target, *head.classes], len(head.members), len(head.blends), knots)
     for novelty in model.novelty:
-        centres, columns = novelty.centres.shape
+        centres, columns = len(novelty.centres), len(novelty.columns)
         total += novelty_bytes(columns, centres, mixes=novelty.mixing is not None, real=4 if layout.is_single else 8)
     total += BOUND * sum(len(bounds.columns) for bounds in (model.familiar, model.start) if bounds)
     return total + sum(member_bytes(own, layout) for own in layout.members)

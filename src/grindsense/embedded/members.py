@@ -77,7 +77,7 @@ class Constants:
             self.array("int8_t", "centres", (novelty.centres / step).astype(int)),
             step,
             novelty.most,
-            len(novelty.centres),
+            *novelty.centres.shape,
             novelty.neighbours,
             novelty.by_direction,
         )

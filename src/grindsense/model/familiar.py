@@ -62,10 +62,10 @@ class Novelty(Frozen):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        width = len(self.columns)
+        reads, width = (len(self.columns),) * 2 if self.mixing is None else self.mixing.shape
         if self.centres.shape[1:] != (width,) or len(self.centres) < self.neighbours:
-            raise ValueError("novelty needs centres with a value for each column")
-        if self.scaling.centre.shape != (width,) or (self.mixing is not None and self.mixing.shape != (width, width)):
+            raise ValueError("novelty needs centres with a value for each coordinate")
+        if not self.scaling.centre.shape == (reads,) == (len(self.columns),) or width > reads:
             raise ValueError("novelty needs a scale for each column")
         return self
 
@@ -90,6 +90,8 @@ class Novelty(Frozen):
         """[rows, columns]: what each column adds to the squared distance from the nearest centre."""
         z = self.places(rows.columns(self.columns))
         gaps: Floats = z - self.centres[squared_distances(z, *self._centres).argmin(axis=1)]
+        if self.mixing is not None and gaps.shape[1] < len(self.columns):
+            gaps = gaps @ self.mixing.T
         return gaps * gaps
 
     @cached_property

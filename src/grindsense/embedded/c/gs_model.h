@@ -120,7 +120,7 @@ typedef struct {
     const gs_real *mixing;
     const int8_t *centres;
     gs_real step, most;
-    uint16_t count, neighbours, by_direction;
+    uint16_t count, width, neighbours, by_direction;
 } gs_novelty;
 
 extern const gs_channel gs_channels[];

@@ -43,12 +43,12 @@ int gs_follow(grindsense_state *s, int is_bad) {
 
 #if GS_NOVELTY
 static int is_far(grindsense_state *s, const gs_novelty *novelty) {
-    int count = novelty->reads.count;
+    int reads = novelty->reads.count, count = novelty->width;
     gs_real nearest[3] = {INFINITY, INFINITY, INFINITY}, norm = 1, total = 0;
     gs_inputs(s, &novelty->reads);
     for (int k = 0; k < count; k++) {
         s->z[k] = novelty->mixing ? 0 : (gs_real)s->inputs[k];
-        for (int i = 0; novelty->mixing && i < count; i++) s->z[k] += (gs_real)s->inputs[i] * novelty->mixing[i * count + k];
+        for (int i = 0; novelty->mixing && i < reads; i++) s->z[k] += (gs_real)s->inputs[i] * novelty->mixing[i * count + k];
         norm += s->z[k] * s->z[k];
     }
     norm = novelty->by_direction ? 1 / GS(sqrt)(norm) : 1;

@@ -1,6 +1,6 @@
 """Learning what is unlike the training data as a whole, with a threshold from held-out groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +38,7 @@ def measures_for(*, classifies: bool, is_compact: bool) -> list[Measure]:
     if is_compact:
         apart, aside = Measure(False, 16, 40, 1, 0.98, 1.25), Measure(True, 24, 48, 1, 0.92)
     else:
-        apart, aside = Measure(False, 64, 256, 3, 0.98, 1.25), Measure(True, 128, 400, 3, 0.92)
+        apart, aside = Measure(False, 64, 256, 3, 0.98, 1.25), Measure(True, 128, 400, 3, 0.93)
     return [apart, aside] if classifies else [apart]
 
 
@@ -46,36 +46,44 @@ def fit_novelty(
     measure: Measure, rows: FeatureRows, labels: Ints, group: Ints, is_original: Bools, seed: int
 ) -> Novelty | None:
     """From training rows of plain features. Without classes, all `labels` are 0. Copies are not calibrated on."""
+    if not rows.x.size:
+        return None
+    # A quantity that is never negative varies by factors, so it is compared on a logarithmic scale.
+    known = np.nan_to_num(rows.x[:: len(rows) // _MOST_ROWS + 1])
+    knee = 0.1 * (known.min(axis=0) >= 0) * np.maximum(np.median(known, axis=0), 1e-3 * known.mean(axis=0))
+
+    def fitted(training: Ints) -> Novelty | None:
+        return _Space(rows.names, knee, rows.x[training], labels[training]).novelty(measure)
+
+    return calibrated(fitted, rows, group, is_original, seed, measure.passed, measure.margin)
+
+
+def calibrated(
+    fitted: Callable[[Ints], Novelty | None],
+    rows: FeatureRows,
+    group: Ints,
+    is_original: Bools,
+    seed: int,
+    passed: float,
+    margin: float,
+) -> Novelty | None:
+    """What `fitted` makes of a shuffled sample of the rows, with a threshold from groups that it was fitted without."""
     fold = np.unique(group, return_inverse=True)[1] % _FOLDS
     if not fold.any():
         fold = np.argsort(np.argsort(rows.start_s, kind="stable")) * _FOLDS // max(len(rows), 1)
     sample = np.random.default_rng(seed).permutation(sample_rows(len(rows), _MOST_ROWS, seed))
-    x, labels, fold, is_original = rows.x[sample], labels[sample], fold[sample], is_original[sample]
-    if is_original.sum() < _FEWEST_ROWS or not x.size:
-        return None
-    # A quantity that is never negative varies by factors, so it is compared on a logarithmic scale.
-    known = np.nan_to_num(x)
-    knee = 0.1 * (known.min(axis=0) >= 0) * np.maximum(np.median(known, axis=0), 1e-3 * known.mean(axis=0))
-    bent = compressed(x, knee)
-
-    def fitted(training: Bools) -> Novelty | None:
-        if training.sum() <= _FOLDS:
-            return None
-        return _Space(rows.names, knee, x[training], bent[training], labels[training]).novelty(measure)
-
     distances: list[float] = []
-    for held in (fold == number for number in np.unique(fold)):
-        if novelty := fitted(~held):
-            columns = [rows.position[name] for name in novelty.columns]
-            distances += novelty.distances(x[held & is_original][:, columns]).tolist()
-    if len(distances) < _FEWEST_ROWS / 2 or not (novelty := fitted(fold >= 0)):
+    for held in (fold[sample] == number for number in np.unique(fold)):
+        if (~held).sum() > _FOLDS and (novelty := fitted(sample[~held])):
+            distances += novelty.distances(rows[sample[held & is_original[sample]]].columns(novelty.columns)).tolist()
+    if len(distances) < _FEWEST_ROWS or not (novelty := fitted(sample)):
         return None
-    return novelty.but(most=measure.margin * float(np.quantile(distances, measure.passed, method="higher")))
+    return novelty.but(most=margin * float(np.quantile(distances, passed, method="higher")))
 
 
 def with_centres(novelty: Novelty, rows: FeatureRows, *, is_compact: bool) -> Novelty:
     """For `adapt`: the new rows become familiar. Under a budget, they take the place of up to a third of the old."""
-    count = min(len(rows), max(len(novelty.centres) // 3, 1))
+    count = min(len(rows), max(len(novelty.centres) // 3, _FEWEST_ROWS // 2))
     new = novelty.places(rows.columns(novelty.columns)[np.linspace(0, len(rows) - 1, count).astype(int)])
     kept = novelty.centres[: len(novelty.centres) - count if is_compact else 4 * _MOST_ROWS]
     return novelty.but(centres=to_bytes(np.vstack([new, kept])))
@@ -84,7 +92,8 @@ def with_centres(novelty: Novelty, rows: FeatureRows, *, is_compact: bool) -> No
 class _Space:
     """Standardised features, and how they scatter within a class."""
 
-    def __init__(self, names: Sequence[str], knee: Floats, x: Floats, bent: Floats, labels: Ints) -> None:
+    def __init__(self, names: Sequence[str], knee: Floats, x: Floats, labels: Ints) -> None:
+        bent = compressed(x, knee)
         self._names, self._knee, self._x, self._plain = names, knee, x, standardise(bent)
         z = self._plain.apply(bent)
         members = np.equal.outer(labels, np.unique(labels)).astype(float)

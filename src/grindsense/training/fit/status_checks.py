@@ -7,12 +7,14 @@ import numpy as np
 from grindsense.core.arrays import Bools, Ints
 from grindsense.features.history import split_view
 from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.windows import Windows
 from grindsense.model.familiar import Bounds, Novelty
 from grindsense.model.model import Model
 from grindsense.model.past import START_WINDOWS, windows_since_start
 from grindsense.model.reliance import reliance_on
 from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
+from grindsense.training.fit.gain import degrees_of, fit_gain_check
 from grindsense.training.fit.novelty import Measure, fit_novelty, measures_for, with_centres
 
 NO_BOUNDS = Bounds(columns=(), low=np.empty(0), high=np.empty(0))
@@ -41,13 +43,25 @@ def with_status_checks(model: Model, examples: Examples, viewed: FeatureRows, ro
         _novelty(measure, examples, working, model.features if measure.by_direction else basics)
         for measure in novelty_measures(examples)
     )
-    novelty = tuple(filter(None, found))
+    novelty = tuple(filter(None, [*found, _gain_check(model, examples, working)]))
     reliance = reliance_on(model.features, model.all_heads, training) if is_table else None
     return model.but(novelty=novelty, reliance=reliance)
 
 
+def _gain_check(model: Model, examples: Examples, rows: Ints) -> Novelty | None:
+    """A number's sensors show a wrong gain by disagreeing. A class may rest on their strength alone."""
+    if not (examples.classes and isinstance(examples.front, Windows)) or examples.study.budget is not None:
+        return None
+    degrees, plain = degrees_of(examples.front, model.features), _plain(examples, rows, model.features)
+    return fit_gain_check(plain, degrees, examples.group[rows], examples.original[rows], examples.study.seed)
+
+
+def _plain(examples: Examples, rows: Ints, columns: list[str]) -> FeatureRows:
+    return replace(examples.rows, names=tuple(columns), x=examples.rows.columns(columns), windows=None)[rows]
+
+
 def _novelty(measure: Measure, examples: Examples, rows: Ints, columns: list[str]) -> Novelty | None:
-    plain = replace(examples.rows, names=tuple(columns), x=examples.rows.columns(columns), windows=None)[rows]
+    plain = _plain(examples, rows, columns)
     labels = examples.kinds[rows] if examples.classes else np.zeros(len(rows), int)
     return fit_novelty(measure, plain, labels, examples.group[rows], examples.original[rows], examples.study.seed)
 

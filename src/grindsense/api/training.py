@@ -10,6 +10,7 @@ from grindsense.api.in_memory import index_of
 from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.overwrite import refuse_to_overwrite
 from grindsense.learners.learner import Learner
+from grindsense.live.history import follow_histories
 from grindsense.monitor.monitor import Monitor, load
 from grindsense.readers.index import read_index
 from grindsense.readers.source import is_path
@@ -118,7 +119,9 @@ def train(
     _check_output(output, study.index, study.pretrain)
     pretraining = None if pretrain is None or is_path(pretrain) else read_index(pretrain)
     listed = index_of(index, recordings, study.columns)
-    return _written(run_study(study, listed, pretraining, _learners(learners, study)), output)
+    result = run_study(study, listed, pretraining, _learners(learners, study))
+    earlier = Path(task).with_name("model.grind") if Path(task).is_file() else None
+    return _written(result, output, earlier)
 
 
 def _study(task: Place, keys: dict[str, Any], index: Any, recordings: Any) -> Study:
@@ -175,7 +178,8 @@ def adapt(
     listed = index_of(index, recordings, flags.columns or monitor.channels)
     if listed is None and index is None:
         raise GrindsenseError("the index is missing. Give the labelled recordings to adapt to.")
-    return _written(adapt_model(monitor.model, listed or read_index(Path(index)), monitor.files(**reading)), output)
+    result = adapt_model(monitor.model, listed or read_index(Path(index)), monitor.files(**reading))
+    return _written(result, output, None if isinstance(model, Monitor) else Path(model))
 
 
 def _check_output(output: Place | None, *inputs: Any) -> None:
@@ -200,11 +204,13 @@ def _check_output(output: Place | None, *inputs: Any) -> None:
             )
 
 
-def _written(result: Result, output: Place | None) -> Result:
-    """A model that cannot be saved still gets its report, whose verdict says so."""
+def _written(result: Result, output: Place | None, earlier: Path | None) -> Result:
+    """A model that cannot be saved still gets its report, whose verdict says so. It replaces the `earlier` one."""
     if output is not None:
         if (reason := result.monitor.model.why_unsavable) is None:
             result.save(Path(output))
+            if earlier and earlier.exists() and result.monitor.model.estimates_wear:
+                follow_histories(Path(output), earlier)
         elif Path(output, "model.grind").exists():
             raise GrindsenseError(f"{output} holds an earlier model, which this run cannot replace: {reason}")
         else:

@@ -46,6 +46,8 @@ class History:
         self._lengths = np.array([max(length, 1) for _, _, length in parts], np.int64)
         self._kept = np.unique(self._columns[self._views != _PLAIN])
         self._slots = np.searchsorted(self._kept, self._columns)
+        self.remembered = tuple(features[column] for column in self._kept.tolist())
+        """The feature that each row of the `state` is about."""
         # Per kept feature: a ring of recent values, the first values, their median, the sum, and the count.
         self.state = np.zeros((len(self._kept), _RING + _FIRST + 3))
 

@@ -9,16 +9,38 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from grindsense.core.atomic import atomic
+from grindsense.core.atomic import atomic, write_text
 from grindsense.core.errors import GrindsenseError
 from grindsense.live.estimates import Row
 from grindsense.live.locks import locked
+from grindsense.monitor.handover import StateNames
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.stream_lives import Lives
 
+_FOLLOWS, _MOST_FOLLOWED = "follows.txt", 1000
+
 
 def default_path(model_path: Path, tool: str) -> Path:
-    """Beside the model, under a name that no other tool shares."""
+    """Beside the model, under a name that no other tool shares, unless a model that this one follows has one."""
+    path = earlier = _beside(model_path, tool)
+    for _ in range(_MOST_FOLLOWED):
+        pointer = earlier.parent / _FOLLOWS
+        if earlier.exists() or not pointer.is_file():
+            break
+        earlier = _beside(pointer.parent / pointer.read_text("utf-8", "replace").strip(), tool)
+    return Path(os.path.normpath(earlier)) if earlier.exists() else path
+
+
+def follow_histories(folder: Path, model_path: Path) -> None:
+    """Let the model in `folder` go on with the histories that lie beside an earlier one."""
+    old, new = model_path.resolve(), folder.resolve()
+    if new not in (old, old.parent):
+        write_text(
+            folder / _FOLLOWS, f"{Path(os.path.relpath(old, new) if old.drive == new.drive else old).as_posix()}\n"
+        )
+
+
+def _beside(model_path: Path, tool: str) -> Path:
     folder, stem = (model_path, "model") if model_path.is_dir() else (model_path.parent, model_path.stem)
     plain = re.sub(r"\W+", "-", tool)[-40:].strip("-")
     suffix = "" if plain == tool else f"-{hashlib.sha256(tool.encode(errors='replace')).hexdigest()[:6]}"
@@ -26,7 +48,7 @@ def default_path(model_path: Path, tool: str) -> Path:
 
 
 class HistoryFile:
-    """One safetensors file, for one model and one tool. No one else can open it until `close`.
+    """One safetensors file, for one tool. No one else can open it until `close`.
 
     `files` and `stretches` tell what has been judged, `raised` which alarms are active, and `views` what the
     dashboard shows of each tool. A file at `marker` says that the tool has been dressed. It is removed only once
@@ -71,6 +93,7 @@ class HistoryFile:
             "views": self.views,
             "marker_ns": self._counted_marker_ns,
             "order": list(state),
+            "names": self._lives and self._lives.state_names.model_dump(),
         }
         with atomic(self.path.resolve()) as draft:
             draft.write_bytes(save(state, self._owner | {"done": json.dumps(done)}))
@@ -99,9 +122,11 @@ class HistoryFile:
             model, tool = header["model"], header["tool"]
             if monitor.is_named_by(model) and self._lives:
                 self._lives.restore(state)
+            elif self._lives:
+                self._lives.take_over(state, StateNames(**done["names"]) if done.get("names") else None)
         except (SafetensorError, OSError, AttributeError, KeyError, ValueError, TypeError) as error:
             raise GrindsenseError(f"{self.path} is damaged, or is not a tool's history. {remedy}") from error
-        if not monitor.is_named_by(model):
+        if not monitor.is_named_by(model) and not (state and self._lives):
             raise GrindsenseError(f"{self.path} was written with another model. {remedy}")
         if tool != self._owner["tool"]:
             raise GrindsenseError(f'{self.path} is the history of "{tool}". If that is this tool, name it with --tool.')

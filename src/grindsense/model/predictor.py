@@ -55,6 +55,7 @@ class Predictor:
             )
         self._inputs, self._columns = (*model.features, *model.context.columns), tuple(model.columns)
         self._history = History(self._inputs, model.columns)
+        self.remembered = self._history.remembered
         self._past = Past()
         classifier = model.router or model.heads[0]
         self._smoother = Smoother(len(classifier.classes), classifier.smooth)

@@ -1,7 +1,7 @@
 """What a stream remembers of each tool: where it stands in its life, and what its earlier passes were like."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from grindsense.model.life import ToolLife
 from grindsense.model.measurements import measurement_columns, measurements_in, measurements_of
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
+from grindsense.monitor.handover import StateNames, hand_over
 
 MOST_TOOLS = 1000
 """Beyond this, the tool that was seen longest ago is forgotten."""
@@ -71,6 +72,18 @@ class Lives:
         for key, array in state.items():
             name, _, part = key.rpartition("/")
             self._tool(name).restore(part, array)
+
+    @cached_property
+    def state_names(self) -> StateNames:
+        """What another model needs to `take_over` the `state`."""
+        return StateNames.of(self._model, Predictor(self._model))
+
+    def take_over(self, state: Mapping[str, Floats], names: StateNames | None) -> None:
+        """`restore` from the state of another model."""
+        self.restore({key: array for key, array in state.items() if key.endswith(f"/{_LIFE}")})
+        for name, tool in self._tools.items():
+            parts = {part: state[key] for part in tool.state if (key := f"{name}/{part}") in state}
+            hand_over(parts, names, self._model, *tool)
 
     @property
     def tool(self) -> str:

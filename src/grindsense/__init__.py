@@ -7,6 +7,7 @@ from grindsense.core.version import __version__
 
 if TYPE_CHECKING:
     from grindsense.api.demo import demo
+    from grindsense.api.evaluating import evaluate
     from grindsense.api.exporting import export_c
     from grindsense.api.reading import feature_table, inspect, read, read_all
     from grindsense.api.training import adapt, train
@@ -34,6 +35,7 @@ _HOMES = {
     "adapt": "api.training",
     "cluster": "parallel.cluster",
     "demo": "api.demo",
+    "evaluate": "api.evaluating",
     "export_c": "api.exporting",
     "feature_table": "api.reading",
     "inspect": "api.reading",
@@ -59,6 +61,7 @@ __all__ = [
     "adapt",
     "cluster",
     "demo",
+    "evaluate",
     "export_c",
     "feature_table",
     "inspect",

@@ -23,6 +23,7 @@ app = App(
 )
 _VERBS = {
     "train": ("demo", "train", "adapt"),
+    "evaluate": ("evaluate",),
     "run": ("predict", "robot_plan"),
     "look": ("inspect", "features"),
     "label": ("label",),

@@ -19,6 +19,7 @@ from grindsense.frontends.windows import Windows
 from grindsense.model.context import AGE_COLUMN, MEASURED, STEP_COLUMN, Context
 from grindsense.model.familiar import Bounds, Novelty
 from grindsense.model.head import Head, InMemory, Member
+from grindsense.model.promise import Promise
 from grindsense.model.reliance import reliance_on
 from grindsense.recipe.study import Study
 
@@ -79,6 +80,8 @@ class Model(Frozen):
     """What the first windows of the training recordings were like, if the model reads a recording's past."""
     reliance: Array | None = None
     """See `leans_on`."""
+    promises: dict[str, Promise] = Field(default_factory=dict)
+    """By target, where training had a score."""
     memory: ReplaySample | None = None
     excerpt: Excerpt | None = None
 

@@ -7,17 +7,13 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
-from grindsense.core.names import find_column
 from grindsense.embedded.footprint import check_budget
 from grindsense.frontends.rows import FeatureRows
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Files, Model, ReplaySample
 from grindsense.monitor.monitor import Monitor
-from grindsense.recipe.study import Study
-from grindsense.tasks.registry import task_of
 from grindsense.training.adapt_head import adapt_head
-from grindsense.training.data.build import build_examples, trainer_of
-from grindsense.training.data.dataset import load_dataset
+from grindsense.training.data.build import examples_for
 from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.metrics import Adaptation
 from grindsense.training.evaluate.run_scores import overview
@@ -35,13 +31,7 @@ _COPIES = 8
 def adapt_model(model: Model, index: Index, files: Files) -> Result:
     if model.memory is None:
         raise GrindsenseError("this model keeps no sample of its training rows, so it cannot be adapted. Train anew.")
-    study = model.study.but(
-        **(files.readings["file"].model_dump() if "file" in files.readings else {}),
-        index=index.name,
-        inputs=[sensor.called or sensor.name for sensor in model.front.sensors if sensor.file == "file"],
-        group=model.study.group and find_column(model.study.group, index.table.columns),
-    )
-    examples = _new_examples(model, study, index)
+    examples = _new_examples(model.but(files=files), index)
     problems = _on_columns(with_views(problems_of(examples), examples, model.memory.columns), model.memory.columns)
     heads = []
     evidence: dict[str, Adaptation] = {}
@@ -62,7 +52,7 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     metrics = overview(examples, Fit(adapted_model, examples.original, choices), notes)
     targets = {name: replace(target, adaptation=evidence.get(name)) for name, target in metrics.targets.items()}
     return Result(
-        study,
+        examples.study,
         Monitor(adapted_model),
         replace(metrics, targets=targets),
         examples,
@@ -71,16 +61,12 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
     )
 
 
-def _new_examples(model: Model, study: Study, index: Index) -> Examples:
+def _new_examples(model: Model, index: Index) -> Examples:
     known_per = model.router.classes if model.router else ()
-    if bool(model.front.signals) == index.is_table:
-        raise GrindsenseError(f"{index.name} is not {trainer_of(model.front).reads}, which the model was trained on.")
-    task = task_of(study)
-    preset = replace(task.preset(study), copies=_COPIES, turn_deg=0)
-    examples = build_examples(load_dataset(study, task, preset, index, model=model), model.front)
+    examples = examples_for(model, index, copies=_COPIES)
     if unknown := examples.per_classes[len(known_per) :]:
         raise GrindsenseError(
-            f'{index.name}: the model knows no {study.per} "{unknown[0]}", only {listing(known_per)}.'
+            f'{index.name}: the model knows no {model.study.per} "{unknown[0]}", only {listing(known_per)}.'
         )
     if not any(examples.scored(number).any() for number in range(len(examples.targets))):
         raise GrindsenseError(f"{index.name} gives no labelled example. Fill in {listing(examples.targets)}.")

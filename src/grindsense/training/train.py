@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import stdev
 from typing import Literal
 
 from grindsense.core.errors import GrindsenseError
@@ -11,6 +12,7 @@ from grindsense.embedded.footprint import check_budget, flash_bytes, ram_bytes
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Model
+from grindsense.model.promise import Promise
 from grindsense.monitor.monitor import Monitor
 from grindsense.readers.index import read_index
 from grindsense.recipe.study import Study
@@ -21,7 +23,7 @@ from grindsense.training.data.dataset import load_dataset
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
 from grindsense.training.evaluate.cautions import cautions
-from grindsense.training.evaluate.metrics import BudgetCost
+from grindsense.training.evaluate.metrics import BudgetCost, ClassScore, NumberScore
 from grindsense.training.evaluate.run_scores import overview, with_scores
 from grindsense.training.evaluate.scores import errors_of
 from grindsense.training.evaluate.validation import Validation, cross_validate
@@ -49,6 +51,7 @@ def run_study(
     if reason := model.why_unsavable:
         notes.append(Note("caution", "model", "", reason))
     metrics = with_scores(overview(examples, final, notes), validation, final)
+    model = model.but(promises={name: _promise(t.score) for name, t in metrics.targets.items() if t.score})
     if study.budget is not None:
         errors = unconstrained = _errors(validation)
         # A paper's model that fits is the same as without a budget.
@@ -65,6 +68,18 @@ def run_study(
     resolved = examples.study.but(**trainer_of(examples.front).resolved_keys(), folds=preset.folds)
     has_user_learners = any(learner != "auto" for learner in learners)
     return Result(resolved, Monitor(model), metrics, examples, validation.held_out, has_user_learners)
+
+
+def _promise(score: NumberScore | ClassScore) -> Promise:
+    groups = len(score.per_group)
+    promise = Promise(
+        error=score.error,
+        error_sd=stdev(part.error for part in score.per_group) if groups > 1 else score.error,
+        groups=groups,
+    )
+    if isinstance(score, ClassScore) or groups < 2:
+        return promise
+    return promise.but(coverage=score.coverage, coverage_sd=stdev(part.coverage for part in score.per_group))
 
 
 def _errors(validation: Validation) -> dict[str, float]:

@@ -89,7 +89,11 @@ def load_dataset(
         y = np.where(numbers < 0, np.nan, numbers)[:, None]
     elif task.labels == "number" or index.is_table:
         y = np.column_stack([index.numbers(target) for target in study.target])
-    trials, files, found = ([], Files(), []) if index.is_table else read_trials(study, task, preset, index)
+    trials, files, found = list[Trial](), Files(), list[Note]()
+    if not index.is_table:
+        # A rate that a model remembers serves only files with no clock, as in `predict`.
+        overrides = model is None or model.files.rate_overrides
+        trials, files, found = read_trials(study, task, preset, index, rate_overrides=overrides)
     targets, units = _targets(study, task, trials)
     known_per = model.router.classes if model and model.router else ()
     per_classes, per = _classes(index, study.per, known_per, closed=False) if study.per else ((), np.zeros(len(y), int))

@@ -77,11 +77,15 @@ class _Source:
         return list(dict.fromkeys(name for recording in self.read(column) for name in recording.names))
 
 
-def read_trials(study: Study, task: Task, preset: Preset, index: Index) -> tuple[list[Trial], Files, list[Note]]:
+def read_trials(
+    study: Study, task: Task, preset: Preset, index: Index, *, rate_overrides: bool = True
+) -> tuple[list[Trial], Files, list[Note]]:
     """A trial whose reference is empty, or does not match its logger, is left out, with a note."""
     has_reference = task.labels == "signal" and "reference" in index.table.columns
     columns = [*index.file_columns, "reference"] if has_reference else index.file_columns
     readings = {column: study.reading_of.get(column, Reading()) for column in columns} | {"file": study.reading}
+    if not rate_overrides:
+        readings["file"] = study.reading.but(rate=None)
     sources = [_Source(entry, readings, index.in_memory.get(entry.name)) for entry in entries_of(index, columns)]
     _check_names(study, task, sources)
     done = each(partial(_read, study, task, preset.low_pass_hz), sources, "Reading")

@@ -7,8 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from grindsense.core.arrays import Bools, Floats
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.problem import Problem
+from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
 from grindsense.parallel.threads import each
 from grindsense.training.data.examples import Examples
@@ -50,22 +51,25 @@ def fold_estimates(examples: Examples, fit: Fit) -> pl.DataFrame:
     # A fold that saw no tool of a known age cannot tell the life that is left.
     if not all(head.curve for head in model.heads):
         model = model.but(study=model.study.but(limit=None))
-    frame = Predictor(model, probabilities=True).push(examples.rows[held])
-    targets = range(len(examples.targets))
-    row = np.repeat(held, len(targets))
-    truth = pl.Series("truth", examples.labels.y[held].ravel(), nan_to_null=True)
-    if examples.classes:
-        known = [pl.Series("truth", examples.classes).gather(truth.cast(int))]
-    else:
+    frame, targets = estimates_with_truth(examples, model, held), range(len(examples.targets))
+    if not examples.classes:
         baseline = np.column_stack([_baseline(examples, fit, target)[held] for target in targets]).ravel()
-        known = [truth, pl.Series("baseline", baseline, nan_to_null=True)]
+        frame = frame.with_columns(pl.Series("baseline", baseline, nan_to_null=True))
     return frame.with_columns(
-        *known,
-        file=pl.Series(examples.labels.file[row].tolist(), dtype=pl.String),
-        row=row,
-        group=pl.Series(examples.groups).gather(examples.group[row]),
+        group=pl.Series(examples.groups).gather(examples.group[frame["row"].to_numpy()]),
         scored=np.column_stack([examples.scored(target)[held] for target in targets]).ravel(),
-    ).select("file", pl.exclude("file"))
+    )
+
+
+def estimates_with_truth(examples: Examples, model: Model, rows: Ints) -> pl.DataFrame:
+    """`predict`'s columns with each class's probability, `truth`, and the `row` of the examples."""
+    frame = Predictor(model, probabilities=True).push(examples.rows[rows])
+    row = np.repeat(rows, len(examples.targets))
+    truth = pl.Series("truth", examples.labels.y[rows].ravel(), nan_to_null=True)
+    if examples.classes:
+        truth = pl.Series("truth", examples.classes).gather(truth.cast(int))
+    files = pl.Series("file", examples.labels.file[row].tolist(), dtype=pl.String)
+    return frame.with_columns(truth, row=row).insert_column(0, files)
 
 
 def _baseline(examples: Examples, fit: Fit, target: int) -> Floats:

@@ -29,7 +29,7 @@ def verdict(metrics: Metrics) -> list[str]:
         elif target.score:
             lines += _number_lines(name, target.score, target, metrics)
         if target.life:
-            lines.append(_life_line(target.life, target.unit))
+            lines.append(life_line(target.life, target.unit))
         if target.comparison:
             lines.append(f"The smallest set of sensors within noise of the best is {target.comparison.smallest}.")
         if target.adaptation:
@@ -105,7 +105,7 @@ def _budget_line(budget: BudgetCost, metrics: Metrics) -> str:
     return line
 
 
-def _life_line(life: LifeScore, unit: str) -> str:
+def life_line(life: LifeScore, unit: str) -> str:
     limit = f"{life.limit:g} {unit}".strip()
     needless = (
         f' Of {life.unfinished_lives} that never reached it, {life.unfinished_told_to_dress} got "dress now".'

@@ -1,0 +1,1 @@
+"""`evaluate`: stored models on new labelled data, beside what training promised."""

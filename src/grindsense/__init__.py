@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from grindsense.api.exporting import export_c
     from grindsense.api.reading import feature_table, inspect, read, read_all
     from grindsense.api.training import adapt, train
+    from grindsense.api.usage import usage_of
     from grindsense.core.errors import GrindsenseError
     from grindsense.core.recording import Recording
     from grindsense.features.estimator import WindowFeatures
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from grindsense.readers.read import register_format
     from grindsense.simulate.robot import plan as robot_plan
     from grindsense.training.result import Result
+    from grindsense.usage.result import Usage
 
 # Each name is imported when it is first used, so that `grindsense --help` loads no numerical library.
 _HOMES = {
@@ -31,6 +33,7 @@ _HOMES = {
     "RandomKernelClassifier": "models.random_kernel_classifier",
     "Recording": "core.recording",
     "Result": "training.result",
+    "Usage": "usage.result",
     "WindowFeatures": "features.estimator",
     "adapt": "api.training",
     "cluster": "parallel.cluster",
@@ -47,6 +50,7 @@ _HOMES = {
     "time_spent": "monitor.timeline",
     "timeline": "monitor.timeline",
     "train": "api.training",
+    "usage_of": "api.usage",
 }
 
 __all__ = [
@@ -56,6 +60,7 @@ __all__ = [
     "RandomKernelClassifier",
     "Recording",
     "Result",
+    "Usage",
     "WindowFeatures",
     "__version__",
     "adapt",
@@ -73,6 +78,7 @@ __all__ = [
     "time_spent",
     "timeline",
     "train",
+    "usage_of",
 ]
 
 

@@ -26,6 +26,7 @@ POSITIVE = Parameter(validator=validators.Number(gt=0))
 Limit = Annotated[float | None, Parameter(validator=validators.Number(gt=-math.inf, lt=math.inf))]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Bands = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)]
 Values = Annotated[tuple[str, ...], Parameter(name="--set", converter=_pairs)]
 
 

@@ -25,6 +25,7 @@ _VERBS = {
     "train": ("demo", "train", "adapt"),
     "evaluate": ("evaluate",),
     "run": ("predict", "robot_plan"),
+    "usage": ("usage",),
     "look": ("inspect", "features"),
     "label": ("label",),
     "live": ("watch", "record"),

@@ -20,6 +20,8 @@ SECONDS = {
 }
 """The length of each unit of time, by its folded name."""
 
+_ACCELERATIONS = {"m/s2": 1.0, "m/sec2": 1.0, "mm/s2": 1e-3, "g": 9.80665, "mg": 9.80665e-3}
+
 _SYMBOL = (
     r"(?:[GMkhdcmuµμnp]?(?:m|g|s|A|V|N|Nm|W|Wh|Ah|J|Pa|Hz|T|K|Ω|bar|rad|l|L|S)|°[CF]?|%|‰|G|h|d|U|C|Ω|[µμu]ε|1(?=/)"
     r"|(?i:min|sec|sek|rpm|rev|deg[CF]?|grad|dps|dB[AV]?|psi|lbf?|kgf|in|inch|ft|ohms?|volts?|amps?|amperes?|watts?"
@@ -49,6 +51,11 @@ def seconds_in(unit: str, owner: object) -> float:
     if (name := unit.strip().casefold() or "s") not in SECONDS and name not in ("time", "zeit", "time (s)"):
         raise GrindsenseError(f'{owner} runs over "{unit}", which is no unit of time. Export the time signal instead.')
     return SECONDS.get(name, 1.0)
+
+
+def m_s2_in(unit: str) -> float | None:
+    """The size of a unit of acceleration, or None if it is none that is known."""
+    return next((size for known, size in _ACCELERATIONS.items() if unit and same_unit(known, unit)), None)
 
 
 def bracketed_unit(label: str) -> tuple[str, str] | None:

@@ -19,6 +19,7 @@ from grindsense.frontends.windows import Windows
 from grindsense.model.context import AGE_COLUMN, MEASURED, STEP_COLUMN, Context
 from grindsense.model.familiar import Bounds, Novelty
 from grindsense.model.head import Head, InMemory, Member
+from grindsense.model.profile_errors import ProfileErrors
 from grindsense.model.promise import Promise
 from grindsense.model.reliance import reliance_on
 from grindsense.recipe.study import Study
@@ -84,6 +85,8 @@ class Model(Frozen):
     """By target, where training had a score."""
     memory: ReplaySample | None = None
     excerpt: Excerpt | None = None
+    profile_errors: dict[str, ProfileErrors] = Field(default_factory=dict)
+    """By target, for a force model that was validated."""
 
     @property
     def all_heads(self) -> list[Head]:
@@ -146,6 +149,11 @@ class Model(Frozen):
             if find_column(name, taken) is None:
                 headings[head.target] = f"{name} [{head.unit}]" if head.unit else name
         return headings
+
+    @property
+    def estimates_load(self) -> bool:
+        """Whether it follows a number through a recording, as a force model does."""
+        return bool(self.front.hop_s) and not self.classifies
 
     @property
     def has_timeline(self) -> bool:

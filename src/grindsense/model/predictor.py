@@ -42,10 +42,15 @@ class Smoother:
 
 
 class Predictor:
-    """Gives a frame with a row for each row and target. With `probabilities`, each class's has a column."""
+    """Gives a frame with a row for each row and target. With `probabilities`, each class's has a column.
 
-    def __init__(self, model: Model, *, limit: float | None = None, probabilities: bool = False) -> None:
-        self._model, self._probabilities = model, probabilities
+    With `marks_idle`, a number's column `idle` says where the tool does no work, which a worse status would hide.
+    """
+
+    def __init__(
+        self, model: Model, *, limit: float | None = None, probabilities: bool = False, marks_idle: bool = False
+    ) -> None:
+        self._model, self._probabilities, self._marks_idle = model, probabilities, marks_idle
         self._limit = model.study.limit if limit is None else limit
         if limit is not None and not (isinstance(limit, Real) and np.isfinite(limit)):
             raise GrindsenseError(f"--limit takes a number, in the target's unit, not {limit!r}.")
@@ -100,7 +105,8 @@ class Predictor:
             columns = by_target[answering.target]
             for name, values in self._numbers(number, rows, answers & ~rows.bad, outside, measured).items():
                 columns[name] = np.where(answers, values, columns[name]) if name in columns else values
-        return self._frame(rows, causes, list(by_target.values()), **({"recognised": label} if model.router else {}))
+        frame = self._frame(rows, causes, list(by_target.values()), **({"recognised": label} if model.router else {}))
+        return frame.with_columns(idle=idle.repeat(len(by_target))) if self._marks_idle else frame
 
     def _viewed(self, rows: FeatureRows) -> FeatureRows:
         """The rows with the model's columns, among them the views of their past."""

@@ -31,14 +31,14 @@ def outcomes_of(job: Job, entries: Sequence[Entry], on_error: OnError) -> Genera
     _ = job.settings
     if job.limit is not None:
         job.predictor()
-    with closing(each_in_turn(partial(estimate_entries, job), _batches(entries), "Estimating")) as batches:
+    with closing(each_in_turn(partial(estimate_entries, job), batches_of(entries), "Estimating")) as batches:
         for outcome in chain.from_iterable(batches):
             if on_error is None and isinstance(outcome, GrindsenseError):
                 raise outcome
             yield outcome
 
 
-def _batches(entries: Sequence[Entry]) -> list[list[Entry]]:
+def batches_of(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Short files go together, as long as that leaves enough jobs to share out. One recording's files always do."""
     most, batches, size = min(len(entries) // _FEWEST_BATCHES, _MOST_ENTRIES), list[list[Entry]](), 0
     for files in chains_of(entries):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from grindsense.align.grid import Samples, on_one_clock
 from grindsense.core.errors import GrindsenseError, no_such
@@ -50,9 +51,9 @@ class Entry:
         """A file may hold several recordings: its sheets or groups, or those of a logger that restarted."""
         return self.name if parts == 1 else f"{self.name}#{part + 1}"
 
-    def read(self, model: Model) -> list[tuple[str, dict[str, Recording]]]:
-        """The name of each recording in it, and the model's channels by index column."""
-        parts = read_entry(self, model)
+    def read(self, model: Model, also: Sequence[str] = ()) -> list[tuple[str, dict[str, Recording]]]:
+        """The name of each recording in it, and the model's channels by index column. `also` names more of `file`."""
+        parts = read_entry(self, model, also)
         return [(self.part_name(number, len(parts)), part) for number, part in enumerate(parts)]
 
 
@@ -62,7 +63,7 @@ class MemoryEntry(Entry):
 
     recording: Recording
 
-    def read(self, model: Model) -> list[tuple[str, dict[str, Recording]]]:
+    def read(self, model: Model, also: Sequence[str] = ()) -> list[tuple[str, dict[str, Recording]]]:
         return [(self.name, {"file": self.recording})]
 
 
@@ -74,6 +75,12 @@ def chains_of(entries: Sequence[Entry]) -> list[list[Entry]]:
             chains.append([])
         chains[-1].append(entry)
     return chains
+
+
+def one_recording(index: Index) -> Index:
+    """The index with each file continuing the one before it."""
+    name = find("continues", index.table.columns) or "continues"
+    return replace(index, table=index.table.with_columns(pl.lit(True).alias(name)))
 
 
 def continued(entries: Sequence[Entry], index: Index) -> list[Entry]:
@@ -116,13 +123,15 @@ def entries_of(index: Index, columns: Sequence[str]) -> list[Entry]:
     ]
 
 
-def read_entry(entry: Entry, model: Model) -> list[dict[str, Recording]]:
+def read_entry(entry: Entry, model: Model, also: Sequence[str] = ()) -> list[dict[str, Recording]]:
     """The model's channels, by index column. An entry with one file is searched for all of them."""
     files, sensors, by_column = model.files, model.front.sensors, {}
     for column, path in entry.paths.items():
         wanted = [s.called or s.name for s in sensors if s.file == column or s.file not in entry.paths]
         reading = files.readings.get(column, Reading())
-        recordings = _read(path, reading, wanted, rate_overrides=files.rate_overrides)
+        recordings = _read(
+            path, reading, [*wanted, *(also if column == "file" else ())], rate_overrides=files.rate_overrides
+        )
         by_column[column] = across_restarts(recordings) if model.front.joins_restarts else recordings
         first = by_column[column][0]
         for name in wanted:

@@ -14,13 +14,12 @@ from grindsense.core.arrays import Floats
 from grindsense.core.atomic import check_table_path
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.index import Index
-from grindsense.core.names import find
 from grindsense.core.overwrite import refuse_to_overwrite
 from grindsense.core.recording import Reading, Recording
 from grindsense.model.file import ModelFile, load_model
 from grindsense.model.model import Files, Model
 from grindsense.monitor.batch import OnError, predict_entries
-from grindsense.monitor.entries import Entry, MemoryEntry, Stretch, continued, entries_of, with_clock
+from grindsense.monitor.entries import Entry, MemoryEntry, Stretch, continued, entries_of, one_recording, with_clock
 from grindsense.monitor.estimates import Job
 from grindsense.monitor.resume import Written, write_entries, write_estimates
 from grindsense.monitor.runners import runner_class
@@ -51,9 +50,7 @@ class _Options:
             raise GrindsenseError("--continuous is for a model that cuts recordings into windows. Leave it out.")
 
     def job(self, model: Model, index: Index) -> Job:
-        if self.continuous:
-            name = find("continues", index.table.columns) or "continues"
-            index = replace(index, table=index.table.with_columns(pl.lit(True).alias(name)))
+        index = one_recording(index) if self.continuous else index
         index = model.context.given(index, self.values, model.measurement_headings.values())
         return Job(model, index, self.limit, self.split, self.probabilities)
 
@@ -138,7 +135,7 @@ class Monitor:
         if not model.front.signals:
             return [options.job(model, self._table(table, sheet)) for table in recordings or [index]], []
         if index is None:
-            entries = [self._entry(given, row, len(recordings)) for row, given in enumerate(recordings)]
+            entries = [self.entry(given, row, len(recordings)) for row, given in enumerate(recordings)]
             listed = Index("the input", Path(), pl.DataFrame({"file": [entry.name for entry in entries]}))
             job = replace(options.job(model, listed), starts_fresh=False)
         else:
@@ -149,7 +146,8 @@ class Monitor:
             entries = entries_of(job.index, columns)
         return [job], continued(entries, job.index) if model.front.hop_s else entries
 
-    def _entry(self, recording: Any, row: int, count: int) -> Entry:
+    def entry(self, recording: Any, row: int, count: int) -> Entry:
+        """What `predict` makes of the recording in this `row`, of `count` that are given without an index."""
         source = self._source(_as_path(recording), "data" if count == 1 else f"data {row + 1}")
         if isinstance(source, Path):
             return Entry(str(source), {"file": source}, (Stretch(row),))

@@ -133,11 +133,19 @@ class SampleStream(Stream):
 
 
 class WindowStream(SampleStream):
-    def __init__(self, model: Model, values: Mapping[str, object], rate_hz: float | None, limit: float | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        values: Mapping[str, object],
+        rate_hz: float | None,
+        limit: float | None,
+        *,
+        marks_idle: bool = False,
+    ) -> None:
         self._front = cast(Windows, model.front)
         self.window_s, self.hop_s = self._front.window_s, self._front.hop_s
         super().__init__(model, model.context.given_alone(values), rate_hz)
-        self._predictor = Predictor(model, limit=limit)
+        self._predictor = Predictor(model, limit=limit, marks_idle=marks_idle)
         self._nothing = self.finish()
 
     def _end(self) -> pl.DataFrame:

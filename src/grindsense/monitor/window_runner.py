@@ -19,7 +19,7 @@ from grindsense.monitor.estimates import Job, Outcome, Piece, RecordingRunner, a
 from grindsense.monitor.stream import WindowStream
 
 _STEP_VALUES = 8_000_000
-_SAME_LOGGER = 0.02
+SAME_LOGGER = 0.02
 """The rates that are measured in one logger's short files differ by up to this share."""
 
 
@@ -117,7 +117,7 @@ class WindowRunner(RecordingRunner):
         return count
 
     def _cutter_for(self, rate_hz: float) -> WindowCutter:
-        if self._open and self._cutter and abs(rate_hz / self._cutter.source_hz - 1) <= _SAME_LOGGER:
+        if self._open and self._cutter and abs(rate_hz / self._cutter.source_hz - 1) <= SAME_LOGGER:
             return self._cutter
         model, self._open = self.job.model, []
         self._cutter = WindowCutter(self._front, model.features, rate_hz, raw=model.reads_windows)

@@ -63,6 +63,18 @@ def bars(values: dict[str, float], x: str, most: float | None = None) -> Plot:
     return Plot([trace], layout)
 
 
+def stacked_bars(values: Mapping[str, Sequence[float]], parts: Sequence[str], x: str, colours: Sequence[str]) -> Plot:
+    """Each label has a value for each of the `parts`."""
+    layout = _listed(list(values), x) | {"barmode": "stack"}
+    style = {"type": "bar", "orientation": "h", "y": list(range(len(values))), "width": _thickness(layout)}
+    style |= {"hovertext": list(values), "hoverinfo": "x+text+name"}
+    traces = [
+        style | {"x": list(lengths), "name": part, "marker": {"color": colour}}
+        for part, lengths, colour in zip(parts, zip(*values.values(), strict=True), colours, strict=True)
+    ]
+    return Plot(traces, layout)
+
+
 def boxes(values: Mapping[str, Sequence[float]], x: str, colours: Sequence[str]) -> Plot:
     layout = _listed(list(values), x)
     style = {"type": "box", "orientation": "h", "boxpoints": "all", "pointpos": 0, "jitter": 0, "hoverinfo": "x"}

@@ -43,7 +43,7 @@ def adapt_model(model: Model, index: Index, files: Files) -> Result:
             evidence.setdefault(problem.target, found)
     router = heads.pop(0) if model.router else None
     sample = replay_sample(examples, problems, with_windows=model.memory.windows is not None)
-    adapted_model = model.but(heads=heads, router=router, memory=merged(model.memory, sample))
+    adapted_model = model.but(heads=heads, router=router, memory=merged(model.memory, sample), profile_errors={})
     adapted_model = widened_checks(model, adapted_model, examples, problems[0].rows)
     check_budget(adapted_model, "Train with --budget on all the recordings.")
     adapted_model = ready_for_export(adapted_model, examples)

@@ -24,6 +24,7 @@ from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
 from grindsense.training.evaluate.cautions import cautions
 from grindsense.training.evaluate.metrics import BudgetCost, ClassScore, NumberScore
+from grindsense.training.evaluate.profile_errors import profile_errors
 from grindsense.training.evaluate.run_scores import overview, with_scores
 from grindsense.training.evaluate.scores import errors_of
 from grindsense.training.evaluate.validation import Validation, cross_validate
@@ -47,6 +48,8 @@ def run_study(
     examples, final = validation.examples, validation.final
     assert final is not None
     model = _finished(final.model, examples, validation.problems)
+    if model.estimates_load and validation.held_out is not None:
+        model = model.but(profile_errors=profile_errors(validation.held_out, examples.labels.idle))
     notes = [*examples.notes, *cautions(examples, index), *validation.notes]
     if reason := model.why_unsavable:
         notes.append(Note("caution", "model", "", reason))

@@ -1,0 +1,42 @@
+"""Causal filters as cascades of second-order sections, each a row `b0, b1, b2, 1, a1, a2` as SciPy writes it."""
+
+import numpy as np
+
+from grindsense.core.arrays import Floats
+from grindsense.parallel.compiling import compiled
+
+_NOT_QUITE_ZERO = 1e-200
+"""A state that decays towards zero would end in subnormal numbers, which are a hundred times as slow."""
+
+
+class Biquads:
+    """Filters samples [channels, n] as they arrive. Before the first sample, the input was 0."""
+
+    def __init__(self, sections: Floats, channels: int) -> None:
+        self._sections = np.ascontiguousarray(sections, np.float64)
+        self._state = np.zeros((channels, len(sections), 2))
+
+    def push(self, values: Floats) -> Floats:
+        filtered = np.array(values, np.float64, order="C")
+        _run(self._sections, self._state, filtered)
+        return filtered
+
+
+@compiled
+def _run(sections: Floats, state: Floats, values: Floats) -> None:
+    """The transposed direct form II, in place. It saves prediction the second that `scipy.signal` takes to load."""
+    for at in range(values.shape[1]):
+        for channel in range(len(values)):
+            y = values[channel, at]
+            for k in range(len(sections)):
+                x = y + _NOT_QUITE_ZERO
+                y = sections[k, 0] * x + state[channel, k, 0]
+                state[channel, k, 0] = sections[k, 1] * x - sections[k, 4] * y + state[channel, k, 1]
+                state[channel, k, 1] = sections[k, 2] * x - sections[k, 5] * y
+            values[channel, at] = y
+
+
+def gain(sections: Floats, cycles_per_sample: Floats) -> Floats:
+    delays = np.exp(-2j * np.pi * np.outer(np.arange(3), cycles_per_sample))
+    gains: Floats = np.abs(sections[:, :3] @ delays / (sections[:, 3:] @ delays)).prod(axis=0)
+    return gains

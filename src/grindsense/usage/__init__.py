@@ -1,0 +1,1 @@
+"""What was done with a tool in the field: time, loads, activities and vibration exposure."""

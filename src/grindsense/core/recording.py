@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import no_such
 from grindsense.core.frozen import Frozen
 from grindsense.core.names import find
+from grindsense.core.tiles import by_row
 
 LOSS_STEPS = 1.5
 """Where a step lasts this many periods or more, `round(step * rate) - 1` samples were lost. Elsewhere none were."""
@@ -67,7 +67,7 @@ class Channel:
             return self.stamps
         if self.rate_hz is None:
             raise ValueError(f"{self.name} has no clock")
-        return np.arange(len(self.values)) / self.rate_hz
+        return by_row(lambda rows, _: rows / self.rate_hz, self.values)
 
 
 @dataclass(frozen=True, eq=False)

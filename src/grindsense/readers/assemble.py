@@ -11,11 +11,12 @@ import numpy as np
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, listing, no_such
 from grindsense.core.recording import SAME_RATE, Channel, Finding, Reading, Recording
+from grindsense.core.tiles import count, per_tile, taken, tilewise, where
 from grindsense.readers import limits
 from grindsense.readers.clock.column import judge, rank, spent, time_columns, unit_of
 from grindsense.readers.clock.rate import Clock, clock_of, even_rate, rounded
 from grindsense.readers.clock.runs import Run, runs_of
-from grindsense.readers.columns import Column, ColumnGroup, Request
+from grindsense.readers.columns import Column, ColumnGroup, Request, is_empty
 from grindsense.readers.naming import belongs, distinct, qualifier, split_unit, time_rank
 from grindsense.readers.tags import by_tag
 
@@ -87,7 +88,7 @@ def _by_name(group: ColumnGroup, reading: Reading) -> Iterator[ColumnGroup]:
     """Of clocks at different rates, `time_acc` is that of the columns `acc`, or else of those up to the next clock."""
     named = [c for c in group.columns if rank(c, reading) > 1 or (_SHORT.match(c.name) and even_rate(c.values, 1.0))]
     clocks = time_columns(named, reading, None) if named[1:] and not reading.rate else []
-    spans = {c: float(np.nanmax(c.values) - np.nanmin(c.values)) * (unit_of(c, reading)[0] or np.nan) for c in clocks}
+    spans = {c: _span(c.values) * (unit_of(c, reading)[0] or np.nan) for c in clocks}
     main = min(clocks, key=lambda c: (rank(c, reading) < 4, bool(qualifier(c.name))), default=None)
     rest, findings, parts = list(group.columns), group.findings, []
 
@@ -108,6 +109,11 @@ def _by_name(group: ColumnGroup, reading: Reading) -> Iterator[ColumnGroup]:
     yield from (replace(group, columns=rest, findings=findings), *parts)
 
 
+def _span(values: Floats) -> float:
+    ends = list(per_tile(lambda part: (np.fmin.reduce(part), np.fmax.reduce(part)), values))
+    return float(np.nanmax(ends) - np.nanmin(ends))
+
+
 def _parts(group: ColumnGroup, request: Request, owner: str) -> list[_Part]:
     reading = request.reading
     stated = rounded(group.rate_hz) if group.rate_hz and 1e-9 < group.rate_hz <= 1e9 else None
@@ -115,7 +121,7 @@ def _parts(group: ColumnGroup, request: Request, owner: str) -> list[_Part]:
     findings = list(group.findings)
     used = spent(clocks, reading)
     columns = [c for c in group.columns if c not in used and c.name and not c.is_date and request.wants(c.name)]
-    empty = [c for c in columns if not len(c.values) or (math.isnan(c.values[0]) and np.isnan(c.values).all())]
+    empty = [c for c in columns if is_empty(c.values)]
     columns = [column for column in columns if column not in empty]
     if names := listing(column.name for column in empty if column.name not in ("Comment", "X_Value")):
         findings.append(Finding("empty", f"Columns with no values were skipped: {names}."))
@@ -133,8 +139,8 @@ def _parts(group: ColumnGroup, request: Request, owner: str) -> list[_Part]:
     if unit_s is not None:
         return _timed(group, clocks[0], unit_s, columns, findings, request, owner)
 
-    count = len(group.columns[0].values) if group.columns else 0
-    edges = sorted({0, *group.breaks, count}) if count else [0, 0]
+    length = len(group.columns[0].values) if group.columns else 0
+    edges = sorted({0, *group.breaks, length}) if length else [0, 0]
     clock = Clock(reading.rate or stated)
     return [
         _Part(
@@ -171,24 +177,24 @@ def _timed(
             usable, doubts = judge(time.name, unit_s, clock.rate_hz, len(run.times), request.reading)
             clock = clock if usable else Clock(None)
             findings += doubts
-        channels = [_channel(column, column.values[run.rows], clock) for column in columns]
+        channels = [_channel(column, taken(column.values, run.rows), clock) for column in columns]
         parts.append(_Part(channels, findings, float(run.times[0]) * unit_s))
     return parts
 
 
 def _channel(column: Column, values: Floats, clock: Clock) -> Channel:
     """A column that fills at most every other row is a slower channel, with its own clock."""
-    if not math.isfinite(values.sum()):
-        present = np.isfinite(values)
-        rows = np.flatnonzero(present) if np.count_nonzero(present) <= 0.6 * len(values) else np.arange(0)
-        if clock.rate_hz and len(rows) >= 3 and np.mean(np.diff(rows) >= 2) >= 0.9:
-            times = rows / clock.rate_hz if clock.stamps is None else clock.stamps[rows]
+    if not math.isfinite(sum(per_tile(np.sum, values))):
+        rows = where(np.isfinite, values) if count(np.isfinite, values) <= 0.6 * len(values) else np.arange(0)
+        apart = count(lambda row, before: row - before >= 2, rows[1:], rows[:-1])
+        if (rate_hz := clock.rate_hz) and len(rows) >= 3 and apart / (len(rows) - 1) >= 0.9:
+            times = tilewise(lambda part: part / rate_hz, rows) if clock.stamps is None else taken(clock.stamps, rows)
             slow = clock_of(times, 1.0)
             if slow.rate_hz:
-                channel = Channel(column.name, values[rows], slow.rate_hz, column.unit, slow.stamps)
+                channel = Channel(column.name, taken(values, rows), slow.rate_hz, column.unit, slow.stamps)
                 return _delayed(channel, float(times[0]), {})
-        if np.isinf(values).any():
-            values = np.where(present, values, np.nan)
+        if count(np.isinf, values):
+            values = tilewise(lambda part: np.where(np.isinf(part), np.nan, part), values)
     return Channel(column.name, values, clock.rate_hz, column.unit, clock.stamps)
 
 
@@ -197,7 +203,7 @@ def _delayed(channel: Channel, delay_s: float, shared: dict[object, Floats]) -> 
         return channel
     key = (id(channel.stamps), channel.rate_hz, len(channel.values), delay_s)
     if key not in shared:
-        shared[key] = channel.times + delay_s
+        shared[key] = tilewise(lambda times: times + delay_s, channel.times)
     return replace(channel, stamps=shared[key])
 
 

@@ -1,14 +1,19 @@
 """What a format's reader is asked for, and what it hands back before any clock is worked out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import listing, no_such
 from grindsense.core.names import find, folded
 from grindsense.core.recording import Finding, Reading
+from grindsense.core.tiles import Spool, per_tile
+from grindsense.readers import limits
 from grindsense.readers.naming import time_rank
 
 UNIT_HEADINGS = ("unit", "units", "uom", "einheit")
@@ -49,12 +54,28 @@ class ColumnGroup:
 
 @dataclass(frozen=True)
 class Request:
-    """With `preview`, the file's start is enough."""
+    """With `preview`, the file's start is enough. With `on_disk`, long columns go to temporary files."""
 
     path: Path
     reading: Reading
     channels: Sequence[str] | None = None
     preview: bool = False
+    on_disk: bool = False
+
+    def spools(self, count: int) -> list[Spool]:
+        """Where to put the values of so many columns. On disk, each takes an open file."""
+        may_move = self.on_disk and 0 < count <= limits.COLUMNS_ON_DISK
+        return [Spool(limits.HELD_SAMPLES / count if may_move else math.inf, np.float64) for _ in range(count)]
+
+    def gathered(self, read: Callable[[slice], Sequence[Floats]], length: int, width: int) -> list[Floats]:
+        """`width` columns of a file that can `read` any of its `length` rows."""
+        if not self.on_disk or length * width <= limits.HELD_SAMPLES:
+            return list(read(slice(0, length)))
+        spools, size = self.spools(width), max(limits.HELD_SAMPLES // width // 2, 1)
+        for start in range(0, length, size):
+            for spool, values in zip(spools, read(slice(start, min(start + size, length))), strict=True):
+                spool.add(values, length)
+        return [spool.array() for spool in spools]
 
     def wants(self, name: str) -> bool:
         return self.channels is None or any(
@@ -79,6 +100,10 @@ class Request:
         if found is None:
             raise no_such(self.path, kind, self.reading.sheet, known)
         return [found]
+
+
+def is_empty(values: Floats) -> bool:
+    return not len(values) or (math.isnan(values[0]) and all(per_tile(lambda part: np.isnan(part).all(), values)))
 
 
 def left_out(what: str, names: Iterable[object]) -> tuple[Finding, ...]:

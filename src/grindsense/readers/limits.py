@@ -17,6 +17,10 @@ CHANNELS = 10_000
 SAMPLES = 2_000_000_000
 """Over all the channels that are loaded from one file."""
 
+HELD_SAMPLES = 1 << 22
+COLUMNS_ON_DISK = 100
+"""Where a file may be read onto disk, it is once it has more samples than that, and no more columns than this."""
+
 RECORDINGS = 1000
 NESTING = 16
 TAGS = 64

@@ -80,12 +80,15 @@ def read(path: Path, reading: Reading = _AS_IT_IS, channels: Sequence[str] | Non
     return only(read_all(path, reading, channels), path)
 
 
-def read_all(path: Path, reading: Reading = _AS_IT_IS, channels: Sequence[str] | None = None) -> list[Recording]:
+def read_all(
+    path: Path, reading: Reading = _AS_IT_IS, channels: Sequence[str] | None = None, *, on_disk: bool = False
+) -> list[Recording]:
     """Every recording in a file: several after a reboot or a clock reset, or with several sheets or groups.
 
-    Only the `channels` (names or patterns) are loaded. Those that the file lacks are absent.
+    Only the `channels` (names or patterns) are loaded. Those that the file lacks are absent. With `on_disk`, a
+    long file's arrays lie in temporary files, and `align.grid.aligned` gives their samples block by block.
     """
-    return _recordings(Request(Path(path), reading, channels))
+    return _recordings(Request(Path(path), reading, channels, on_disk=on_disk))
 
 
 def channel_names(path: Path, reading: Reading = _AS_IT_IS) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from grindsense.core.arrays import Floats
 from grindsense.core.names import folded
 from grindsense.core.recording import Finding, Reading
+from grindsense.core.tiles import thinned
 from grindsense.core.units import SECONDS
 from grindsense.readers.columns import Column
 from grindsense.readers.naming import time_rank, words
@@ -48,7 +49,8 @@ def spent(clocks: Sequence[Column], reading: Reading) -> list[Column]:
 
 def _movement(values: Floats) -> tuple[int, int, int]:
     """How many steps rise, how many fall, and how many there are, near the start or else all over."""
-    for part in (values[:4096], values[:: len(values) // 4096 + 1]):
+    for looked_at in (values[:4096], values):
+        part = thinned(looked_at, 4096) if looked_at is values else looked_at
         part = part[np.isfinite(part)]
         rises, falls = int(np.count_nonzero(part[1:] > part[:-1])), int(np.count_nonzero(part[1:] < part[:-1]))
         if rises + falls:

@@ -8,6 +8,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.recording import GAP_STEPS, LOSS_STEPS
+from grindsense.core.tiles import collected, tiles
 
 SLEW = 0.2
 """An evened step differs from a whole number of periods by at most this much."""
@@ -45,6 +46,17 @@ def lost_before(stamps: Floats, rate_hz: float, first: int = 0, *, is_whole: boo
         for tile in np.array_split(alike, -(-len(alike) * before // _TILE)):
             lost[tile] = _lasting(stamps, rate_hz, tile, before, after, is_whole)
     return lost[first:]
+
+
+def lost_in_run(stamps: Floats, rate_hz: float) -> Floats:
+    """`lost_before` for a whole run, which may lie on disk. Each tile comes with all the stamps that bear on it."""
+
+    def lost(tile: slice) -> Floats:
+        start = max(tile.start - _MOST_BEFORE, 0)
+        near = stamps[start : tile.stop + _MOST_BEFORE]
+        return lost_before(near, rate_hz, tile.start - start)[: tile.stop - tile.start]
+
+    return collected(map(lost, tiles(stamps)), stamps)
 
 
 def _lasting(stamps: Floats, rate_hz: float, rows: Ints, before: int, after: int, is_whole: bool) -> Floats:

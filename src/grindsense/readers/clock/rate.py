@@ -1,14 +1,19 @@
 """A logger's true rate and evened times, from stamps with rounding, jitter, packets, lost rows and gaps."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.recording import GAP_STEPS, LOSS_STEPS, SAME_RATE, Finding
-from grindsense.readers.clock.losses import SLEW, lost_before
+from grindsense.core.tiles import accumulated, by_row, per_tile, release, taken, thinned, tilewise, where
+from grindsense.readers.clock.losses import SLEW, lost_in_run
 
 _TILE = 1 << 16
+_GAP = GAP_STEPS - 0.5
+"""So many lost periods make a gap."""
+
 _LINK_PAUSE_S = 0.05
 """Frequent pauses up to this long are those of a link that sends packets."""
 
@@ -40,6 +45,7 @@ def even_rate(times: Floats, unit_s: float) -> float | None:
     for start in range(0, count, _TILE):
         tile = times[start : start + _TILE]
         off = tile - ramp[: len(tile)]
+        release(times)
         origin = float(times[0]) + start * step
         error = max(float(off.max()) - origin, origin - float(off.min()))
         if not error <= 0.01 * step:
@@ -78,42 +84,44 @@ def clock_of(times: Floats, unit_s: float) -> Clock:
         return Clock(rate_hz)
     if len(times) < 2 or not 1e-100 < times[-1] - times[0] < 1e100:
         return Clock(None)
-    stamps = (times - times[0]) * unit_s
-    steps = np.diff(stamps)
+    stamps = tilewise(lambda part: (part - times[0]) * unit_s, times)
+    steps = tilewise(np.subtract, stamps[1:], stamps[:-1])
     if fastest_hz := _fastest_of_several(steps):
-        rows = np.arange(len(stamps))
-        places = np.maximum.accumulate(np.rint(stamps * fastest_hz) - rows) + rows
+        ahead = accumulated(np.maximum, by_row(lambda rows, part: np.rint(part * fastest_hz) - rows, stamps))
         message = f"The rate changes. The slower stretches count as {fastest_hz:.6g} Hz with rows lost."
-        return Clock(fastest_hz, places / fastest_hz, (Finding("time", message),))
+        return Clock(
+            fastest_hz, by_row(lambda rows, part: (part + rows) / fastest_hz, ahead), (Finding("time", message),)
+        )
     period, in_packets = _first_period(times, unit_s, steps)
     for _ in range(3):
-        lost = lost_before(stamps, 1 / period)
-        resumes = lost >= GAP_STEPS - 0.5
-        counts = np.cumsum(1 + np.rint(lost, out=lost, where=~resumes)) - 1
+        lost = tilewise(lambda part: np.where(part < _GAP, np.rint(part), part), lost_in_run(stamps, 1 / period))
+        resumes = where(lambda part: part >= _GAP, lost)
+        counts = by_row(np.add, accumulated(np.add, lost))
         # The first samples of packets are all equally late.
-        firsts = np.flatnonzero(steps >= LOSS_STEPS * period) + 1 if in_packets else None
-        fitted = slice(None, None, len(steps) // _TILE + 1) if firsts is None else firsts
-        last, (period, doubt) = (
-            period,
-            _slope(counts[fitted], stamps[fitted], resumes.astype(np.int64).cumsum()[fitted], period),
-        )
+        if in_packets:
+            fitted = thinned(where(partial(np.less_equal, LOSS_STEPS * period), steps), _TILE) + 1
+        else:
+            fitted = np.arange(0, len(stamps), len(steps) // _TILE + 1)
+        runs, last = np.searchsorted(resumes, fitted, "right"), period
+        period, doubt = _slope(taken(counts, fitted), taken(stamps, fitted), runs, period)
         if abs(period / last - 1) < 0.002:
             break
     rate_hz = rounded(1 / period, min(doubt, 1e-3))
-    off = np.abs(steps * rate_hz - 1 - lost[1:])[~resumes[1:]]
-    if not (off > 0.05).any():
+    off = max(per_tile(lambda step, n: np.abs(step * rate_hz - 1 - n)[n < _GAP].max(initial=0), steps, lost[1:]))
+    if not off > 0.05:
         return Clock(rate_hz, stamps)
     message = (
         f"The clock is uneven: {'samples come in packets or share stamps' if in_packets else 'its stamps jitter'}, "
-        f"by up to {off.max() / rate_hz:.2g} s. They were spread evenly at {rate_hz:.6g} Hz; --rate overrides this."
+        f"by up to {off / rate_hz:.2g} s. They were spread evenly at {rate_hz:.6g} Hz; --rate overrides this."
     )
-    findings = (Finding("time", message),) if off.max() >= 0.5 else ()
-    return Clock(rate_hz, _evened(stamps * rate_hz, counts, resumes, rate_hz), findings)
+    findings = (Finding("time", message),) if off >= 0.5 else ()
+    return Clock(rate_hz, _evened(stamps, counts, lost, resumes, rate_hz), findings)
 
 
 def _fastest_of_several(steps: Floats) -> float | None:
     """The highest rate, if the logger kept steadily to different ones in turn."""
-    stretches = steps[: len(steps) // 32 * 32].reshape(-1, 32)[:: len(steps) // _TILE + 1]
+    starts = np.arange(0, len(steps) - 31, 32 * (len(steps) // _TILE + 1))
+    stretches = taken(steps, (starts[:, None] + np.arange(32)).ravel()).reshape(-1, 32)
     steady = stretches[stretches.max(axis=1) < (1 + SAME_RATE) * stretches.min(axis=1)].mean(axis=1)
     if 2 * len(steady) <= len(stretches):
         return None
@@ -174,20 +182,28 @@ def _slope(counts: Floats, stamps: Floats, runs: Ints, otherwise: float) -> tupl
     return period, 4 * float(np.std(y - period * x)) / spread**0.5 / period
 
 
-def _evened(stamps: Floats, counts: Floats, resumes: Bools, rate_hz: float) -> Floats | None:
-    """Seconds that follow the stamps' slow drift and not their jitter, or None for a plain grid. Given in periods."""
-    lag, starts = stamps - counts, np.r_[0, np.flatnonzero(resumes)]
+def _evened(stamps: Floats, counts: Floats, lost: Floats, resumes: Ints, rate_hz: float) -> Floats | None:
+    """Seconds that follow the stamps' slow drift and not their jitter, or None for a plain grid."""
+    lag, starts = tilewise(lambda part, count: part * rate_hz - count, stamps, counts), np.r_[0, resumes]
     sizes = np.diff(starts, append=len(lag))
     # Each run is cut into equal stretches of at least 256 samples and 10 s, and follows their mean lags.
     parts = np.maximum(sizes // max(256, round(10 * rate_hz)), 1)
     firsts, runs = np.cumsum(parts) - parts, np.repeat(np.arange(len(parts)), parts)
     edges = starts[runs] + (np.arange(len(runs)) - firsts[runs]) * sizes[runs] // parts[runs]
     lengths = np.diff(edges, append=len(lag))
-    middles, lags = edges + (lengths - 1) / 2, np.add.reduceat(lag, edges) / lengths
-    if counts[-1] == len(lag) - 1 and (np.ptp(lags) <= 1 or np.ptp(lags) <= np.std(lag - np.repeat(lags, lengths))):
-        return None
-    within = (np.repeat(middles[end], sizes) for end in (firsts, firsts + parts - 1))
-    drift = np.diff(np.interp(np.clip(np.arange(len(lag)), *within), middles, lags))
-    steps = np.diff(counts)
-    steps = np.where(resumes[1:], np.maximum(steps + drift, 2), steps + np.clip(drift, -SLEW, SLEW))
-    return np.append(0.0, np.cumsum(steps) / rate_hz)
+    totals = np.diff(taken(accumulated(np.add, lag), edges + lengths - 1), prepend=0)
+    middles, lags = edges + (lengths - 1) / 2, totals / lengths
+    if counts[-1] == len(lag) - 1:
+        variance = (sum(per_tile(lambda part: float(np.square(part).sum()), lag)) - lags @ totals) / len(lag)
+        if np.ptp(lags) ** 2 <= max(1, variance):
+            return None
+    # The lag is held from a run's outer middles to its ends.
+    knots, picks = np.unique(np.r_[middles, starts, starts + sizes - 1], return_index=True)
+    levels = np.r_[lags, lags[firsts], lags[firsts + parts - 1]][picks]
+
+    def step_to(rows: Ints, lost: Floats) -> Floats:
+        drift = np.diff(np.interp(np.arange(rows[0] - 1, rows[-1] + 1), knots, levels))
+        steps = np.where(lost >= _GAP, np.maximum(1 + lost + drift, 2), 1 + lost + np.clip(drift, -SLEW, SLEW))
+        return np.where(rows > 0, steps, 0.0)
+
+    return tilewise(lambda periods: periods / rate_hz, accumulated(np.add, by_row(step_to, lost)))

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from grindsense.core.arrays import Floats, Ints
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.recording import GAP_STEPS, Finding
+from grindsense.core.tiles import as_slice, by_row, collected, count, per_tile, taken, tiles, tilewise, where
 from grindsense.readers import limits
 from grindsense.readers.clock.rate import even_rate
 from grindsense.readers.columns import Column
 
 _COUNTERS = [2.0**bits for bits in (8, 15, 16, 24, 31, 32)]
 _PERIODS = [*_COUNTERS, 2.0**32 / 1e3, 2.0**32 / 1e6]
+_LOOKED_AT = 1 << 18
+"""The steps from which the usual one is taken."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +30,8 @@ class Run:
 
 def _falls(times: Floats, step: float, is_date: bool) -> Iterator[tuple[int, float, bool]]:
     """Each row whose stamp steps back, the period of the counter or dial if one went round, and whether it is far."""
-    for row in (np.flatnonzero(times[1:] < times[:-1]) + 1).tolist():
+    later = times[1:]
+    for row in (r for t in tiles(later) for r in (np.flatnonzero(later[t] < times[t]) + t.start + 1).tolist()):
         before, after, far = float(times[row - 1]), float(times[row]), GAP_STEPS * step
         periods = [3600.0, 43_200.0] if is_date else _PERIODS
         period = next((p for p in periods if p > 8 * step and 0 < after + p - before <= far and before <= 1.1 * p), 0.0)
@@ -36,31 +41,34 @@ def _falls(times: Floats, step: float, is_date: bool) -> Iterator[tuple[int, flo
 def runs_of(times: Floats, breaks: Sequence[int], is_date: bool, owner: object) -> list[Run]:
     """The stretches between resets of the clock. A repeated header ends one too, unless time runs on across it."""
     findings = []
-    rows = np.flatnonzero(np.isfinite(times)) if not np.isfinite(times).all() else None
+    rows = where(np.isfinite, times) if count(np.isfinite, times) < len(times) else None
     if rows is not None:
         # A shorter channel with its own time column just ends early.
         if lost := int(rows[-1]) + 1 - len(rows):
             findings.append(Finding("dropped", f"{lost} row(s) with no time stamp were left out."))
-        times = times[rows]
-    if not breaks and not (times[1:] < times[:-1]).any():
-        return [_without_repeats(slice(None) if rows is None else rows, times, findings)]
+        times = taken(times, as_slice(rows))
+    falls = count(np.less, times[1:], times[:-1])
+    if not breaks and not falls:
+        return [_without_repeats(slice(None) if rows is None else as_slice(rows), times, findings)]
 
-    rows = np.arange(len(times)) if rows is None else rows
-    steps = np.diff(times)
-    if np.count_nonzero(steps < 0) > 4 * np.count_nonzero(steps > 0):
-        rows, times, steps, breaks = rows[::-1], times[::-1], -steps[::-1], ()
+    rows = by_row(lambda numbers, _: numbers, times) if rows is None else rows
+    if is_reversed := falls > 4 * count(np.greater, times[1:], times[:-1]):
+        rows, times, breaks = rows[::-1], times[::-1], ()
         findings.append(Finding("time", "The rows run from the newest to the oldest, and were reversed."))
-    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+    rises = tilewise(lambda time, before: (time - before)[time > before], times[1:], times[:-1])
+    step = float(np.median(rises[:_LOOKED_AT])) if len(rises) else 0.0
     far = GAP_STEPS * step
-    across = times[2:] - times[:-2]
-    stray = np.r_[False, (across >= 0) & (across <= far) & (np.abs(steps[:-1]) > 2 * far), False][: len(times)]
-    if stray.any():
-        findings.append(Finding("dropped", f"{stray.sum()} row(s) with a corrupt time stamp were left out."))
-        rows, times = rows[~stray], times[~stray]
-        steps = np.diff(times)
 
-    cuts = {int(cut) for cut in np.searchsorted(rows, breaks) if 0 < cut < len(rows) and not 0 <= steps[cut - 1] <= far}
-    wraps, origin = np.zeros(len(times)), times[0]
+    def is_stray(before: Floats, time: Floats, after: Floats) -> Bools:
+        return np.asarray((after >= before) & (after - before <= far) & (np.abs(time - before) > 2 * far))
+
+    if len(strays := where(is_stray, times[:-2], times[1:-1], times[2:]) + 1):
+        findings.append(Finding("dropped", f"{len(strays)} row(s) with a corrupt time stamp were left out."))
+        rows, times = (by_row(lambda numbers, part: part[~np.isin(numbers, strays)], each) for each in (rows, times))
+
+    headed = {int(np.searchsorted(rows, row)) for row in breaks}
+    cuts = {cut for cut in headed if 0 < cut < len(rows) and not 0 <= times[cut] - times[cut - 1] <= far}
+    wraps, origin = dict[int, float](), times[0]
     for row, period, is_far in _falls(times, step, is_date):
         if period and row not in cuts:
             wraps[row] = period
@@ -68,28 +76,46 @@ def runs_of(times: Floats, breaks: Sequence[int], is_date: bool, owner: object) 
             cuts.add(row)
             origin = times[row]
             limits.check(owner, "clock resets", len(cuts), limits.RECORDINGS, "Name the time column with --time.")
-    if wraps.any():
-        times = times + np.cumsum(wraps)
+    if wraps:
+        wrapped, added = np.array(list(wraps)), np.cumsum([0, *wraps.values()])
+        times = by_row(lambda numbers, part: part + added[np.searchsorted(wrapped, numbers, "right")], times)
         if not is_date:
-            findings.append(Finding("time", f"The time counter wraps round {np.count_nonzero(wraps)} time(s)."))
-    edges = sorted(cuts)
-    return [_sorted(*run, findings) for run in zip(np.split(rows, edges), np.split(times, edges), strict=True)]
+            findings.append(Finding("time", f"The time counter wraps round {len(wraps)} time(s)."))
+    runs = (slice(*edges) for edges in pairwise([0, *sorted(cuts), len(rows)]))
+    return [_sorted(rows[run], times[run], findings, is_reversed=is_reversed) for run in runs]
 
 
-def _sorted(rows: Ints, times: Floats, findings: list[Finding]) -> Run:
-    if late := np.count_nonzero(times[1:] < times[:-1]):
-        order = np.argsort(times, kind="stable")
-        rows, times = rows[order], times[order]
+def _sorted(rows: Ints, times: Floats, findings: list[Finding], *, is_reversed: bool) -> Run:
+    if late := count(np.less, times[1:], times[:-1]):
+        order = collected(_in_order(times), times)
+        rows, times = taken(rows, order), taken(times, order)
         findings = [*findings, Finding("time", f"{late} row(s) were out of order, and were sorted by time.")]
-    return _without_repeats(rows, times, findings)
+    return _without_repeats(rows if late or is_reversed else as_slice(rows), times, findings)
+
+
+def _in_order(times: Floats) -> Iterator[Ints]:
+    """The rows by time, a tile at a time. A row waits while a later tile has an earlier time."""
+    earliest_to_come = np.minimum.accumulate([np.inf, *list(per_tile(np.min, times))[:0:-1]])[::-1]
+    waiting: Ints = np.arange(0)
+    for tile, earliest in zip(tiles(times), earliest_to_come, strict=True):
+        rows = np.r_[waiting, tile]
+        rows = rows[np.argsort(times[rows], kind="stable")]
+        ready, waiting = np.split(rows, [np.searchsorted(times[rows], earliest, "right")])
+        yield ready
 
 
 def _without_repeats(rows: slice | Ints, times: Floats, findings: list[Finding]) -> Run:
     """A few repeated stamps on an otherwise even clock are rows that were written twice."""
-    fresh = np.r_[True, times[1:] > times[:-1]]
-    repeats = len(times) - int(np.count_nonzero(fresh))
-    if 0 < repeats <= max(1, len(times) // 50) and even_rate(times[fresh], 1.0):
-        rows, times = np.flatnonzero(fresh) if isinstance(rows, slice) else rows[fresh], times[fresh]
+    repeats = count(np.equal, times[1:], times[:-1])
+    if not 0 < repeats <= max(1, len(times) // 50):
+        return Run(rows, times, tuple(findings))
+    fresh = by_row(lambda numbers, part: numbers[(part > times[numbers - 1]) | (numbers == 0)], times)
+    if even_rate(once := taken(times, fresh), 1.0):
+        first = (rows.start or 0) if isinstance(rows, slice) else 0
+        rows, times = (
+            tilewise(lambda part: part + first, fresh) if isinstance(rows, slice) else taken(rows, fresh),
+            once,
+        )
         findings = [*findings, Finding("dropped", f"{repeats} row(s) that repeat a time stamp were left out.")]
     return Run(rows, times, tuple(findings))
 

@@ -1,11 +1,13 @@
 """The columns of a Polars frame, or of a Parquet file."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from grindsense.core.arrays import Ints
+from grindsense.core.arrays import Floats, Ints
 from grindsense.readers import limits
 from grindsense.readers.columns import Column, ColumnGroup, Request
 from grindsense.readers.naming import distinct, split_unit
@@ -26,6 +28,8 @@ from grindsense.readers.text.header import bare_unit, is_units
 from grindsense.readers.text.sniff import VALUES, spread
 
 TEXT = (pl.String, pl.Categorical, pl.Enum)
+_START = 4096
+"""The rows that show what a table holds."""
 
 
 def read_parquet(request: Request) -> list[ColumnGroup]:
@@ -33,11 +37,35 @@ def read_parquet(request: Request) -> list[ColumnGroup]:
     schema = scan.collect_schema()
     limits.check(request.path, "channels", len(schema), limits.CHANNELS)
     needed = [name for name, dtype in schema.items() if not dtype.is_numeric() or request.needs(*split_unit(name))]
-    samples = scan.select(pl.len()).collect().item() * len(needed)
-    limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
-    rows = 4096 if request.preview else None
-    frame = pl.read_parquet(request.path, columns=needed, n_rows=rows, glob=False) if needed else pl.DataFrame()
-    return [frame_columns(frame, request, schema.names())]
+    length = scan.select(pl.len()).collect().item()
+    limits.check(request.path, "samples", length * len(needed), limits.SAMPLES, "Ask for fewer channels.")
+
+    def first(rows: int | None) -> pl.DataFrame:
+        return pl.read_parquet(request.path, columns=needed, n_rows=rows, glob=False) if needed else pl.DataFrame()
+
+    if request.on_disk and length * len(needed) > limits.HELD_SAMPLES:
+        group = frame_columns(first(_START), request, schema.names())
+        labels = dict(zip(group.names, schema.names(), strict=True))
+        cells = scan.select(pl.selectors.by_name([labels[column.name] for column in group.columns]))
+        # What text means is settled on the whole column.
+        if not any(dtype in TEXT for dtype in cells.collect_schema().dtypes()):
+            pairs = zip(group.columns, _in_blocks(cells, length, request), strict=True)
+            return [replace(group, columns=[replace(column, values=values) for column, values in pairs])]
+    return [frame_columns(first(_START if request.preview else None), request, schema.names())]
+
+
+def _in_blocks(table: pl.LazyFrame, length: int, request: Request) -> list[Floats]:
+    schema = table.collect_schema()
+    dates = table.select(pl.selectors.temporal().to_physical())
+    size = limits.HELD_SAMPLES // 4
+    firsts = [dates.slice(start, size).min().collect() for start in range(0, length, size)]
+    origins = {column.name: column.min() for column in pl.concat(firsts)}
+
+    def read(rows: slice) -> list[Floats]:
+        block = table.slice(rows.start, rows.stop - rows.start).collect()
+        return [(_seconds(c, origins[c.name]) if c.name in origins else c).cast(pl.Float64).to_numpy() for c in block]
+
+    return request.gathered(read, length, len(schema))
 
 
 def frame_columns(frame: pl.DataFrame, request: Request, labels: Sequence[str] = ()) -> ColumnGroup:
@@ -105,7 +133,7 @@ def _kind(cells: pl.Series) -> Kind:
 
 
 def _sample(cells: pl.Series) -> list[str]:
-    return [cell.strip() for cell in spread(cells.head(4096).drop_nulls().to_list())]
+    return [cell.strip() for cell in spread(cells.head(_START).drop_nulls().to_list())]
 
 
 def _values(cells: pl.Series, kind: Kind, unit: str, rows: Ints | None, owner: object) -> tuple[pl.Series, Tally]:
@@ -116,7 +144,9 @@ def _values(cells: pl.Series, kind: Kind, unit: str, rows: Ints | None, owner: o
         lines = (np.arange(len(cells)) if rows is None else rows) + 1
         values = numbers(cells, decimal_mark(_sample(cells), ","), unit, lambda row: f"{owner}, row {lines[row]}")
         return values, Tally().unreadable(cells, values, lines)
-    if kind is Kind.DATE:
-        per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(cells.dtype, "time_unit", "ns")]
-        cells = (cells.to_physical() - (0 if cells.dtype == pl.Time else cells.to_physical().min() or 0)) / per_second
-    return cells, Tally()
+    return _seconds(cells, cells.to_physical().min()) if kind is Kind.DATE else cells, Tally()
+
+
+def _seconds(stamps: pl.Series, earliest: Any) -> pl.Series:
+    per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(stamps.dtype, "time_unit", "ns")]
+    return (stamps.to_physical() - (0 if stamps.dtype == pl.Time else earliest or 0)) / per_second

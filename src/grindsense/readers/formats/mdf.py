@@ -31,15 +31,23 @@ def _columns(file: Any, number: int, request: Request) -> ColumnGroup:
     group, master = file.groups[number], file.masters_db.get(number)
     places = [p for p, channel in enumerate(group.channels) if p != master and request.needs(channel.name)]
     limits.check(request.path, "samples", group.channel_group.cycles_nr * len(places), limits.SAMPLES)
-    columns = []
     # A master that counts angle, distance or records is no clock.
-    if master is not None and getattr(group.channels[master], "sync_type", _SYNC_TIME) == _SYNC_TIME:
+    is_timed = master is not None and getattr(group.channels[master], "sync_type", _SYNC_TIME) == _SYNC_TIME
+    starts = file.select([(None, number, place) for place in places], raw=True, record_count=1)
+    others = [signal.name for signal in starts if signal.samples.ndim > 1 or signal.samples.dtype.kind not in "biuf"]
+    kept = {place: signal for place, signal in zip(places, starts, strict=True) if signal.name not in others}
+
+    def read(rows: slice) -> list[Floats]:
+        records = {"record_offset": rows.start, "record_count": rows.stop - rows.start}
+        times = [np.array(file.get_master(number, **records), np.float64)] if is_timed else []
+        return [*times, *map(_values, file.select([(None, number, place) for place in kept], raw=True, **records))]
+
+    arrays, columns = request.gathered(read, group.channel_group.cycles_nr, len(kept) + is_timed), []
+    if is_timed:
         time = group.channels[master]
         unit = time.unit or getattr(time.conversion, "unit", "")
-        columns.append(Column(time.name, np.array(file.get_master(number), np.float64), unit or "s", is_time=True))
-    signals = file.select([(None, number, place) for place in places], raw=True)
-    others = [signal.name for signal in signals if signal.samples.ndim > 1 or signal.samples.dtype.kind not in "biuf"]
-    columns += [Column(signal.name, _values(signal), signal.unit) for signal in signals if signal.name not in others]
+        columns.append(Column(time.name, arrays.pop(0), unit or "s", is_time=True))
+    columns += [Column(signal.name, values, signal.unit) for signal, values in zip(kept.values(), arrays, strict=True)]
     return ColumnGroup(columns, findings=left_out("Channels of text, arrays or frames", others))
 
 

@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from grindsense.core.errors import optional
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
@@ -19,11 +17,12 @@ def read_sound(request: Request) -> list[ColumnGroup]:
         wanted = {place: pair for place, pair in enumerate(map(split_unit, labels)) if request.wants(pair[0])}
         frames = min(file.frames, 4096) if request.preview else file.frames
         limits.check(request.path, "samples", frames * len(wanted), limits.SAMPLES, "Ask for fewer channels.")
-        values, count = np.empty((len(wanted), frames)), 0
+        spools, count = request.spools(len(wanted)), 0
         for block in file.blocks(1 << 16, frames=frames, always_2d=True):
-            values[:, count : count + len(block)] = block[:, list(wanted)].T
+            for spool, place in zip(spools, wanted, strict=True):
+                spool.add(block[:, place], frames)
             count += len(block)
-        columns = [Column(name, row[:count], unit) for row, (name, unit) in zip(values, wanted.values(), strict=True)]
+        columns = [Column(name, s.array(), unit) for s, (name, unit) in zip(spools, wanted.values(), strict=True)]
         unused = f"{len(given)} names were given for {file.channels} channel(s), so --columns was not used."
         findings: tuple[Finding, ...] = (Finding("columns", unused),) if given and labels is not given else ()
         # The library shortens a count that the file cannot fill, and says so only in its log.

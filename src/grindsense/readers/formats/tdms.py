@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.core.recording import Finding
 from grindsense.core.units import seconds_in
@@ -52,10 +53,24 @@ def read_tdms(request: Request) -> list[ColumnGroup]:
                     samples += len(channel)
                     limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
                     is_date = channel.dtype.kind == "M"
-                    values = (channel[:] - origin) / _SECOND if is_date else np.asarray(channel[:], dtype=np.float64)
+                    values = _values(channel, origin, len(signals[label]), request)
                     columns.append(Column(channel.name, values, "" if is_date else unit, is_date=is_date))
             groups += [ColumnGroup(columns, *key[1:], label, findings=findings) for key, columns in by_clock.items()]
     return groups
+
+
+def _values(channel: Any, origin: Any, channels: int, request: Request) -> Floats:
+    """The channel is one of so many `channels`. The library reads whole chunks, so a long one is taken in those."""
+
+    def numbers(stored: Any) -> Floats:
+        return np.asarray((stored - origin) / _SECOND if channel.dtype.kind == "M" else stored, dtype=np.float64)
+
+    if not request.on_disk or len(channel) * channels <= limits.HELD_SAMPLES:
+        return numbers(channel[:])
+    spool = request.spools(channels)[0]
+    for chunk in channel.data_chunks():
+        spool.add(numbers(chunk[:]), len(channel))
+    return spool.array()
 
 
 def _is_signal(channel: Any) -> bool:

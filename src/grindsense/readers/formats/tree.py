@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,8 @@ class Leaf:
     def unit(self, place: int) -> str:
         return self.units[place % len(self.units)] if len(self.units) in (1, self.width) else ""
 
-    def column(self, place: int) -> Floats:
-        stored = self._stored(place)
+    def column(self, place: int, rows: slice) -> Floats:
+        stored = self._stored(place, rows)
         values = np.array(stored, dtype=np.float64)
         for fill in self.fill:
             values[values == (stored.dtype.type(fill) if stored.dtype.kind == "f" else fill)] = np.nan
@@ -63,10 +64,10 @@ class Leaf:
             values += self.offset[place % len(self.offset)]
         return values
 
-    def _stored(self, place: int) -> Any:
+    def _stored(self, place: int, rows: slice) -> Any:
         if self.array.ndim == 1:
-            return self.array[:]
-        return self.array[:, place] if self.array.shape[0] == self.length else self.array[place, :]
+            return self.array[rows]
+        return self.array[rows, place] if self.array.shape[0] == self.length else self.array[place, rows]
 
 
 def is_numbers(array: Any) -> bool:
@@ -110,12 +111,17 @@ def groups_of(
             picks = [pick for leaf in alike for pick in _picks(leaf, prefix, request) if request.needs(*pick[2:])]
             samples += length * len(picks)
             limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
-            columns = [Column(name, leaf.column(p), unit) for leaf, p, name, unit in picks]
+            arrays = request.gathered(partial(_rows, picks), length, len(picks))
+            columns = [Column(name, values, unit) for values, (_, _, name, unit) in zip(arrays, picks, strict=True)]
             label = "/".join(scope) if apart else ""
             tables.append(ColumnGroup(columns, rate_hz, label=label, findings=findings))
     if not tables:
         raise GrindsenseError(f"{request.path} is past the limit of {limits.CHANNELS:,} channels. Export less.")
     return tables
+
+
+def _rows(picks: Sequence[tuple[Leaf, int, str, str]], rows: slice) -> list[Floats]:
+    return [leaf.column(place, rows) for leaf, place, _, _ in picks]
 
 
 def _title(leaf: Leaf) -> str:

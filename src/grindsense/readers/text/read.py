@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 
-import numpy as np
-
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.parallel.threads import thread_stream
 from grindsense.readers import limits
-from grindsense.readers.columns import Column, ColumnGroup, Request
+from grindsense.readers.columns import Column, ColumnGroup, Request, is_empty
 from grindsense.readers.source import is_file
 from grindsense.readers.tags import LOOKED_AT
 from grindsense.readers.text import blocks
@@ -61,7 +59,7 @@ def text_columns(first: bytes, stream: Iterator[bytes], layout: Layout, request:
     file_bytes = (
         path.stat().st_size if len(first) >= blocks.BLOCK_BYTES and not request.preview and is_file(path) else 0
     )
-    arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes)
+    arrays = _gather(body, itertools.chain([first[start:]], () if request.preview else stream), file_bytes, request)
     if not body.rows:
         raise _no_table(request)
 
@@ -70,7 +68,7 @@ def text_columns(first: bytes, stream: Iterator[bytes], layout: Layout, request:
     columns = []
     for place, values in zip(places, arrays, strict=True):
         name, tally = header.names[place], body.unreadable[place]
-        if tally.count and np.isnan(values).all():
+        if tally.count and is_empty(values):
             text.append(name)
             continue
         findings += tally.of_cells(name)
@@ -113,24 +111,19 @@ def _no_table(request: Request) -> GrindsenseError:
     )
 
 
-def _gather(body: Body, stream: Iterable[bytes], file_bytes: int) -> list[Floats]:
+def _gather(body: Body, stream: Iterable[bytes], file_bytes: int, request: Request) -> list[Floats]:
     """A block's values are copied into place while the next few are parsed. `file_bytes` is 0 for a lone block."""
-    stores: list[Floats] = [np.empty(0) for _ in body.places]
+    spools = request.spools(len(body.places))
     with closing(thread_stream(partial(_tried, body), stream, _MOST_AT_ONCE if file_bytes else 1)) as parsed:
         for block, torn in parsed:
-            start, columns = body.rows, body.take(block)
+            columns = body.take(block)
             if torn:
                 body.drop(torn.decode(errors="replace"))
             limits.check(body.owner, "samples", body.rows * len(columns), limits.SAMPLES, "Ask for fewer channels.")
-            for place, values in enumerate(columns):
-                if body.rows > len(stores[place]):
-                    # Room for the whole file is reserved at once; what is never written takes no memory.
-                    expected = len(values) * file_bytes * 1.05 / len(block.text)
-                    room = np.empty(int(min(max(expected, 2 * start, body.rows), limits.SAMPLES // len(stores))))
-                    room[:start] = stores[place][:start]
-                    stores[place] = room
-                stores[place][start : body.rows] = values
-    return [store[: body.rows] for store in stores]
+            for spool, values in zip(spools, columns, strict=True):
+                expected = len(values) * file_bytes * 1.05 / (len(block.text) or 1)
+                spool.add(values, min(expected, limits.SAMPLES // len(spools)))
+    return [spool.array() for spool in spools]
 
 
 def _tried(body: Body, text: bytes) -> tuple[Block, bytes]:

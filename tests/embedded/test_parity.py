@@ -15,6 +15,7 @@ from grindsense.embedded.layout import Layout
 from grindsense.features import catalogue
 from grindsense.features.history import VIEWS, History
 from grindsense.frontends.windows import WindowCutter
+from grindsense.model.countdown import VERDICTS
 from grindsense.model.head import Member
 from grindsense.models.gp.fit import fit_gp
 from grindsense.models.svr import fit_svr
@@ -201,7 +202,7 @@ def test_a_life_of_passes_agrees_with_its_faults(trained, compiler, tmp_path):
     pieces[16] = np.ones_like(pieces[16]) * pieces[16][0]
     model = on(result.monitor.model, pieces)
     head = model.heads[0]
-    tracking = head.blends[0].tracking or Tracking(up=0.4, down=0.2, most=2)
+    tracking = head.blends[0].tracking or Tracking(up=0.4, down=0.2, most=2, first=0.5)
     model = model.but(heads=[head.but(blends=[head.blends[0].but(tracking=tracking), *head.blends[1:]])])
     assert agreement(model, tmp_path, compiler) == (14, 14)
 
@@ -218,3 +219,48 @@ def test_table_rows_agree_with_settings_lives_and_empty_cells(compiler, tmp_path
     rows = table.select(model.front.channels).to_numpy().copy()
     rows[3, 0], rows[7], rows[9] = np.nan, np.nan, 1e35
     assert agreement(on(model, [rows]), tmp_path, compiler) == (120, 120)
+
+
+MEASURING = """
+#include <math.h>
+#include <stdio.h>
+#include "grindsense.h"
+static grindsense_state state;
+int main(void) {
+    double row[GRINDSENSE_INPUTS + 1];
+    grindsense_result result;
+    grindsense_reset(&state, 0);
+    grindsense_dressed(&state);
+    while (fread(row, sizeof row, 1, stdin)) {
+        grindsense_row(&state, row, &result);
+        grindsense_number n = result.targets[0];
+        double out[] = {n.estimate, n.low, n.high, n.passes_left, n.passes_left_low, n.passes_left_high, n.verdict};
+        fwrite(out, sizeof out, 1, stdout);
+        if (!isnan(row[GRINDSENSE_INPUTS])) grindsense_measured(&state, 0, row[GRINDSENSE_INPUTS]);
+    }
+    return 0;
+}
+"""
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_measurements_and_the_countdown_agree_beyond_the_ages_of_training(compiler, tmp_path, sign):
+    rng = np.random.default_rng(0)
+    wear = (np.tile(np.arange(1, 21), 6) * np.repeat(rng.uniform(0.7, 1.3, 6), 20)) ** 1.5
+    table = pl.DataFrame({"tool": np.arange(120) // 20, "load": wear + rng.normal(0, 6, 120), "vb": sign * wear})
+    monitor = grindsense.train("wear", table, target="vb", group="tool", limit=sign * 60, validate=False).monitor
+    passes = np.column_stack([np.linspace(0, 90, 40) + rng.normal(0, 8, 40), np.full(40, np.nan)])
+    passes[[5, 12, 25], 1], passes[[12, 30], 0] = sign * np.array([20, 25, 40]), np.nan
+    stream, frames = monitor.stream(), []
+    for load, measured in passes:
+        frames.append(stream.push({"load": load}))
+        if np.isfinite(measured):
+            stream.measured(measured)
+    verdict = pl.col("verdict").replace_strict(VERDICTS, range(3), default=-1)
+    wanted = pl.concat(frames).select("estimate", "low", "high", "^passes_left.*$", verdict).to_numpy()
+
+    (written(monitor.model, tmp_path) / "selftest.c").write_text(MEASURING)
+    program = tmp_path / "measuring"
+    subprocess.run([compiler, *toolchain.STRICT, *tmp_path.glob("*.c"), "-lm", "-o", program], check=True)
+    got = subprocess.run([program], input=passes.tobytes(), capture_output=True, check=True).stdout
+    np.testing.assert_allclose(np.frombuffer(got).reshape(wanted.shape), wanted, rtol=1e-4, atol=1e-4)

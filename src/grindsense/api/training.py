@@ -50,6 +50,7 @@ def train(
     align: bool | None = None,
     order: str | None = None,
     limit: float | None = None,
+    risk: float | None = None,
     split: bool | None = None,
     position: str | None = None,
     min_speed: float | None = None,
@@ -81,7 +82,8 @@ def train(
         output: The folder to write the model and its report to.
         recordings: Frames, arrays, paths or `Recording`s, one for each row of `index` if there is one.
         learners: scikit-learn estimators, in place of the task's learners. "auto" among them keeps those too.
-        target: What to estimate: channels for force, and otherwise a column of the index.
+        target: What to estimate: channels for force, and otherwise a column of the index. Without one, wear
+            learns the share of life used from the column "dressed".
         group: The column that names the trial, tool or person. Whole groups are held out. Default: each file or row.
         method: "auto" (the default), or the published method.
         inputs: The channels to learn from, such as "a, acc*". Default: all that have no other role.
@@ -93,6 +95,7 @@ def train(
         align: Force: False says that the reference shares the logger's clock.
         order: Wear: the column that gives the sequence of a tool's passes.
         limit: Wear: the wear at which to dress. It adds the passes left and advice.
+        risk: Wear: the accepted chance that "dress now" comes too late. Default: 0.1.
         split: Wear: each file holds many passes, and its label is that of the last.
         position: Wear: the feed axis's position. Time in which it stands still is removed.
         min_speed: Wear: the feed speed under which the axis stands still.

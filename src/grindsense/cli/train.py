@@ -23,7 +23,8 @@ _MOST_NOTES = 8
 @dataclass(frozen=True, kw_only=True)
 class StudyFlags:
     target: tuple[str, ...] = ()
-    """What to estimate: channels for force, and otherwise a column of the index. Required without a study file."""
+    """What to estimate: channels for force, and otherwise a column of the index. Without one, wear learns
+    the share of life used from the column "dressed"."""
     group: str | None = None
     """The column that names the trial, tool or person. Whole groups are held out. Default: each file or row."""
     method: str | None = None
@@ -46,6 +47,8 @@ class StudyFlags:
     """Wear: the column that gives the sequence of a tool's passes."""
     limit: float | None = None
     """Wear: the wear at which to dress. It adds the passes left and a verdict."""
+    risk: float | None = None
+    """Wear: the accepted chance that "dress now" comes too late. Default: 0.1."""
     split: bool | None = None
     """Wear: each file holds many passes, and its label is that of the last."""
     position: str | None = None

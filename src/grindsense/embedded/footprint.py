@@ -32,7 +32,8 @@ _CODE = {
     "history": (900, 900),
     "past": (300, 300),
     "novelty": (600, 800),
-    "lives": (250, 250),
+    "wear": (900, 900),
+    "lives": (300, 300),
     "classes": (550, 550),
     "numbers": (550, 550),
     "linear": (200, 200),
@@ -41,7 +42,7 @@ _CODE = {
     "powers": (200, 250),
     "spread": (350, 350),
     "knees": (100, 100),
-    "curve": (1400, 1400),
+    "curve": (1900, 1900),
 }
 # Each function of libm, and the parts that call it.
 _LIBM = {
@@ -83,7 +84,12 @@ def front_bytes(front: FrontEnd, context: Context, parts: Collection[str], *, is
 
 
 def head_bytes(names: Iterable[str], members: int, blends: int, knots: int) -> int:
-    return 40 + name_bytes(names) + 4 * members + blends * (56 + 8 * members + 16 * knots)
+    return 40 + name_bytes(names) + 4 * members + blends * (64 + 8 * members + 16 * knots)
+
+
+def wear_bytes(levels: int) -> int:
+    """What a wear head adds, with so many levels in its path."""
+    return 120 + 16 * levels
 
 
 def member_bytes(member: Member, layout: Layout | None = None) -> int:
@@ -128,6 +134,8 @@ def flash_bytes(model: Model) -> int:
     for head in layout.heads:
         knots = max(len(blend.band.knots) if blend.band else 0 for blend in head.blends)
         total += head_bytes([head.target, *head.classes], len(head.members), len(head.blends), knots)
+        if "wear" in layout.parts:
+            total += wear_bytes(len(head.countdown.path.levels) if head.countdown.path else 0)
     for novelty in model.novelty:
         centres, columns = len(novelty.centres), len(novelty.columns)
         total += novelty_bytes(columns, centres, mixes=novelty.mixing is not None, real=4 if layout.is_single else 8)
@@ -143,6 +151,7 @@ def ram_bytes(model: Model) -> int:
         _STACK_BYTES + 64 + 56 * len(model.targets) + 8 * (len(layout.values) + len(model.columns) + len(model.heads))
     )
     total += (8 + real) * layout.widest + (24 + 8 * layout.heads[0].smooth) * layout.outputs
+    total += 64 * len(model.heads) * ("wear" in layout.parts)
     total += sum(48 + 8 * depth for depth in layout.depths.values()) + real * layout.spread_sides
     for signal in front.signals:
         total += len(signal.channels) * (40 + (60 + 7 * real) * ("passes" in parts))

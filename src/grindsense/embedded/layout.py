@@ -198,6 +198,7 @@ class Layout:
         scalings = [*(member.scaling for member in self.members), *(novelty.scaling for novelty in model.novelty)]
         uses = {
             "history": self.depths,
+            "wear": model.estimates_wear,
             "lives": model.context.clock,
             "classes": self.heads[0].classes,
             "numbers": not model.classifies,

@@ -41,13 +41,24 @@ class Constants:
         blends = []
         for blend in head.blends:
             tracking, band = head.curve and blend.tracking, blend.band
-            gains = (tracking.up, tracking.down, tracking.most) if tracking else (0, 0, 0)
+            gains = (tracking.up, tracking.down, tracking.most, tracking.first) if tracking else (0, 0, 0, 0)
             knots, widths = (band.knots, band.half_widths) if band else (np.empty(0), np.empty(0))
             arrays = self._doubles(weights=np.array(blend.weights), knots=knots, half_widths=widths)
             by_spread = blend.by_spread and isinstance(head.members[0].model, KernelExpansion)
             blends.append((*gains, *arrays, len(knots), blend.needs, bool(tracking), by_spread))
         arrays = [members, self.member(head.curve), self.array("gs_blend", "blends", blends)]
-        return head.pace_margin, *arrays, len(head.members), len(blends), target, when
+        return self._wear(head), *arrays, len(head.members), len(blends), target, when
+
+    def _wear(self, head: Head) -> str:
+        if "wear" not in self._layout.parts:
+            return NULL
+        countdown, path, counts = head.countdown, head.countdown.path, NULL
+        if head.curve:
+            levels, ages = (path.levels, path.ages) if path else (np.empty(0), np.empty(0))
+            pace = countdown.prior, countdown.soon_passes, countdown.persistence, countdown.scale, countdown.caution
+            numbers = path.rise if path else 0, *pace, head.pace_margin, head.oldest
+            counts = self._one("countdown", (*numbers, *self._doubles(levels=levels, ages=ages), len(levels)))
+        return self._one("wear", (head.floor, head.correction.noise, head.correction.drift, counts))
 
     def member(self, member: Member | None) -> str:
         if member is None:
@@ -63,7 +74,7 @@ class Constants:
         else:
             assert isinstance(model, Curve)
             fields = model.start, model.gain, model.life, model.power, *self._doubles(effects=model.effects)
-            outputs = 1
+            fields, outputs = (*fields, model.straightens), 1
         parts = self._one(model.kind, fields), *self._inputs(member.columns, member.scaling)
         return self._one(
             "member", (f"gs_add_{model.kind}", *parts, self.member(member.base), len(member.columns), outputs)

@@ -21,7 +21,7 @@ from grindsense.model import past
 from grindsense.model.context import Clock
 from grindsense.model.familiar import Bounds
 
-_PUBLIC_PARTS = "windows passes rows lives"
+_PUBLIC_PARTS = "windows passes rows lives wear"
 _PARTS = (
     "magnitude shape trend order spectrum wavelets correlation linear trees kernel curve knees powers classes numbers "
     "packed_trees packed_kernels"

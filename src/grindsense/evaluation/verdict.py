@@ -1,7 +1,7 @@
 """An evaluation in plain sentences."""
 
 from grindsense.evaluation.figures import Difference, EvaluationMetrics, ModelEvaluation, TargetEvaluation
-from grindsense.training.evaluate.verdict import amount, life_line
+from grindsense.training.evaluate.verdict import amount, life_lines
 
 _WORTH_TELLING = 0.5
 """A bias is told if it is over this share of the error."""
@@ -49,7 +49,7 @@ def _target_lines(subject: str, name: str, target: TargetEvaluation, model: Mode
             lines[-1] += f" It reads {amount(abs(found.bias), target.unit)} too {side} on average."
     if target.unscored:
         lines[-1] += f" {target.unscored:,} more are bad data, and are not scored."
-    return lines + ([life_line(target.life, target.unit)] if target.life else [])
+    return lines + (life_lines(target.life, target.unit) if target.life else [])
 
 
 def _difference_line(found: Difference, figures: EvaluationMetrics) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.context import Context
+from grindsense.recipe.study import DEFAULT_RISK
 from grindsense.runtime.net import Net
 
 Loss = Literal["absolute", "squared", "brier"]
@@ -41,6 +42,8 @@ class Problem:
     epochs: int | None = None
     budget: int | None = None
     when: str | None = None
+    is_wear: bool = False
+    risk: float = DEFAULT_RISK
     pretrained_nets: dict[Hashable, Net] = field(default_factory=dict)
 
     def unjudged(self, rows: Bools) -> Self:

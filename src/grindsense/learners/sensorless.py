@@ -35,5 +35,6 @@ class WearCurve(Learner):
     label: str = title
 
     def fit(self, problem: Problem, rows: Ints) -> Member:
-        fitted = fit_curve(problem.x(rows, "clock"), problem.y[rows])
+        lives = len(np.unique(np.cumsum(problem.rows.fresh)[rows]))
+        fitted = fit_curve(problem.x(rows, "clock"), problem.y[rows], lives)
         return Member(name=self.name, columns=tuple(problem.views["clock"]), model=fitted)

@@ -1,42 +1,48 @@
 """The passes that are left until a wear limit, and what to do about it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from grindsense.core.arrays import Floats, Ints
+from grindsense.core.arrays import Floats
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.context import AGE_COLUMN, STEP_COLUMN
-from grindsense.model.head import Member
+from grindsense.model.head import Head, Member
 from grindsense.runtime.curve import Curve
 
 VERDICTS = ("fine", "dress soon", "dress now")
-_PRIOR_LIFE = 0.3
-_SOON_PASSES, _SOON_LIFE = 2, 0.1
+_SOON_LIFE = 0.1
+
+
+class LifeLeft(NamedTuple):
+    """The expected passes, the bounds of their 90% interval, and a place in `VERDICTS`."""
+
+    passes_left: Floats
+    passes_left_low: Floats
+    passes_left_high: Floats
+    verdict: Floats
 
 
 def is_rising(curve: Member | None) -> bool:
     """Whether the target grows with a tool's age, as it is taken to where there is no curve."""
-    return curve is None or not isinstance(curve.model, Curve) or bool(curve.model.gain > 0)
+    return curve is None or not isinstance(curve.model, Curve) or curve.model.direction > 0
 
 
-def passes_left(
-    curve: Member, rows: FeatureRows, wear: Floats, half_width: Floats, limit: float, pace_margin: float
-) -> tuple[Floats, Floats, Floats, Ints]:
-    """The expected passes, the bounds of their interval, and an index into `VERDICTS`.
+def curve_of(head: Head, rows: FeatureRows) -> tuple[Curve, Floats]:
+    """A wear head's curve, and its inputs."""
+    assert head.curve is not None
+    assert isinstance(head.curve.model, Curve)
+    return head.curve.model, head.curve.inputs(rows)
 
-    A tool's wear gives the age u of a typical tool with that wear. It has aged at the pace (u + u₀) / (age + u₀),
-    where u₀, 30% of a life, keeps a young tool's pace near 1. It is taken to go on at that pace.
-    """
-    assert isinstance(curve.model, Curve)
-    x, (age, step) = curve.inputs(rows), rows.columns([AGE_COLUMN, STEP_COLUMN]).T
-    end = curve.model.age_at(limit, x)
-    now = curve.model.age_at(wear, x)
+
+def life_left(head: Head, rows: FeatureRows, wear: Floats, half_width: Floats, limit: float) -> LifeLeft:
+    """Each row on its own, from its wear and the half-width of that wear's interval."""
+    (curve, x), countdown = curve_of(head, rows), head.countdown
+    worse = curve.direction * np.array([0, 1, -1, countdown.caution])[:, None] * half_width
+    end, ages = countdown.age_at(limit, curve, x), countdown.age_at(wear + worse, curve, x)
+    stride = countdown.stride(ages[0], end, *rows.columns([AGE_COLUMN, STEP_COLUMN]).T)
     with np.errstate(all="ignore"):
-        pace = np.nan_to_num((now + _PRIOR_LIFE * end) / (age + _PRIOR_LIFE * end), nan=1.0, posinf=1.0)
-        pace = np.maximum(pace, 1e-3)
-        left, one, other = (
-            np.maximum(end - at, 0) / (pace * step)
-            for at in (now, curve.model.age_at(wear + half_width, x), curve.model.age_at(wear - half_width, x))
-        )
-    low, high = np.minimum(one, other) / pace_margin, np.maximum(one, other) * pace_margin
-    soon = (low < 1) | (left < np.maximum(_SOON_PASSES, _SOON_LIFE * end / (pace * step)))
-    return left, low, high, np.where(left < 1, 2, soon.astype(int))
+        left, low, high, cautious = np.maximum(end - ages, 0) / stride
+        low, high, notice = low / head.pace_margin, high * head.pace_margin, _SOON_LIFE * end / stride
+    is_soon = (low < 1) | (cautious < np.maximum(countdown.soon_passes, notice))
+    return LifeLeft(left, low, high, np.where(cautious < 1, 2.0, is_soon))

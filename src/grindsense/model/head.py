@@ -12,6 +12,7 @@ from grindsense.core.frozen import Array, Frozen
 from grindsense.frontends.rows import NOTHING, FeatureRows
 from grindsense.runtime.convolutions import Convolutions
 from grindsense.runtime.correction import Correction
+from grindsense.runtime.countdown import Countdown
 from grindsense.runtime.curve import Curve
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear
@@ -93,7 +94,9 @@ class Blend(Frozen):
 class Head(Frozen):
     """`blends` go from the most demanding to the least. With `when`, the head answers for that recognised class only.
 
-    For wear, `curve` gives the life that is left, and a tool may age `pace_margin` times faster or slower than so far.
+    For wear, the `countdown` gives the life that is left at the `curve`'s settings, and a tool may age `pace_margin`
+    times faster or slower than that. Beyond the `oldest` age in training, the interval widens. No estimate or bound
+    is under the `floor`.
     """
 
     target: str
@@ -105,7 +108,10 @@ class Head(Frozen):
     blends: tuple[Blend, ...] = Field(min_length=1)
     curve: Member | None = None
     pace_margin: float = 1.0
+    countdown: Countdown = Countdown()
     correction: Correction = Correction()
+    oldest: float = np.inf
+    floor: float = -np.inf
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -132,7 +138,9 @@ class Head(Frozen):
         assert blend.band is not None
         first, half = self.members[0], blend.band.half_width(estimates)
         if blend.by_spread and isinstance(first.model, KernelExpansion):
-            return half * first.model.spread(first.inputs(rows))
+            half = half * first.model.spread(first.inputs(rows))
+        if self.curve and isinstance(self.curve.model, Curve) and self.oldest < np.inf:
+            half = half + self.curve.model.growth_since(self.oldest, self.curve.inputs(rows))
         return half
 
 

@@ -14,13 +14,13 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.features.history import History
 from grindsense.frontends.causes import FIRST_OF_STATUS, STATUSES, Cause, Fault
 from grindsense.frontends.rows import FeatureRows
-from grindsense.model.countdown import VERDICTS, passes_left
+from grindsense.model.countdown import VERDICTS
 from grindsense.model.head import softmax
 from grindsense.model.measurements import measurements_of
 from grindsense.model.model import Model
 from grindsense.model.past import Past
 from grindsense.model.status import causes_of, refusing_empty
-from grindsense.runtime.correction import UNMEASURED
+from grindsense.model.wear import WearFollower
 
 Columns = dict[str, NDArray[Any]]
 Labels = tuple[tuple[str, ...], NDArray[Any]]
@@ -65,18 +65,12 @@ class Predictor:
         classifier = model.router or model.heads[0]
         self._smoother = Smoother(len(classifier.classes), classifier.smooth)
         self._tracks = np.full((len(model.heads), 1), np.nan)
-        self._corrections = np.tile(UNMEASURED, (len(model.heads), 1))
+        self.wear = WearFollower(model.heads, self._limit)
 
     @property
     def state(self) -> dict[str, Floats]:
         """What is remembered of a tool's life. Writing into these arrays restores it."""
-        return {"history": self._history.state, "tracks": self._tracks, "corrections": self._corrections}
-
-    def measured(self, value: float, target: str) -> None:
-        """Take in the wear that was measured after the latest row."""
-        for head, state in zip(self._model.heads, self._corrections, strict=True):
-            if head.target == target:
-                head.correction.measure(value, state)
+        return {"history": self._history.state, "tracks": self._tracks, **self.wear.state}
 
     def push(self, rows: FeatureRows) -> pl.DataFrame:
         model = self._model
@@ -132,16 +126,10 @@ class Predictor:
                 estimate[served] = blend.tracking.follow(estimate, curve, rows.fresh, ~served | outside, track)[served]
             if part:
                 half[served] = head.half_width(blend, part, estimate[served])
-        # A row's estimate is what was known before its measurement. Its advice is about the next pass, so comes after.
-        wear, wear_half = estimate, half
-        if measured is not None:
-            values, state = measured[:, self._model.targets.index(head.target)].copy(), self._corrections[number]
-            (estimate, wear), (half, wear_half) = head.correction.follow(estimate, half, values, rows.fresh, state)
-        columns: Columns = {"estimate": estimate, "low": estimate - half, "high": estimate + half}
-        if self._limit is not None and head.curve:
-            life = passes_left(head.curve, rows, wear, wear_half, self._limit, head.pace_margin)
-            columns |= zip(("passes_left", "passes_left_low", "passes_left_high", "verdict"), life, strict=True)
-        return columns
+        if measured is None:
+            return {"estimate": estimate, "low": estimate - half, "high": estimate + half}
+        values = measured[:, self._model.targets.index(head.target)].copy()
+        return self.wear.columns(number, rows, estimate, half, values, outside)
 
     def _frame(
         self, rows: FeatureRows, causes: tuple[Ints, Ints], targets: list[Columns], **labels: Labels
@@ -159,7 +147,9 @@ class Predictor:
         for name in targets[0]:
             values = np.array([columns[name] for columns in targets]).T.ravel()
             is_label = name == "verdict"
-            frame[name] = _labels(VERDICTS, values, bad) if is_label else _floats(np.where(bad, np.nan, values))
+            frame[name] = (
+                _labels(VERDICTS, values.astype(int), bad) if is_label else _floats(np.where(bad, np.nan, values))
+            )
         frame |= {name: _labels(names, numbers[row], bad) for name, (names, numbers) in labels.items()}
         frame["reason"] = self._reasons(cause[row], subject[row])
         return pl.DataFrame([series.alias(name) for name, series in frame.items() if series is not None])

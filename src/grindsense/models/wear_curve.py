@@ -6,15 +6,18 @@ from grindsense.core.arrays import Floats
 from grindsense.models.space import column_scales
 from grindsense.runtime.curve import Curve
 
-_STEPS = 40
+_STEPS, _REWEIGHED_AT = 40, (15, 25)
+_WEAK, _STRAIGHTNESS = 0.1, 27
 _MOST_POWER = 4.0
 _MOST_EXPONENT = 500.0
 
 
-def fit_curve(x: Floats, y: Floats) -> Curve:
+def fit_curve(x: Floats, y: Floats, lives: int | None = None) -> Curve:
     """Least squares for rows of [age, settings...], by damped Gauss-Newton steps.
 
     A weak prior pulls the power towards 1 and the settings' effects towards 0, for studies of few tools.
+    The misses along one life are much alike. So given the number of `lives`, the power's prior grows with the misses,
+    and the fewer the lives are, the more evidence it takes to leave the straight line.
     """
     life = float(x[:, 0].max()) or 1.0
     age, (centre, width) = np.maximum(x[:, 0], 0) / life, column_scales(x[:, 1:])
@@ -23,7 +26,7 @@ def fit_curve(x: Floats, y: Floats) -> Curve:
     most = np.r_[np.log(_MOST_POWER), _MOST_EXPONENT / np.maximum(len(centre) * np.abs(centre) / width, 1)]
     settings, size = (x[:, 1:] - centre) / width, float(y.std()) or 1.0
     z, log_age = (y - y.mean()) / size, np.log(np.where(age > 0, age, 1))
-    prior = np.r_[1e-9, 1e-9, np.full(1 + settings.shape[1], 0.1)]
+    prior = np.r_[1e-9, 1e-9, np.full(1 + settings.shape[1], _WEAK)]
 
     def misfit(p: Floats) -> tuple[float, Floats, Floats]:
         power = np.exp(p[2])
@@ -36,7 +39,10 @@ def fit_curve(x: Floats, y: Floats) -> Curve:
     p = np.zeros(len(prior))
     p[:2] = np.linalg.lstsq(np.column_stack([np.ones(len(z)), age]), z)[0]
     (loss, error, slopes), damping = misfit(p), 1e-3
-    for _ in range(_STEPS):
+    for step in range(_STEPS):
+        if lives and step in _REWEIGHED_AT:
+            prior[2] = max(_WEAK, error @ error * _STRAIGHTNESS / max(lives, 3) ** 2)
+            (loss, error, slopes), damping = misfit(p), 1e-3
         curvature = slopes.T @ slopes + np.diag(prior)
         trial = p + np.linalg.solve(curvature + damping * np.diag(np.diag(curvature)), slopes.T @ error - prior * p)
         trial[2:] = np.clip(trial[2:], -most, most)
@@ -46,4 +52,5 @@ def fit_curve(x: Floats, y: Floats) -> Curve:
             damping *= 10
     effects = p[3:] / width
     gain = float(p[1] * size * np.exp(-effects @ centre))
-    return Curve(start=float(y.mean() + p[0] * size), gain=gain, life=life, power=float(np.exp(p[2])), effects=effects)
+    start, power = float(y.mean() + p[0] * size), float(np.exp(p[2]))
+    return Curve(start=start, gain=gain, life=life, power=power, effects=effects, straightens=True)

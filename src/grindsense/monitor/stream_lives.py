@@ -123,10 +123,10 @@ class Lives:
             raise GrindsenseError(
                 "a measurement corrects the latest pass, and this tool has made none. Make one first."
             )
-        predictor.measured(float(value), found)
+        predictor.wear.measured(float(value), found)
         # Only what directly follows an undo point is taken back. A measurement of a later pass is made again.
         if name in self._undo_points and (later := self._undo_points[name][1]):
-            later.append(partial(predictor.measured, float(value), found))
+            later.append(partial(predictor.wear.measured, float(value), found))
 
     def set_undo_point(self, tool: str) -> None:
         """Keep the tool's state, and the passes that follow, so that `undo` can take back what is done to it next."""

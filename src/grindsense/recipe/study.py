@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, TypedDict, TypeVar
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from grindsense.core.errors import GrindsenseError, suggestion
 from grindsense.core.frozen import Frozen
@@ -37,6 +37,10 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_split_names)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[Positive, Field(le=1e9)]
 
+DEFAULT_RISK = 0.1
+LIFE_USED = "life_used"
+"""The target of a wear study that names none. It is 1 at the last pass of a life."""
+
 
 class Study(Frozen):
     """docs/study-files.md describes each key."""
@@ -59,6 +63,7 @@ class Study(Frozen):
 
     order: str | None = None
     limit: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    risk: Annotated[float, Field(ge=0.001, le=0.5)] | None = None
     split: bool = False
     position: str | None = None
     min_speed: Positive | None = None
@@ -86,6 +91,13 @@ class Study(Frozen):
     sheet: str | None = None
     tags: Names | None = None
     reading_of: dict[str, Reading] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_default_target(cls, values: Any) -> Any:
+        if isinstance(values, dict) and _lower(values.get("task")) == "wear" and not values.get("target"):
+            return values | {"target": LIFE_USED, "limit": values.get("limit") or 1.0}
+        return values
 
     @property
     def reading(self) -> Reading:

@@ -24,13 +24,15 @@ def _remedies(target: Target) -> list[str]:
         tune = ["tune it to each with grindsense adapt"] * (not target.examples.task.has_lives)
         if remedy := ", or ".join(record + tune).capitalize():
             lines.append(f"The model does far worse on a new {target.group} than in a random split. {remedy}.")
+    elif target.metrics.without_age:
+        lines.append(f"Count {target.name} where you can. The sensors serve for a tool whose age is unknown.")
     elif error >= baseline and target.result.evaluation.has_clock:
         lines.append(f"For {target.name}, go by age and settings, or try other sensors.")
     elif error >= baseline:
         lines.append(f"Do not rely on {target.name} yet. Check the labels and the data, or try other sensors.")
     if life := target.metrics.life:
         if life.warning.late:
-            lines.append("Even the first warning can come late. Set the limit short of the wear that does harm.")
+            lines.append('Even "dress soon" can come late. Set the limit short of the wear that does harm.')
         elif life.dress_now.late:
-            lines.append('If a pass beyond the limit is costly, act on "dress soon".')
+            lines.append('If a pass beyond the limit is costly, train with a lower --risk, or act on "dress soon".')
     return lines

@@ -14,6 +14,7 @@ from grindsense.readers.naming import split_unit
 from grindsense.report.blocks import (
     MOST_TILES,
     Block,
+    Cell,
     Chart,
     Plot,
     Table,
@@ -38,7 +39,7 @@ from grindsense.report.plots import (
     spread_out,
 )
 from grindsense.report.target import Target
-from grindsense.training.evaluate.metrics import LifeScore, Timing
+from grindsense.training.evaluate.metrics import LifeScore
 from grindsense.training.fit.calibration import true_passes_left
 
 _MOST_LIVES, _MOST_POINTS, _MOST_LARGE_DOTS = 10 * MOST_TILES, 300, 40
@@ -121,25 +122,37 @@ def life_left(target: Target) -> list[Block]:
 
 
 def _warnings(target: Target, life: LifeScore) -> Table:
-    def outcome(timing: Timing) -> str:
-        return "late" if timing.late else f"{timing.wasted:.0%} unused"
-
     reading = sentence(
         [
-            f"The limit is {life.limit:g} {target.unit}".strip() + ".",
-            "A verdict is late if a pass at or past it was made first.",
-            "An early one leaves a share of the life unused.",
-            f"{counted(life.unfinished_lives, 'life', 'lives')} never reached it, "
+            f"A tool was due for dressing after its last pass under the limit of {life.limit:g} {target.unit}".strip()
+            + ".",
+            "Advice is late if another pass was made first. Early advice leaves a share of the life unused.",
+            f"{counted(life.unfinished_lives, 'life', 'lives')} never reached the limit, "
             f'and "dress now" was said in {life.unfinished_told_to_dress} of those.' * bool(life.unfinished_lives),
         ]
     )
-    rows = [
-        [one.group, str(one.passes), outcome(one.warning), outcome(one.dress_now)]
+    rows: list[list[str | Cell]] = [
+        [
+            one.group,
+            str(one.passes),
+            _timeliness(one.warning_at, one.passes),
+            _timeliness(one.dress_now_at, one.passes),
+            "" if one.dress_now.wasted is None else f"{one.dress_now.wasted:.0%}",
+        ]
         for one in target.by_group(life.per_life)
     ]
-    foot = [["Late", "", *(f"{timing.late} of {life.lives}" for timing in (life.warning, life.dress_now))]]
-    head = [target.group, "Sound passes", "First warning", '"Dress now"']
-    return Table(target.title("Warnings on held-out lives"), reading, head, rows, foot, wide=True)
+    in_time = (f"{life.lives - timing.late} of {life.lives} in time" for timing in (life.warning, life.dress_now))
+    foot = [["All", "", *in_time, "" if life.dress_now.wasted is None else f"{life.dress_now.wasted:.0%}"]]
+    head = [target.group, "Due after pass", '"Dress soon" came', '"Dress now" came', "Life unused"]
+    return Table(target.title("When each tool was due"), reading, head, rows, foot, wide=True)
+
+
+def _timeliness(said_at: int | None, due_at: int) -> str:
+    if said_at is None:
+        return "never"
+    if said_at == due_at:
+        return "just in time"
+    return f"{counted(abs(said_at - due_at), 'pass', 'passes')} {'late' if said_at > due_at else 'early'}"
 
 
 def _lives(target: Target) -> tuple[dict[str, Ints], str]:

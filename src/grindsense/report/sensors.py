@@ -36,9 +36,9 @@ def comparison(target: Target) -> list[Block]:
     colours = [BLUE if one.within_noise else GREY for one in sets.values()]
     outcome = f'The best is "{study.best}". '
     if study.smallest == study.best:
-        outcome += "No smaller set comes within noise of it."
+        outcome += "Every smaller set is clearly worse."
     else:
-        outcome += f'"{study.smallest}" is within noise of it with fewer sensors.'
+        outcome += f'"{study.smallest}" is as good with fewer sensors.'
     repeats = counted(len(study.sets[0].error), "repeat")
     if target.examples.classes:
         accuracies = {name: [100 * (1 - error) for error in one.error] for name, one in sets.items()}
@@ -61,7 +61,7 @@ def comparison(target: Target) -> list[Block]:
         leader = (max if title == "Accuracy" else min)(means, key=means.__getitem__)
         claim = f'"{leader}" {"is quickest" if axis == _PER_FOLD else "leads"}'
         amount = percent(means[leader] / 100) if title == "Accuracy" else number(means[leader], unit)
-        reading = f"{claim}, at {amount}. Blue sets are as accurate as the best, within noise."
+        reading = f"{claim}, at {amount}. Blue sets are as good as the best."
         blocks.append(
             chart(target.title(f"{title} by sensor set"), reading, boxes(values, with_unit(axis, unit), colours))
         )
@@ -74,8 +74,11 @@ def comparison(target: Target) -> list[Block]:
         ]
         for name, one in sets.items()
     ]
-    head = ["Set", "Inputs", target.measure, "Within noise"]
+    head = ["Set", "Inputs", target.measure, "As good as the best"]
     reading = f"{outcome} Each set is scored on the same folds, with {repeats}."
+    reading += " One is as good as the best if its excess error is at most one standard error, and so may be chance."
+    if "file" in sets:
+        reading += ' A set named after a column of the index, such as "file", has the inputs in that column\'s files.'
     blocks.insert(0, Table(target.title("The sets compared"), reading, head, rows, words=2, wide=True))
     leaders = [[name, model, target.error(e)] for name, one in sets.items() for model, e in one.leaders.items()]
     if leaders:

@@ -26,9 +26,14 @@ def adaptation(target: Target) -> list[Block]:
         "also chose the tuning, so expect more error on a further recording."
     )
     reading += " They gave no evidence of a better model, so it is unchanged." * (not found.changed)
-    row = [target.name, target.error(found.before), target.error(found.after)]
-    head = ["Target", f"{target.measure} before", f"{target.measure} after"]
-    return [Table(target.title("Before and after adapting"), reading, head, [row])]
+    if not found.tested:
+        reading = "The new examples are too few to test a change on, so the model is unchanged."
+    rows = [["The new data", target.error(found.before), target.error(found.after)]]
+    if found.remembered_before is not None:
+        errors = map(target.error, (found.remembered_before, found.remembered_after))
+        rows.append(["Training rows that the model remembers", *errors])
+    head = ["Scored on", f"{target.measure} before", f"{target.measure} after"]
+    return [Table(target.title("Before and after adapting"), reading, head, rows)]
 
 
 def _score(target: Target, error: float) -> float:

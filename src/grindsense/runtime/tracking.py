@@ -11,16 +11,19 @@ class Tracking(Frozen):
     """The track moves with the wear curve, then by a share of its distance to the pass's own estimate.
 
     The share is `up` or `down`, by the direction. A distance counts for at most `most`, so that one odd pass
-    cannot throw the track.
+    cannot throw the track. A fresh tool's starts the share `first` of the way from the curve to its first estimate.
     """
 
     up: float
     down: float
     most: float
+    first: float = 1.0
 
     def follow(self, estimates: Floats, curve: Floats, fresh: Bools, skip: Bools, state: Floats) -> Floats:
         """`state` holds the track's distance from the curve, NaN at first, and is updated."""
-        offsets = _follow(estimates - curve, fresh, skip, self.up, self.down, self.most, state)
+        offsets = estimates - curve
+        offsets[fresh & ~skip] *= self.first
+        offsets = _follow(offsets, fresh, skip, self.up, self.down, self.most, state)
         return curve + offsets
 
 

@@ -40,7 +40,7 @@ TASK = Task(
     labels="number",
     loss="squared",
     presets={"auto": _AUTO, "paper": _PAPER},
-    keys=("limit", "split", "position", "min_speed", "phase_by", "phase_slope"),
+    keys=("limit", "risk", "split", "position", "min_speed", "phase_by", "phase_slope"),
     front_end="passes",
     has_lives=True,
 )

@@ -15,6 +15,7 @@ from grindsense.learners.sensorless import Offset
 from grindsense.learners.smooth import Svm
 from grindsense.learners.trees import ExtraTrees
 from grindsense.learners.views import needs_of
+from grindsense.model.context import AGE_COLUMN
 from grindsense.model.head import Head, Member
 from grindsense.parallel.threads import each
 from grindsense.runtime.net import Net
@@ -27,7 +28,7 @@ _POOLED = (ExtraTrees(features=0.1, label="adapted extra trees", replays=True), 
 _NEW_ONLY = RandomKernels(label="adapted random kernels")
 _CORRECTIONS = (Offset(), ExtraTrees(leaf=3, label="correction"))
 _SHARES = (0.75, 0.5, 0.25)
-_FORGETTING = 0.05
+_FORGETTING, _SHARE_OF_BAND = 0.05, 0.25
 _FEWEST_TO_CALIBRATE = 30
 
 Fitter = Callable[[Bools], Member]
@@ -57,14 +58,17 @@ class _Loss(NamedTuple):
 def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple[Head, Adaptation | None]:
     """The new head, and the errors before and after on the halves. The problem's old rows have the group -1."""
     new = (problem.group >= 0) & np.isfinite(problem.y)
-    early, late = early & new, late & new
+    early, late, was = early & new, late & new, head
     # The model's replay sample takes in a new class even if the head stays as it is.
     head = head.but(classes=problem.classes)
-    if not (early.any() and late.any()):
+    if not new.any():
         return head, None
     number = next((at for at, one in enumerate(head.blends) if (problem.rows.known[new] >= one.needs).all()), -1)
     old = np.full((len(new), len(head.classes) or 1), np.nan)
     old[new] = head.scores(head.blends[number], problem.rows[new])
+    if not (early.any() and late.any()):
+        before = _loss(problem, old, new).error
+        return head, Adaptation(before, before, changed=False, tested=False)
     plan = _plan(problem, head, new, old)
     old[plan.kept] = head.scores(head.blends[number], problem.rows[plan.kept])
 
@@ -80,7 +84,39 @@ def adapt_head(problem: Problem, head: Head, early: Bools, late: Bools) -> tuple
     head = _recalibrated(
         _extended(problem, head, number, mix[0], added), number if mix[0] else 0, scores[judged, 0], problem.y[judged]
     )
-    return head, Adaptation(before, _loss(problem, scores, judged).error, changed=True)
+    head = _with_new_range(problem, head, new)
+    found = Adaptation(before, _loss(problem, scores, judged).error, changed=True)
+    return head, _with_remembered(found, problem, was.but(classes=problem.classes), head)
+
+
+def _with_new_range(problem: Problem, head: Head, new: Bools) -> Head:
+    """A wear head has now seen these ages, and perhaps a wear under its floor."""
+    if head.curve:
+        head = head.but(
+            oldest=float(np.fmax.reduce(problem.rows[new].columns([AGE_COLUMN])[:, 0], initial=head.oldest))
+        )
+    return head.but(floor=-np.inf) if (problem.y[new] < head.floor).any() else head
+
+
+def _with_remembered(found: Adaptation, problem: Problem, old: Head, new: Head) -> Adaptation:
+    """The old model was fitted to the replayed rows, so any change shows there. Only a large one is forgetting."""
+    replayed = (problem.group < 0) & np.isfinite(problem.y) & (problem.rows.known >= old.blends[0].needs)
+    if not replayed.any() or (_lacks_windows(problem, replayed, (*old.members, *new.members))):
+        return found
+    rows, scores = problem.rows[replayed], np.full((2, len(replayed), len(old.classes) or 1), np.nan)
+    for head, tried in zip((old, new), scores, strict=True):
+        tried[replayed] = head.scores(head.blends[0], rows)
+    before, after = (_loss(problem, tried, replayed).error for tried in scores)
+    allowed = _FORGETTING
+    if not old.classes:
+        allowed = _SHARE_OF_BAND * float(old.half_width(old.blends[0], rows, scores[0, replayed, 0]).mean())
+    return replace(found, remembered_before=before, remembered_after=after, forgot=after > before + allowed)
+
+
+def _lacks_windows(problem: Problem, replayed: Bools, members: Sequence[Member]) -> bool:
+    """Whether a member reads raw windows, which the replay sample did not keep."""
+    windows = problem.rows.windows
+    return any(member.channels for member in members) and (windows is None or not windows[replayed].any())
 
 
 def _held_out_scores(problem: Problem, plan: _Plan, old: Floats, early: Bools, late: Bools) -> Floats:

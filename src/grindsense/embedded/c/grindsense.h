@@ -72,6 +72,11 @@ void grindsense_aged(grindsense_state *state, double age);
 void grindsense_limit(grindsense_state *state, double limit);
 #endif
 
+#if GRINDSENSE_WEAR
+/* This wear was measured after the latest pass, and corrects the later ones. `target` is a place in grindsense_targets. */
+void grindsense_measured(grindsense_state *state, int target, double wear);
+#endif
+
 #ifdef __cplusplus
 }
 #endif

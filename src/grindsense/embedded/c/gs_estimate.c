@@ -69,18 +69,18 @@ static void classify(grindsense_state *s, int is_idle, grindsense_result *result
 #endif
 
 #if GS_NUMBERS
-static double half_width(const gs_blend *blend, double estimate) {
-    const double *knots = blend->knots, *widths = blend->half_widths;
+double gs_interpolate(double x, const double *knots, const double *values, int count) {
     int i = 0;
-    while (i < blend->knot_count && knots[i] <= estimate) i++;
-    if (i == 0 || i == blend->knot_count) return widths[i ? i - 1 : 0];
-    return widths[i - 1] + (widths[i] - widths[i - 1]) * (estimate - knots[i - 1]) / (knots[i] - knots[i - 1]);
+    while (i < count && knots[i] <= x) i++;
+    if (i == 0 || i == count) return values[i ? i - 1 : 0];
+    return values[i - 1] + (values[i] - values[i - 1]) * (x - knots[i - 1]) / (knots[i] - knots[i - 1]);
 }
 
 #if GS_CURVE
 /* The track moves with the wear curve, then by a share of its bounded distance to the pass's own estimate. */
-static double tracked(const gs_blend *blend, double estimate, double curve, int skip, double *track) {
-    double offset = estimate - curve, distance = gs_smaller(gs_larger(offset - *track, -blend->most), blend->most);
+static double tracked(const gs_blend *blend, double estimate, double curve, int is_fresh, int skip, double *track) {
+    double offset = (estimate - curve) * (is_fresh && !skip ? blend->first : 1);
+    double distance = gs_smaller(gs_larger(offset - *track, -blend->most), blend->most);
     if (skip || isnan(offset)) return curve + offset;
     *track = isnan(*track) ? offset : *track + distance * (distance > 0 ? blend->up : blend->down);
     return curve + *track;
@@ -95,25 +95,31 @@ static void measure(grindsense_state *s, int number, int is_outside, grindsense_
     blend_scores(s, head, blend);
     out->estimate = s->scores[0];
 #if GS_CURVE
-    if (blend->tracks)
-        out->estimate = tracked(blend, out->estimate, *gs_predict(s, head->curve), is_outside, &s->tracks[number]);
+    if (blend->tracks) {
+        double curve = *gs_predict(s, head->curve);
+        out->estimate = tracked(blend, out->estimate, curve, s->rows == 1 || GS_ALONE, is_outside, &s->tracks[number]);
+    }
 #else
     (void)is_outside;
 #endif
-    double half = half_width(blend, out->estimate);
+    double half = gs_interpolate(out->estimate, blend->knots, blend->half_widths, blend->knot_count);
 #if GS_SPREAD
     if (blend->by_spread) half *= gs_spread(s, head->members[0]);
 #endif
+#if GRINDSENSE_WEAR
+    gs_follow_wear(s, number, half, is_outside, out);
+#else
     out->low = out->estimate - half;
     out->high = out->estimate + half;
-#if GS_CURVE
-    if (head->curve && !isnan(s->limit)) gs_life(s, head, half, out);
 #endif
 }
 #endif
 
 void gs_estimate(grindsense_state *s, gs_fault fault, grindsense_result *result) {
     if (!s->rows || GS_ALONE) forget(s);
+#if GRINDSENSE_WEAR
+    gs_next_pass(s, !s->rows || GS_ALONE);
+#endif
 #if GS_PAST
     if (gs_follow(s, fault.cause != 0)) forget(s);
 #endif

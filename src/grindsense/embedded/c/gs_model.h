@@ -69,7 +69,7 @@ typedef gs_real gs_centre;
 #endif
 
 typedef struct { const gs_real *weights; const double *bias; } gs_linear;
-typedef struct { double start, gain, life, power; const double *effects; } gs_curve;
+typedef struct { double start, gain, life, power; const double *effects; uint8_t straightens; } gs_curve;
 
 /* Tree t has the splits from starts[t] up to starts[t + 1], in preorder, and one leaf more, from left to right. So the
  * number of splits to the left of each split is all that has to be stored of its shape. */
@@ -103,13 +103,22 @@ typedef struct gs_member {
 } gs_member;
 
 typedef struct {
-    double up, down, most;
+    double up, down, most, first;
     const double *weights, *knots, *half_widths;
     uint8_t knot_count, needs, tracks, by_spread;
 } gs_blend;
 
+/* A model of format 1 has no path: no `levels` of wear, and no `ages` at which the usual tool reaches them. */
 typedef struct {
-    double pace_margin;
+    double rise, prior, soon_passes, persistence, scale, caution, pace_margin, oldest;
+    const double *levels, *ages;
+    uint8_t count;
+} gs_countdown;
+
+typedef struct { double floor, noise, drift; const gs_countdown *countdown; } gs_wear;
+
+typedef struct {
+    const gs_wear *wear;
     const gs_member *const *members, *curve;
     const gs_blend *blends;
     int16_t member_count, blend_count, target, when;
@@ -151,7 +160,11 @@ void gs_add_trees(grindsense_state *s, const gs_member *member);
 void gs_add_kernel(grindsense_state *s, const gs_member *member);
 void gs_add_curve(grindsense_state *s, const gs_member *member);
 double gs_spread(grindsense_state *s, const gs_member *member);
-void gs_life(grindsense_state *s, const gs_head *head, double half_width, grindsense_number *number);
+double gs_interpolate(double x, const double *knots, const double *values, int count);
+void gs_next_pass(grindsense_state *s, int is_fresh);
+void gs_follow_wear(grindsense_state *s, int number, double half_width, int is_outside, grindsense_number *out);
+double gs_growth(grindsense_state *s, const gs_head *head);
+void gs_life(grindsense_state *s, int number, double wear, double half_width, int is_outside, grindsense_number *out);
 int gs_out_of_range(const grindsense_state *s);
 int gs_follow(grindsense_state *s, int is_bad);
 int gs_is_novel(grindsense_state *s);

@@ -28,6 +28,12 @@ typedef struct {
     uint32_t crossings, below;
 } gs_sums;
 
+/* A tool's offset from its measured wear, and the countdown and the advice that were last given. */
+typedef struct {
+    double offset, variance, latest, latest_half, waiting, mean, left;
+    int is_due;
+} gs_tool;
+
 /* A cause, and the place of the input that it lies in, or -1. */
 typedef struct {
     int cause, input;
@@ -46,6 +52,9 @@ typedef struct {
     double tracks[GS_HEADS];
     double first_age, limit;
     uint32_t rows, known, missed;
+#if GRINDSENSE_WEAR
+    gs_tool tools[GS_HEADS];
+#endif
 #if GS_PAST
     int32_t start_windows; /* The windows of a start that were seen, or -1 without one. */
     uint32_t calm, missing, unsettled;

@@ -15,9 +15,10 @@ from grindsense.model.context import Clock, Context, Setting, dressed_rows, fill
 from grindsense.model.life import into_lives, sequences
 from grindsense.model.model import Files, Model
 from grindsense.readers.naming import split_unit
-from grindsense.recipe.study import Study
+from grindsense.recipe.study import LIFE_USED, Study
 from grindsense.tasks.preset import Preset
 from grindsense.tasks.task import Task
+from grindsense.training.data.life_used import with_life_used
 from grindsense.training.data.notes import Note
 from grindsense.training.data.pretraining import with_pretraining
 from grindsense.training.data.trials import Trial, read_trials
@@ -77,6 +78,7 @@ def load_dataset(
     study: Study, task: Task, preset: Preset, index: Index, pretraining: Index | None = None, model: Model | None = None
 ) -> Dataset:
     """Data for a `model` that exists takes its targets and context, and its classes come first."""
+    index, pretraining = _labelled(study, task, index), pretraining and _labelled(study, task, pretraining)
     study = _spelled(study, task, index)
     groups, notes = _groups(study, task, index)
     if pretraining is not None:
@@ -116,6 +118,14 @@ def load_dataset(
         per=per,
         trials=trials,
     )
+
+
+def _labelled(study: Study, task: Task, index: Index) -> Index:
+    """The index of a study of the share of life used gets that column, unless it has one."""
+    if not task.has_lives or study.target != (LIFE_USED,) or find(LIFE_USED, index.table.columns):
+        return index
+    names = {key: index.column(name) for key in ("group", "order") if (name := getattr(study, key))}
+    return with_life_used(index, _context(study.but(**names, settings=()), task, index))
 
 
 def _spelled(study: Study, task: Task, index: Index) -> Study:

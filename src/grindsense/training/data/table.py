@@ -9,10 +9,11 @@ import numpy as np
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
-from grindsense.core.names import expand
+from grindsense.core.names import expand, find_column
 from grindsense.embedded import footprint
 from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.frontends.table import FeatureTable, table_feature
+from grindsense.model.context import MEASURED
 from grindsense.training.data.dataset import Dataset
 from grindsense.training.data.examples import Examples, Labels
 from grindsense.training.data.inputs import corrupt, is_copy, is_flat
@@ -74,6 +75,9 @@ class TableTrainer(Trainer[FeatureTable]):
 def _choose_columns(dataset: Dataset) -> tuple[tuple[Sensor, ...], list[Note]]:
     study, index = dataset.study, dataset.index
     roles = {*study.target, study.group, study.order, study.per, *study.settings, "dressed", "start_s", "end_s"}
+    if dataset.task.has_lives:
+        names = [MEASURED, *(f"{MEASURED}_{target}" for target in dataset.targets)]
+        roles |= {find_column(name, index.table.columns) for name in names}
     named = expand(study.inputs, index.table.columns, owner=index.name, kind="column")
     kept: dict[bytes, Sensor] = {}
     notes = []

@@ -120,15 +120,22 @@ class Timing:
 
 @dataclass(frozen=True)
 class Life:
+    """It was due after so many `passes`. Each advice first came after the pass that its `_at` gives, or never."""
+
     group: str
     passes: int
     warning: Timing
     dress_now: Timing
+    warning_at: int | None
+    dress_now_at: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class LifeScore:
-    """Of the `lives` that reached the limit. The `warning` is the first advice that is not "fine"."""
+    """Of the `lives` that reached the limit. The `warning` is the first advice that is not "fine".
+
+    `clock_mae_passes` is the error of the other lives' median length, less the age.
+    """
 
     limit: float
     lives: int
@@ -137,8 +144,17 @@ class LifeScore:
     warning: Timing
     dress_now: Timing
     mae_passes: float | None
+    clock_mae_passes: float | None
     coverage: float | None
     per_life: list[Life]
+
+
+@dataclass(frozen=True)
+class WithoutAge:
+    """For a target that is only the tool's age: the RMSE in passes of the sensors alone, and of a constant guess."""
+
+    error_passes: float
+    baseline_passes: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,9 +211,18 @@ class DataCurves:
 
 @dataclass(frozen=True)
 class Adaptation:
+    """The errors on the new recordings, and on the training rows that the model remembers.
+
+    Too few examples to hold any out are not `tested`. A model that `forgot` is clearly worse on the remembered rows.
+    """
+
     before: float
     after: float
     changed: bool
+    tested: bool = True
+    remembered_before: float | None = field(default=None, metadata=_IF_SET)
+    remembered_after: float | None = field(default=None, metadata=_IF_SET)
+    forgot: bool = False
 
 
 @dataclass(frozen=True)
@@ -218,6 +243,7 @@ class TargetMetrics:
     random_split: Errors | None = field(default=None, metadata=_IF_SET)
     importance: dict[str, float] | None = field(default=None, metadata=_IF_SET)
     life: LifeScore | None = field(default=None, metadata=_IF_SET)
+    without_age: WithoutAge | None = field(default=None, metadata=_IF_SET)
     learning_curves: list[Curves] | None = field(default=None, metadata=_IF_SET)
     comparison: Comparison | None = field(default=None, metadata=_IF_SET)
     curves: DataCurves | None = field(default=None, metadata=_IF_SET)

@@ -20,6 +20,7 @@ from grindsense.training.evaluate.importance import importance
 from grindsense.training.evaluate.metrics import Chosen, Errors, Input, Metrics, TargetMetrics, Unscored
 from grindsense.training.evaluate.scores import class_score, errors_of, life_score, number_score
 from grindsense.training.evaluate.validation import Validation
+from grindsense.training.evaluate.without_age import without_age
 from grindsense.training.fit.choice import Choice
 from grindsense.training.fit.models import Fit
 from grindsense.training.fit.problems import problems_for
@@ -96,6 +97,7 @@ def with_scores(metrics: Metrics, validation: Validation, final: Fit) -> Metrics
             random_split=_random_split(examples, number, heads, final, parts),
             importance=_importance(examples, heads, folds),
             life=life,
+            without_age=without_age(examples, folds, number, rows) if metrics.has_clock else None,
             learning_curves=_learning_curves(first, folds) or None,
             comparison=comparison,
             curves=data_curves(examples, heads[first], first, folds) if study.curves else None,

@@ -124,18 +124,23 @@ def life_score(rows: pl.DataFrame, fresh: Bools, limit: float, *, rising: bool) 
     truth = true_passes_left(rows["truth"].fill_null(np.nan).to_numpy(), fresh, limit, rising=rising)
     warned = (rows["verdict"] != "fine").fill_null(False).to_numpy()
     told = (rows["verdict"] == "dress now").fill_null(False).to_numpy()
-    lives, unfinished, false_alarms = [], 0, 0
+    lives, spans, unfinished, false_alarms = [], [], 0, 0
     for start, stop in sequences(fresh).tolist():
         if np.isnan(truth[start]):
             unfinished, false_alarms = unfinished + 1, false_alarms + bool(told[start:stop].any())
         else:
             passes = int(np.ceil(truth[start]))
             sound = slice(start, start + passes)
+            timings = _timing(warned[sound], passes), _timing(told[sound], passes)
             lives.append(
-                Life(rows["group"][start], passes, _timing(warned[sound], passes), _timing(told[sound], passes))
+                Life(rows["group"][start], passes, *timings, _first(warned[start:stop]), _first(told[start:stop]))
             )
+            spans.append(sound)
     left, low, high = rows.select("passes_left", "passes_left_low", "passes_left_high").to_numpy().T
     judged = (truth > 0) & np.isfinite(left)
+    by_clock, lengths = np.full(len(truth), np.nan), [truth[span.start] for span in spans]
+    for number, span in enumerate(spans if len(spans) > 1 else []):
+        by_clock[span] = np.maximum(np.median(np.delete(lengths, number)) - np.arange(span.stop - span.start), 0)
     return LifeScore(
         limit=limit,
         lives=len(lives),
@@ -144,9 +149,14 @@ def life_score(rows: pl.DataFrame, fresh: Bools, limit: float, *, rising: bool) 
         warning=_over_lives([life.warning for life in lives]),
         dress_now=_over_lives([life.dress_now for life in lives]),
         mae_passes=float(np.abs(left - truth)[judged].mean()) if judged.any() else None,
+        clock_mae_passes=float(np.abs(by_clock - truth)[judged].mean()) if judged.any() and len(spans) > 1 else None,
         coverage=float(((low <= truth) & (truth <= high))[judged].mean()) if judged.any() else None,
         per_life=lives,
     )
+
+
+def _first(said: Bools) -> int | None:
+    return int(said.argmax()) + 1 if said.any() else None
 
 
 def _timing(said: Bools, passes: int) -> Timing:

@@ -6,13 +6,15 @@ from grindsense.training.evaluate.metrics import (
     Adaptation,
     BudgetCost,
     ClassScore,
+    Comparison,
     LifeScore,
     Metrics,
     NumberScore,
     TargetMetrics,
+    WithoutAge,
 )
 
-_ADDS_NOTHING = 0.95
+_ADDS_NOTHING, _WORSE = 0.95, 1.05
 _LEAST_COVERAGE = 0.8
 
 
@@ -29,11 +31,11 @@ def verdict(metrics: Metrics) -> list[str]:
         elif target.score:
             lines += _number_lines(name, target.score, target, metrics)
         if target.life:
-            lines.append(life_line(target.life, target.unit))
+            lines += life_lines(target.life, target.unit)
         if target.comparison:
-            lines.append(f"The smallest set of sensors within noise of the best is {target.comparison.smallest}.")
+            lines.append(_comparison_line(target.comparison))
         if target.adaptation:
-            lines.append(_adaptation_line(name, target.adaptation, metrics))
+            lines += _adaptation_lines(name, target.adaptation, metrics)
     if metrics.recognition:
         lines.append(
             f"The {metrics.per} is recognised rightly in {1 - metrics.recognition.error:.1%} of working windows."
@@ -76,8 +78,14 @@ def _number_lines(name: str, score: NumberScore, target: TargetMetrics, metrics:
     ]
     if score.coverage < _LEAST_COVERAGE:
         lines.append("So the interval is too narrow: the groups differ more than so few can show. Record more of them.")
-    if error >= _ADDS_NOTHING * baseline:
+    if target.without_age:
+        lines.append(_without_age_line(name, target.without_age))
+    elif error > _WORSE * baseline:
+        lines.append(f"For {name}, the model is worse than {without}.")
+    elif error >= _ADDS_NOTHING * baseline:
         lines.append(f"The sensors add nothing to {without} for {name}.")
+    elif metrics.has_clock:
+        lines.append(f"The sensors beat the clock: they take {1 - error / baseline:.0%} off its error.")
     if target.random_split:
         lines.append(f"A random split, which flatters, would have shown {amount(target.random_split.error, unit)}.")
     return lines
@@ -105,24 +113,61 @@ def _budget_line(budget: BudgetCost, metrics: Metrics) -> str:
     return line
 
 
-def life_line(life: LifeScore, unit: str) -> str:
-    limit = f"{life.limit:g} {unit}".strip()
+def _comparison_line(comparison: Comparison) -> str:
+    smallest = next(one for one in comparison.sets if one.name == comparison.smallest)
+    return (
+        f'The smallest set of sensors that is as good as the best, as far as these data show, is "{smallest.name}": '
+        f"{listing(smallest.sensors)}."
+    )
+
+
+def _without_age_line(name: str, found: WithoutAge) -> str:
+    error, guess = amount(found.error_passes), amount(found.baseline_passes)
+    worth = "tell" if found.error_passes < _ADDS_NOTHING * found.baseline_passes else "do not tell"
+    return (
+        f"But {name} is only the tool's age, which the clock knows exactly. Without the age, the sensors {worth} it "
+        f"from one pass: they are off by {error} passes (RMSE), against {guess} for a constant guess."
+    )
+
+
+def life_lines(life: LifeScore, unit: str) -> list[str]:
+    limit, now = f"{life.limit:g} {unit}".strip(), life.dress_now
     needless = (
         f' Of {life.unfinished_lives} that never reached it, {life.unfinished_told_to_dress} got "dress now".'
         if life.unfinished_lives
         else ""
     )
     if not life.lives:
-        return f"No held-out life reached the limit of {limit}, so no warning could be late.{needless}"
-    parts = []
-    for timing, name in ((life.warning, "the first warning"), (life.dress_now, '"dress now"')):
-        early = "" if timing.wasted is None else f" and otherwise left {timing.wasted:.0%} of the life unused"
-        parts.append(f"{name} came late in {timing.late}{early}")
-    return f"Of {life.lives} held-out lives that reached {limit}, {'; '.join(parts)}.{needless}"
+        return [f"No held-out life reached the limit of {limit}, so no warning could be late.{needless}"]
+    line = f'"Dress now" came in time in {life.lives - now.late} of {life.lives} held-out lives that reached {limit}'
+    line += "." if now.wasted is None else f", with {now.wasted:.0%} of the life left on average."
+    if now.late:
+        line += f' "Dress soon" came in time in {life.lives - life.warning.late}.'
+    if life.mae_passes is None:
+        return [line + needless]
+    countdown = f"The passes left are off by {amount(life.mae_passes)} on average"
+    if life.clock_mae_passes is not None:
+        countdown += f", against {amount(life.clock_mae_passes)} for the usual life less the age"
+    return [line + needless, f"{countdown}."]
 
 
-def _adaptation_line(name: str, adaptation: Adaptation, metrics: Metrics) -> str:
-    before, after = _error(adaptation.before, name, metrics), _error(adaptation.after, name, metrics)
-    if not adaptation.changed:
-        return f"The new recordings gave no evidence of a better model for {name}, so it is unchanged (error {before})."
-    return f"On held-out parts of the new recordings, the error for {name} went from {before} to {after}."
+def _adaptation_lines(name: str, found: Adaptation, metrics: Metrics) -> list[str]:
+    before, after = _error(found.before, name, metrics), _error(found.after, name, metrics)
+    if not found.tested:
+        remedy = ', or correct one tool with the column "measured"' * metrics.has_clock
+        return [
+            f"The new examples are too few to test a change on, so the model for {name} is unchanged (error {before}). "
+            f"Give more of them{remedy}."
+        ]
+    if not found.changed:
+        return [
+            f"The new recordings gave no evidence of a better model for {name}, so it is unchanged (error {before})."
+        ]
+    lines = [f"On held-out parts of the new recordings, the error for {name} went from {before} to {after}."]
+    if found.forgot and found.remembered_before is not None and found.remembered_after is not None:
+        was, now = _error(found.remembered_before, name, metrics), _error(found.remembered_after, name, metrics)
+        lines.append(
+            f"But it got worse on the training rows that it remembers, from {was} to {now}. Keep the old model for "
+            "work like that, or train on all the data."
+        )
+    return lines

@@ -22,6 +22,7 @@ from grindsense.tasks.preset import Preset
 from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
 from grindsense.training.fit.choice import Choice
+from grindsense.training.fit.lives import PATH_BANDS
 from grindsense.training.fit.status_checks import novelty_measures
 
 IDLE_TREES, IDLE_LEAVES = 8, 16
@@ -33,7 +34,7 @@ _RARE = 0.2
 """What a blend counts for that answers only while the past is unknown."""
 
 _SAMPLED_ROWS = 200
-_MOST_BLENDS, _MOST_KNOTS = 3, 5
+_MOST_BLENDS, _MOST_KNOTS, _END_KNOTS = 3, 5, 4
 
 
 def allot(examples: Examples, problems: Sequence[Problem]) -> tuple[Preset, list[Problem]]:
@@ -141,6 +142,7 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
         "knees": measures,
         "classes": first.classes,
         "numbers": not examples.classes,
+        "wear": first.is_wear,
         "lives": context.clock,
         "curve": context.clock,
     }
@@ -154,6 +156,8 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
     if np.any(examples.labels.idle):
         total += footprint.MEMBER + 8 + 12 * levels + IDLE_TREES * (4 + 5 * IDLE_LEAVES)
     blends = _MOST_BLENDS if context.clock or reads_past else 1
+    total += first.is_wear * len(problems) * footprint.wear_bytes(PATH_BANDS + 3)
+    knots = _MOST_KNOTS + (_END_KNOTS if context.clock else 0)
     return total + sum(
-        footprint.head_bytes([problem.target, *problem.classes], members, blends, _MOST_KNOTS) for problem in problems
+        footprint.head_bytes([problem.target, *problem.classes], members, blends, knots) for problem in problems
     )

@@ -7,8 +7,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.problem import Problem
-from grindsense.model.countdown import is_rising, passes_left
-from grindsense.model.head import Band, Blend, Member, softmax
+from grindsense.model.head import Band, Blend, softmax
 from grindsense.model.life import sequences
 from grindsense.model.predictor import Smoother
 from grindsense.runtime.tracking import Tracking
@@ -18,9 +17,11 @@ _MOST_ROWS = 4000
 
 COVERAGE = 0.9
 _GAINS = (0.7, 0.4, 0.2, 0.1, 0.05, 0.02)
+_FIRST_SHARES = (1, 0.5, 0.2)
 _NEAR_PERFECT = 0.005
 _MOST_KNOTS, _ROWS_PER_KNOT = 5, 60
-_DEFAULT_PACE_MARGIN, _MOST_PACE_MARGIN = 1.5, 4.0
+_TAIL, _FEWEST_IN_TAIL, _WIDENING, _FAR = 0.04, 10, 0.5, 100
+_LABELS_TO_EARN = 5
 
 
 Loss = Callable[[Floats, Floats], Floats]
@@ -85,24 +86,46 @@ def class_blend(problem: Problem, held_out: Sequence[Floats], trust: Floats, jud
 
 
 def number_blend(
-    problem: Problem, held_out: Sequence[Floats], trust: Floats, judged: Bools, curve: Floats | None
+    problem: Problem, held_out: Sequence[Floats], trust: Floats, judged: Bools, clock: int | None, *, tracks: bool
 ) -> tuple[Blend, Floats]:
-    """The blend and its held-out estimates. With the held-out wear `curve`, tracking is tried."""
+    """The blend and its held-out estimates. `clock` is the wear curve's place. If it `tracks`, that is tried."""
     y, group, loss = problem.y[judged], problem.group[judged], LOSSES[problem.loss]
     losses = np.array([loss(one[judged], y).mean() for one in held_out])
     weights = blend_weights(losses**2 if problem.loss == "absolute" else losses, trust)
-    estimates = np.sum([weight * one[:, 0] for weight, one in zip(weights, held_out, strict=True) if weight], axis=0)
-    tracking = None
-    if curve is not None:
-        raw, least = estimates, loss(estimates[judged, None], y).mean()
+    estimates, tracking = _weighed(held_out, weights), None
+    if clock is not None:
+        saved = 1 - loss(estimates[judged, None], y).mean() / max(losses[clock], 1e-200)
+        weights = leaning_on(clock, weights, saved, len(y))
+        estimates = _weighed(held_out, weights)
+    if clock is not None and tracks and weights[clock] < 1:
+        curve, raw, least = held_out[clock][:, 0], estimates, loss(estimates[judged, None], y).mean()
         most = 3 * float(np.sqrt(np.mean((raw[judged] - y) ** 2)))
-        for gain, falling in product(_GAINS, (1, 0.5)):
-            tried = Tracking(up=gain, down=gain * falling, most=most)
+        for gain, falling, first in product(_GAINS, (1, 0.5), _FIRST_SHARES):
+            tried = Tracking(up=gain, down=gain * falling, most=most, first=first)
             followed = tried.follow(raw, curve, problem.rows.fresh, np.isnan(raw), np.full(1, np.nan))
             if (error := loss(followed[judged, None], y).mean()) < least:
                 tracking, estimates, least = tried, followed, error
-    band = band_of(estimates[judged], np.abs(estimates[judged] - y), len(np.unique(group)))
+    misses, has_ends = np.abs(estimates[judged] - y), problem.context.clock is not None
+    band = band_of(estimates[judged], misses, len(np.unique(group)))
+    band = with_ends(band, estimates[judged], misses) if has_ends else band
     return Blend(weights=tuple(weights), band=band, tracking=tracking), estimates
+
+
+def _weighed(held_out: Sequence[Floats], weights: Floats) -> Floats:
+    total: Floats = np.sum(
+        [weight * one[:, 0] for weight, one in zip(weights, held_out, strict=True) if weight], axis=0
+    )
+    return total
+
+
+def leaning_on(clock: int, weights: Floats, saved: float, labels: int) -> Floats:
+    """The sensors earn their weight by the share of the clock's loss that they `saved`, times the labels."""
+    earned = 1 - np.exp(-labels * max(saved, 0) / _LABELS_TO_EARN)
+    if earned > 1 - _LEAST_WEIGHT:
+        return weights
+    leaning: Floats = weights * earned * (earned > _LEAST_WEIGHT)
+    leaning[clock] += 1 - leaning.sum()
+    return leaning
 
 
 def band_of(estimates: Floats, misses: Floats, groups: int) -> Band:
@@ -114,6 +137,23 @@ def band_of(estimates: Floats, misses: Floats, groups: int) -> Band:
     if not misses.any():
         return Band(knots=knots, half_widths=shape)
     return Band(knots=knots, half_widths=shape * covering(misses / np.interp(estimates, knots, shape), groups))
+
+
+def with_ends(band: Band, estimates: Floats, misses: Floats) -> Band:
+    """Learners flatten out towards the most and the least wear that they saw, so the band widens there and beyond.
+
+    At each end it holds 90% of the outermost misses. From there on it grows by half of the distance.
+    """
+    order, count = np.argsort(estimates, kind="stable"), int(_TAIL * len(misses))
+    ends = []
+    for rows in (order[: max(count, 1)], order[-max(count, 1) :]):
+        knot = float(estimates[rows].mean())
+        seen = np.quantile(misses[rows], COVERAGE) if count >= _FEWEST_IN_TAIL else 0
+        ends.append((knot, max(float(band.half_width(np.array([knot]))[0]), float(seen))))
+    (low, at_low), (high, at_high), far = *ends, _FAR * float(np.ptp(estimates))
+    knots, first = np.unique(np.r_[low - far, low, band.knots, high, high + far], return_index=True)
+    widths = np.r_[at_low + _WIDENING * far, at_low, band.half_widths, at_high, at_high + _WIDENING * far]
+    return Band(knots=knots, half_widths=widths[first])
 
 
 def covering(misses: Floats, groups: int) -> float:
@@ -132,19 +172,3 @@ def true_passes_left(wear: Floats, fresh: Bools, limit: float, *, rising: bool =
             around = measured[beyond[0] - 1 : beyond[0] + 1]
             left[start:stop] = np.interp(0, over[around], around) - np.arange(stop - start)
     return left
-
-
-def pace_margin(problem: Problem, curve: Member, blend: Blend, estimates: Floats, judged: Bools) -> float:
-    """How much wider than the wear's own band the life's interval must be to hold 90% of held-out lives' passes."""
-    assert blend.band is not None
-    wear, needed = np.where(judged, problem.y, np.nan), []
-    rising = is_rising(curve)
-    for limit in np.quantile(wear[judged], [0.5, 0.7, 0.85] if rising else [0.15, 0.3, 0.5]):
-        truth = true_passes_left(wear, problem.rows.fresh, limit, rising=rising)
-        _, low, high, _ = passes_left(curve, problem.rows, estimates, blend.band.half_width(estimates), limit, 1.0)
-        known = (truth >= 1) & np.isfinite(low + high)
-        needed.append(np.maximum(low[known] / truth[known], truth[known] / np.maximum(high[known], 1e-9)))
-    margins = np.concatenate(needed)
-    return (
-        float(np.clip(np.quantile(margins, COVERAGE), 1, _MOST_PACE_MARGIN)) if len(margins) else _DEFAULT_PACE_MARGIN
-    )

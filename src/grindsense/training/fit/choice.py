@@ -14,7 +14,8 @@ from grindsense.learners.sensorless import WearCurve
 from grindsense.model.head import Blend, Head, Member
 from grindsense.model.past import LONGEST_VIEW, windows_since_start
 from grindsense.tasks.preset import Preset
-from grindsense.training.fit.calibration import class_blend, number_blend, pace_margin, smoothed
+from grindsense.training.fit.calibration import class_blend, number_blend, smoothed
+from grindsense.training.fit.lives import with_lives
 
 CURVE = WearCurve()
 
@@ -58,12 +59,11 @@ class Plan:
             members=tuple(members),
             blends=self.blends,
         )
+        if problem.is_wear and not (problem.y[available] < 0).any():
+            head = head.but(floor=0)
         if has_curve(problem, available) and self.estimates is not None:
-            curve = CURVE.fit_available(problem, available)
-            judged = problem.judged & np.isfinite(self.estimates)
-            head = head.but(
-                curve=curve, pace_margin=pace_margin(problem, curve, self.blends[0], self.estimates, judged)
-            )
+            head = head.but(curve=CURVE.fit_available(problem, available))
+            head = with_lives(head, problem, available, self.estimates)
         return Choice(head, self.learners, self.leaderboard)
 
 
@@ -98,8 +98,8 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
         if problem.classes:
             blend, estimates = class_blend(problem, scores, trust, judged), None
         else:
-            curves = [held_out[at][:, 0] for at in fit if learners[at].view == "clock" and level == LIFE]
-            blend, estimates = number_blend(problem, scores, trust, judged, curves[0] if curves else None)
+            clock = next((place for place, at in enumerate(fit) if learners[at].view == "clock"), None)
+            blend, estimates = number_blend(problem, scores, trust, judged, clock, tracks=level == LIFE)
         if not blends:
             leading = estimates
             leaderboard = {learners[at].name: error_of(problem, held_out[at], judged) for at in fit}

@@ -10,6 +10,7 @@ from grindsense.core.arrays import Bools
 from grindsense.features.history import History, split_view
 from grindsense.learners.problem import Problem
 from grindsense.model.past import as_in_training
+from grindsense.recipe.study import DEFAULT_RISK
 from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
 
@@ -56,6 +57,8 @@ def problems_of(examples: Examples) -> list[Problem]:
             epochs=study.epochs,
             budget=study.budget if study.is_compact else None,
             when=when,
+            is_wear=examples.task.has_lives,
+            risk=study.risk or DEFAULT_RISK,
         )
         for number, target in enumerate(examples.targets)
         for when, here in cases.items()

@@ -1,14 +1,12 @@
-"""`train --no-validate` and `predict` against the pipelines that a user could assemble, on the same folds of real data.
+"""`train --no-validate` and `predict` against the scripts that a user could write, on the same folds of real data.
 
-    python benchmarks/whole_jobs.py CHECKS --peers ../peers/bin/python --aeon ../aeon/bin/python [--cases coal wrist]
+    python benchmarks/whole_jobs.py CHECKS --peers ../peers/bin/python [--cases coal wrist] [--folds 1]
 
-CHECKS is a folder with cases.py and scoring.py, which load, split and score. The first environment has tsfresh, TSFEL
-and Polars, and the second aeon. peer_pipelines.py has the pipelines. Ready feature tables are left out.
+CHECKS is a folder with cases.py and scoring.py, which load, split and score. The peers' environment has tsfresh-rs,
+LightGBM, aeon and torch, and peer_pipelines.py has their scripts. Ready feature tables are left out.
 
-Times are of one fold, as the mean over the folds. Ours is two whole commands, with start-up and the report.
-A peer's leaves out its imports and compiling. Its features are computed once per recording and
-serve all folds; since every fold trains or predicts on every recording, each fold is charged that time once.
-"As a script" is the first fold's whole process, in which the peer starts up as we do.
+A time is that of whole processes for one fold, as the mean over the folds: our two commands with the report, and the
+peer's one script. Run --quick first, so that nobody's compiling is timed.
 """
 
 import argparse
@@ -17,7 +15,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -25,14 +22,14 @@ from unittest import mock
 import numpy as np
 import polars as pl
 
-PEERS = {"tsfresh": "tsfresh + forest", "tsfel": "TSFEL + forest", "minirocket": "aeon MiniRocket"}
+PEERS = {"tsfresh-rs": "tsfresh-rs with LightGBM", "minirocket": "MiniRocket", "hydra": "MultiRocket with Hydra"}
 
 
 class Peer:
-    """An estimator for `scoring.score`. `seconds` has each fold's time by the peer's own clock, `whole_s` by ours."""
+    """An estimator for `scoring.score`."""
 
     def __init__(self, python, method):
-        self.python, self.method, self.seconds, self.whole_s = python, method, [], []
+        self.python, self.method = python, method
 
     def __call__(self, case, train, test):
         known, unknown = pl.read_csv(train), pl.read_csv(test)
@@ -53,11 +50,8 @@ class Peer:
             "test": listed(unknown),
         }
         command = [self.python, Path(__file__).with_name("peer_pipelines.py")]
-        started = time.perf_counter()
-        reply = json.loads(subprocess.check_output(command, input=json.dumps(request), text=True).splitlines()[-1])
-        self.whole_s.append(time.perf_counter() - started)
-        self.seconds.append(reply.pop("seconds"))
-        return pl.DataFrame(reply)
+        reply = subprocess.check_output(command, input=json.dumps(request), text=True).splitlines()[-1]
+        return pl.DataFrame(json.loads(reply))
 
 
 def scored(scoring, case, estimator, folds):
@@ -79,8 +73,7 @@ def scored(scoring, case, estimator, folds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checks", type=Path)
-    parser.add_argument("--peers", type=Path, help="the Python of an environment with tsfresh and TSFEL")
-    parser.add_argument("--aeon", type=Path, help="the Python of an environment with aeon")
+    parser.add_argument("--peers", type=Path, required=True, help="the Python of the peers' environment")
     parser.add_argument("--cases", nargs="+", help="cases or tasks (default: all)")
     parser.add_argument("--methods", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--folds", type=int, default=sys.maxsize, help="only the first so many")
@@ -91,8 +84,8 @@ def main():
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     folds = 1 if arguments.quick else arguments.folds
 
-    print("| Case | Folds | grindsense | Error | Peer | Peer's time | Peer's error | Ratio | As a script |")
-    print("|---" * 9 + "|")
+    print("| Case | Folds | grindsense | Error | Peer | Peer's time | Peer's error | Ratio |")
+    print("|---" * 8 + "|")
     for case in cases:
         if not case.rate_hz or (arguments.cases and not {case.name, case.task} & set(arguments.cases)):
             continue
@@ -100,14 +93,12 @@ def main():
         ours, count = scored(scoring, case, scoring.product(), folds)
         ours_s = ours.seconds / count
         for method in arguments.methods:
-            python = arguments.aeon if method == "minirocket" else arguments.peers
-            if python is None or (method == "minirocket" and case.task in ("force", "wear")):
+            if method != "tsfresh-rs" and case.task in ("force", "wear"):
                 continue
-            peer = Peer(python.absolute(), method)
-            error, peer_s = scored(scoring, case, peer, folds)[0].error, np.mean(peer.seconds)
+            peer = scored(scoring, case, Peer(arguments.peers.absolute(), method), folds)[0]
             print(
-                f"| {case.name} | {count} | {ours_s:.3g} s | {ours.error:.3g} | {PEERS[method]} | {peer_s:.3g} s | "
-                f"{error:.3g} | {peer_s / ours_s:.3g}x | {peer.whole_s[0] / ours_s:.3g}x |",
+                f"| {case.name} | {count} | {ours_s:.3g} s | {ours.error:.3g} | {PEERS[method]} | "
+                f"{peer.seconds / count:.3g} s | {peer.error:.3g} | {peer.seconds / ours.seconds:.3g}x |",
                 flush=True,
             )
 

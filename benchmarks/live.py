@@ -1,4 +1,4 @@
-"""A force model on a stream: the time per window, the tools per core, and memory over a shift.
+"""A force model on a stream: the time per window, the tools per core, a site's load, and memory over a shift.
 
 Needs `pip install tsfel psutil`. The model is the force demo's, on its simulated grinder with a twelfth channel. The
 peers compute other features, so what is checked is that the stream gives what `predict` gives.
@@ -6,11 +6,15 @@ peers compute other features, so what is checked is that the stream gives what `
 
 import argparse
 import json
+import subprocess
+import sys
 import tempfile
 import threading
 import time
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
@@ -106,6 +110,34 @@ def tools_per_core(monitor, log, tools, seconds):
     print(f"\nOne core keeps up with {tools * seconds / spent_s:.0f} tools, from CSV to JSON ({tools} took turns).")
 
 
+def load_of_a_site(monitor, log, stations, seconds, warm_up_s=5):
+    """The whole command's CPU time, while a logger writes to each station's file and a page asks for the wall."""
+    pieces = [piece.write_csv(include_header=False).encode() for piece in log.iter_slices(WINDOW)]
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        monitor.save((folder := Path(name)) / "model.grind")
+        files = [stack.enter_context((folder / f"{n}.csv").open("wb", buffering=0)) for n in range(stations)]
+        tables = "".join(f'[[station]]\nname = "{n}"\nsource = "{n}.csv"\n' for n in range(stations))
+        (folder / "site.toml").write_text(f'model = "model.grind"\ndashboard = true\nport = 0\nsilence = 60\n{tables}')
+        command = [sys.executable, "-m", "grindsense", "watch", folder / "site.toml"]
+        output = stack.enter_context((folder / "lines.json").open("wb"))
+        process = stack.enter_context(psutil.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True))
+        stack.callback(lambda: [process.terminate(), process.communicate()])
+        address, started, ages = process.stderr.readline().split()[1], time.monotonic(), []
+        first, last = (round(span_s * RATE_HZ / WINDOW) for span_s in (warm_up_s, warm_up_s + seconds))
+        for number, piece in enumerate(pieces[:last]):
+            time.sleep(max(started + number * WINDOW / RATE_HZ - time.monotonic(), 0))
+            if number == first:
+                before_s = sum(process.cpu_times()[:2])
+            for file in files:
+                file.write(piece if number else log.clear().write_csv().encode() + piece)
+            if number >= first and number % 5 == 0:
+                with urlopen(f"{address}state") as answer:
+                    ages += [tile["age_s"] for tile in json.load(answer)["tiles"] if tile["age_s"] is not None]
+        share, memory_mb = (sum(process.cpu_times()[:2]) - before_s) / seconds, process.memory_info().rss / 1e6
+    print(f"A site of {stations} stations takes {share:.0%} of a core and {memory_mb:.0f} MB.", end=" ")
+    print(f"99% of its tiles were under {np.percentile(ages or [np.nan], 99):.1f} s old.")
+
+
 def memory_over_a_shift(monitor, log, hours):
     untimed = log.drop(log.columns[0])
     rows, repeats = untimed.write_csv(include_header=False).encode(), round(hours * 3600 * RATE_HZ / len(log))
@@ -139,6 +171,7 @@ def main():
         header()
         time_per_window(monitor, trial, log, 4 if quick else 200)
         tools_per_core(monitor, log, *((3, 2) if quick else (50, 20)))
+        load_of_a_site(monitor, log, *((3, 1, 2) if quick else (50, 30)))
         memory_over_a_shift(monitor, log, 0.02 if quick else hours)
 
 

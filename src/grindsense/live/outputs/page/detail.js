@@ -16,7 +16,7 @@ function show(figure, { name, value = "—", unit = "", detail = "", remark = ""
 
 function absent(tile, target) {
   const last = tile.latest[target.name];
-  const remark = last?.estimate == null ? "" : `Last: ${`${words.valueOf(last)} ${target.unit}`.trim()}, ${words.duration(tile.age_s)} ago`;
+  const remark = last?.estimate == null ? "" : `Last: ${`${words.valueOf(tile, last)} ${target.unit}`.trim()}, ${words.duration(tile.age_s)} ago`;
   const detail = tile.passes === 0 ? `Dressed ${ago(tile.age_s ?? 0).replace("now", "just now")}` : STATUSES[tile.status][2];
   return { name: target.name, tone: "soft", detail: tile.passes === 0 && tile.age_s === null ? "Dressed" : detail, remark };
 }
@@ -49,9 +49,11 @@ function life(tile, target) {
   const row = words.presentRow(tile, target);
   const name = "passes left";
   if (!row?.verdict) return { name, tone: "soft" };
-  const tone = words.VERDICT_TONES[row.verdict];
+  // "Dress now" holds until the tool is fine again, though the estimate may waver.
+  const verdict = tile.alarms.some((alarm) => alarm.alarm === "dress" && alarm.target === target.name) ? "dress now" : row.verdict;
+  const tone = words.VERDICT_TONES[verdict];
   const detail = `90%: ${passesText(row.passes_left_low)} to ${passesText(row.passes_left_high)}`;
-  return { name, tone, detail, share: words.lifeLeft(tile, row), letters: 5, value: passesText(row.passes_left), tag: [row.verdict, tone] };
+  return { name, tone, detail, share: words.lifeLeft(tile, row), letters: 5, value: passesText(row.passes_left), tag: [verdict, tone] };
 }
 
 function layOut(tile) {

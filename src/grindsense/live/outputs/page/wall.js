@@ -19,13 +19,14 @@ function reading(label, value, unit = "", className = "") {
   return element;
 }
 
-function readings(tile, counted) {
-  if (tile.status === "failed") return [made("p", tile.health.trouble, null, "fault")];
+function readings(tile, rows, counted) {
+  const why = tile.health.trouble ?? rows.find((row) => row.status === "bad-data")?.reason;
+  if (why && (tile.status === "failed" || rows.every((row) => row.estimate === null))) return [made("p", why, null, "fault")];
   const shown = tile.targets.map((target) => {
-    const row = words.presentRow(tile, target);
-    if (row?.estimate == null) return reading(target.name, "—");
+    const [row, last] = [words.presentRow(tile, target), tile.latest[target.name]];
+    if (row?.estimate == null) return reading(last?.estimate == null ? target.name : `${target.name}, last ${words.valueOf(tile, last)}`, "—");
     const label = Object.hasOwn(tile.measured, target.name) ? `${target.name}, measured ${tile.measured[target.name]}` : target.name;
-    return reading(label, words.valueOf(row), target.unit, tile.classes.length ? "class" : "");
+    return reading(label, words.valueOf(tile, row), target.unit, tile.classes.length ? "class" : "");
   });
   return counted ? [...shown, reading("passes left", words.passesText(counted.passes_left))] : shown;
 }
@@ -57,9 +58,9 @@ function update(element, tile) {
   element.dataset.tone = ["bad", "warn", "good", "soft"].find((tone) => said.some(([, its]) => its === tone));
   element.classList.toggle("alarm", isAlarm);
   say($("h2", element), tile.name || tile.source);
-  fill($(".readings", element), readings(tile, counted));
+  fill($(".readings", element), readings(tile, rows, counted));
   fill($(".advice", element), said.map(([text, tone]) => made("span", text, tone, "tag")));
-  say($(".age", element), tile.age_s === null ? "" : `${tile.status === "ended" ? "ended · " : ""}${words.ago(tile.age_s)}`);
+  say($(".age", element), tile.age_s === null ? "" : words.ago(tile.age_s));
   words.showMeter($(".meter", element), counted && words.lifeLeft(tile, counted));
 }
 
@@ -67,12 +68,16 @@ function update(element, tile) {
 function layOut(wall, count) {
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
   const [width, height] = [wall.clientWidth, innerHeight - wall.offsetTop - 1.2 * rem];
-  const most = Math.max(Math.floor(width / (13 * rem)), 1);
+  const most = Math.max(Math.floor(width / (13.5 * rem)), 1);
   const size = (columns) => Math.min(width / columns / SHAPE, height / Math.ceil(count / columns));
   const columns = Array.from({ length: Math.min(most, count) }, (_, n) => n + 1).reduce((a, b) => (size(b) >= size(a) ? b : a));
   const fits = size(columns) > 7 * rem;
   wall.style.setProperty("--columns", fits ? columns : most);
-  wall.style.fontSize = `${Math.min(fits ? size(columns) / 9.6 : 0.9 * rem, 2.6 * rem)}px`;
+  // Long names and several alarms make some tiles taller.
+  for (let font = Math.min(fits ? size(columns) / 9.3 : rem, 2.6 * rem); ; font *= 0.92) {
+    wall.style.fontSize = `${font}px`;
+    if (!fits || wall.offsetHeight <= height || font < 0.8 * rem) break;
+  }
 }
 
 export function showWall(tiles) {

@@ -55,10 +55,10 @@ export function writer(size) {
   return (value) => (value == null ? "—" : (+value.toFixed(decimals)).toFixed(decimals).replace("-", "−"));
 }
 
-export function valueOf(row) {
+export function valueOf(tile, row) {
   if (row.status === "idle" && typeof row.estimate === "string") return "idle";
   if (typeof row.estimate === "string") return row.estimate;
-  return writer(Math.max(Math.abs(row.estimate), Math.abs(row.high ?? 0)))(row.estimate);
+  return writer(Math.max(Math.abs(row.estimate), Math.abs(tile.limit ?? row.high ?? 0)))(row.estimate);
 }
 
 // JSON has no infinity: a tool that never reaches the limit has no count.

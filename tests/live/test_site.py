@@ -41,6 +41,8 @@ def test_each_station_gives_the_lines_of_a_watch_of_its_own_though_others_fail(r
         "Wheel": ("wear", "passes.csv", "set = {dressed = true}\nlimit = 5", ["--set=dressed=true", "--limit=5"]),
         "Line": ("table", table, "", []),
     }
+    # So many that they gather their data into longer steps.
+    alone |= {f"Copy {number}": alone["Twin"] for number in range(4)}
     stations = [keys(name, rig.model(task), source, more) for name, (task, source, more, _) in alone.items()]
     broken = [keys("No model", source="force.csv"), keys("Other channels", rig.model("wear"), "force.csv")]
     code, out, err = run("watch", site_file(tmp_path, *broken, *stations, top="speed = inf"))

@@ -24,6 +24,7 @@ class Backlog(Generic[T]):
         self._items: deque[tuple[T, int, bool]] = deque()
         self._spared: deque[T] = deque(maxlen=MOST_SPARED)
         self._bytes = self._dropped = 0
+        self._enough_bytes = 1
         self._changed = threading.Condition()
 
     def put(self, item: T, size: int = 0, *, spared: bool = False) -> None:
@@ -36,12 +37,17 @@ class Backlog(Generic[T]):
                     self._changed.wait(0.1)
             self._items.append((item, size, spared))
             self._bytes += size
-            self._changed.notify_all()
+            if self._bytes >= self._enough_bytes:
+                self._changed.notify_all()
 
-    def take(self, timeout_s: float) -> tuple[list[T], int]:
-        """All that is waiting, and how many items were dropped just before it."""
+    def take(self, timeout_s: float, *, gathers: bool = False) -> tuple[list[T], int]:
+        """All that is waiting, and how many items were dropped just before it.
+
+        It waits for the first item or, if it `gathers`, until the backlog is a quarter full.
+        """
         with self._changed:
-            self._changed.wait_for(lambda: self._items, timeout_s)
+            self._enough_bytes = MOST_BYTES // 4 if gathers else 1
+            self._changed.wait_for(lambda: self._bytes >= self._enough_bytes, timeout_s)
             items, dropped = [*self._spared, *(item for item, _, _ in self._items)], self._dropped
             self._spared.clear()
             self._items.clear()

@@ -13,6 +13,8 @@ from grindsense.live.station import Station
 from grindsense.live.tools import Change
 
 _RETRY_S = 30.0
+_MOST_STEPS_HZ, _LONGEST_STEP_S = 100, 0.5
+"""A step costs about as much for five windows as for one, so the stations of a large site take fewer, longer steps."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,11 @@ class Site:
             raise GrindsenseError(f"{len(self._faults)} station(s) failed: {listing(self._faults)}. See above for why.")
 
     def _keep(self, plan: Plan) -> None:
+        step_s = min(len(self._plans) / _MOST_STEPS_HZ, _LONGEST_STEP_S)
         while True:
             if station := self._stations.get(plan.name):
                 try:
-                    station.run(self.stop)
+                    station.run(self.stop, step_s if step_s >= TICK_S else 0)
                 except Exception as fault:
                     self._fail(plan, fault)
                 else:

@@ -103,7 +103,7 @@ class Station:
         self._requests.put((change, outcome))
         return outcome
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: threading.Event, gather_s: float = 0.0) -> None:
         """Until the source ends or `stop` is set. A pass that is under way at `stop` is not judged."""
         with ExitStack() as stack:
             if self._history:
@@ -112,7 +112,7 @@ class Station:
                 self._publisher = Publisher(address, list(self._alarms.active.values()), drops=self.source.drops)
                 stack.callback(self._publisher.close)
             self._start()
-            for items in stack.enter_context(closing(self._feed.batches(stop))):
+            for items in stack.enter_context(closing(self._feed.batches(stop, gather_s))):
                 self._step(items)
             self._finish()
 

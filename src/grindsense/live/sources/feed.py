@@ -101,7 +101,7 @@ class Feed:
         self._backlog: Backlog[tuple[float, Item | Exception | None]] = Backlog(lambda: source.drops)
         self.closed = self._backlog.closed
         self.has_ended = False
-        self.overflows = 0
+        self.overflows, self.gather_s = 0, 0.0
         self.trouble = Trouble(source.name)
         self._last_at: float | None = None
         self._break: Break | None = None
@@ -111,15 +111,19 @@ class Feed:
         size = len(item) if isinstance(item, bytes) else item.values.nbytes if isinstance(item, Block) else 0
         self._backlog.put((time.monotonic(), item), 1 << 18 if isinstance(item, FinishedFile) else size)
 
-    def batches(self, stop: threading.Event) -> Generator[list[Item], None, None]:
-        """What has arrived, at least every `TICK_S`, until the source ends or `stop` is set."""
+    def batches(self, stop: threading.Event, gather_s: float = 0.0) -> Generator[list[Item], None, None]:
+        """What has arrived, at once or after `TICK_S`, until the source ends or `stop` is set.
+
+        With `gather_s`, small items are gathered for that long.
+        """
+        self.gather_s = gather_s
         thread = threading.Thread(target=self._run, daemon=True)
         thread.start()
         try:
             is_last = False
             while not (is_last or self.has_ended):
                 is_last = stop.is_set()
-                arrivals, dropped = self._backlog.take(0 if is_last else TICK_S)
+                arrivals, dropped = self._backlog.take(0 if is_last else gather_s or TICK_S, gathers=gather_s > 0)
                 if dropped:
                     self.overflows += 1
                     self._break = Break(in_line=True)

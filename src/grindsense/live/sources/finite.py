@@ -50,7 +50,11 @@ def replay(blocks: Iterable[Block | Break], speed: float, feed: Feed) -> None:
             continue
         assert block.stamps is not None
         assert block.rate_hz is not None
-        step = int(np.clip(POLL_S * speed * block.rate_hz, 1, _MOST_REPLAYED_VALUES // len(block.names) + 1))
+        step = int(
+            np.clip(
+                max(POLL_S, feed.gather_s / 2) * speed * block.rate_hz, 1, _MOST_REPLAYED_VALUES // len(block.names) + 1
+            )
+        )
         for start in range(0, len(block.stamps), step):
             stamps = block.stamps[start : start + step]
             if feed.closed.wait(max(started + stamps[-1] / speed - time.monotonic(), 0)):

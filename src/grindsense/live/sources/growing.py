@@ -29,7 +29,7 @@ def follow(path: Path, feed: Feed) -> None:
             place.finish(path.resolve().parent, feed)
             feed.trouble.lost(str(error.strerror or error))
             feed.closed.wait(0.5)
-        feed.closed.wait(POLL_S)
+        feed.closed.wait(max(POLL_S, feed.gather_s / 2))
 
 
 class _Place:

@@ -84,7 +84,8 @@ class Board:
 
     @property
     def tools(self) -> list[str]:
-        return list(self._views) or [""]
+        """Before any row has come, there is one with no name. It gives way to those that rows name."""
+        return [tool for tool, view in self._views.copy().items() if tool or view.latest] or [""]
 
     def end(self, outcome: str, fault: str | None = None) -> None:
         self._outcome, self.health["trouble"] = outcome, fault

@@ -12,7 +12,7 @@ from grindsense.live.sources.feed import Feed, FinishedFile, log
 from grindsense.readers.read import known_suffixes, suffix_of
 from grindsense.readers.source import PACKED_SUFFIXES
 
-_POLL_S = 0.25
+_POLL_S, _STILL_S = 0.25, 20.0
 
 Mark = tuple[int, int]
 """A file's size and the time of its last change."""
@@ -33,19 +33,23 @@ class Folder:
         self._since: dict[Path, tuple[Mark, float]] = {}
         self._sent: dict[Path, Mark] = {}
         self._waiting: dict[Path, tuple[Mark, str]] = {}
+        self._has_unsent = True
         self._partner_files = f"its {' and '.join(self._partners.values())} file"
 
     def run(self, feed: Feed) -> None:
+        """A folder of many thousand files must not keep a core busy, so it is listed less often while it is still."""
+        listed_at, cost_s, changed_ns = 0.0, 0.0, 0
         while not feed.closed.is_set():
             started, arrivals = time.monotonic(), []
             try:
-                arrivals = self.poll()
+                known_ns, changed_ns = changed_ns, self._path.stat().st_mtime_ns
+                if self._has_unsent or changed_ns != known_ns or started - listed_at > min(100 * cost_s, _STILL_S):
+                    arrivals, listed_at, cost_s = self.poll(), started, time.monotonic() - started
             except OSError as error:
                 feed.trouble.lost(str(error.strerror or error))
             else:
                 feed.trouble.found()
-            # A folder of many thousand files must not keep a core busy.
-            pause_s = max(_POLL_S, 4 * (time.monotonic() - started))
+            pause_s = max(_POLL_S, feed.gather_s, 4 * (time.monotonic() - started))
             for arrival in arrivals:
                 feed.send(arrival)
             feed.closed.wait(pause_s)
@@ -91,7 +95,7 @@ class Folder:
             waiting[path] = marks[path], awaited
             if path not in self._waiting:
                 log.warning(f"note: {path} waits for {awaited}.")
-        self._waiting = waiting
+        self._waiting, self._has_unsent = waiting, len(unsent) > ready
         self._sent |= {file.paths["file"]: marks[file.paths["file"]] for file in arrivals[:ready]}
         return arrivals[:ready]
 

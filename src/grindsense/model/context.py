@@ -119,8 +119,8 @@ class Context(Frozen):
             if name == "dressed":
                 cells[1:] = ["false"] * (len(table) - 1)
             elif name in measured:
-                column = find_column(name, table.columns)
-                cells[1:] = table[column].cast(str)[1:] if column else [None] * (len(table) - 1)
+                present = find_column(name, table.columns)
+                cells[1:] = table[present].cast(str)[1:] if present else [None] * (len(table) - 1)
             elif name == self.order:
                 first = self.order_of(Index("--set", index.folder, pl.DataFrame({name: cells[:1]})))[0]
                 cells = list(first + (self.clock.step if self.clock else 1) * np.arange(len(table)))

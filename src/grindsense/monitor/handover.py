@@ -24,7 +24,8 @@ class StateNames(Frozen):
     @classmethod
     def of(cls, model: Model, predictor: Predictor) -> "StateNames":
         clock, targets = model.context.clock, tuple(head.target for head in model.heads)
-        return cls(features=predictor.remembered, targets=targets, order=model.context.order, step=clock and clock.step)
+        step = clock.step if clock else None
+        return cls(features=predictor.remembered, targets=targets, order=model.context.order, step=step)
 
 
 def hand_over(

@@ -23,8 +23,7 @@ class Tracking(Frozen):
         """`state` holds the track's distance from the curve, NaN at first, and is updated."""
         offsets = estimates - curve
         offsets[fresh & ~skip] *= self.first
-        offsets = _follow(offsets, fresh, skip, self.up, self.down, self.most, state)
-        return curve + offsets
+        return curve + _follow(offsets, fresh, skip, self.up, self.down, self.most, state)
 
 
 @compiled

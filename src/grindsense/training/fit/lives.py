@@ -110,7 +110,7 @@ def _measured_lives(wear: Floats, fresh: Bools) -> list[Ints]:
 
 def _trials(rows: FeatureRows, wear: Floats, estimates: Floats, half_width: Floats, curve: Curve) -> Iterator[_Trial]:
     """With limits over the second half of the usual life's wear."""
-    signed, life = curve.direction * wear, np.cumsum(rows.fresh)
+    signed, life = curve.direction * wear, np.cumsum(rows.fresh, dtype=int)
     if not (lives := _measured_lives(signed, rows.fresh)):
         return
     first, last = np.median([(signed[one].min(), signed[one].max()) for one in lives], axis=0)

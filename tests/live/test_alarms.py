@@ -74,3 +74,11 @@ def test_unfamiliar_data_must_last(rig):
 def test_an_alarm_that_could_never_ring_is_refused(rig, task, keys, message):
     with pytest.raises(GrindsenseError, match=message):
         alarm_of(rig, task, "", **keys)
+
+
+def test_revised_advice_raises_its_alarm_and_counts_towards_no_other(rig):
+    stream = grindsense.load(rig.model("wear")).stream()
+    alarms = Alarms(stream.model, rules_for(stream, 6))
+    for _ in range(5):
+        alarms.revise({"target": "wear", "status": "unfamiliar", "verdict": "dress now"})
+    assert list(alarms.active) == ["Dress now"]

@@ -66,7 +66,8 @@ def test_the_column_the_method_and_set_agree(monitor, tool):
     assert_frame_equal(monitor.predict(tool, values={"measured": value}).drop("file"), expected)
     stream, restored = monitor.stream(), monitor.stream()
     stream.push(tool[:1])
-    stream.measured(value)
+    advice = stream.measured(value)
+    assert advice == pytest.approx(expected.select("^passes_left.*$", "verdict").row(0, named=True))
     restored.lives.restore(stream.lives.state)
     assert_frame_equal(restored.push(tool[1:]), expected[1:])
 

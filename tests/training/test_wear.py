@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,6 +8,7 @@ from polars.testing import assert_frame_equal
 import grindsense
 from grindsense import GrindsenseError
 from grindsense.simulate import surface
+from grindsense.training.evaluate.verdict import verdict
 from grindsense.training.fit.calibration import true_passes_left
 
 
@@ -39,6 +42,23 @@ def test_sensors_beat_the_clock_and_the_warnings_are_judged(run):
 
 def test_it_says_so_when_sensors_add_nothing():
     assert any("sensors add nothing" in line for line in train(lives(signal=0)).verdict)
+
+
+@pytest.mark.parametrize(("ratio", "said"), [(0.5, "beat the clock"), (1.0, "add nothing"), (1.3, "is worse than")])
+def test_the_verdict_compares_the_model_with_the_clock(run, ratio, said):
+    target = run.evaluation.targets["vb"]
+    score = replace(target.score, error=ratio * target.score.baseline.error)
+    assert (
+        sum(said in line for line in verdict(replace(run.evaluation, targets={"vb": replace(target, score=score)})))
+        == 1
+    )
+
+
+def test_each_life_says_when_it_was_due_and_when_the_advice_came(run):
+    life = run.metrics["targets"]["vb"]["life"]["per_life"][0]
+    rows = run.predictions[:30]
+    assert life["passes"] == (rows["truth"] < 0.6).sum()
+    assert life["dress_now_at"] == (rows["verdict"] == "dress now").arg_true()[0] + 1
 
 
 def test_life_left_counts_down_to_dress_now(run):

@@ -60,10 +60,17 @@ class Alarms:
             if any(self._would_raise(rule, event) for rule in self.rules):
                 self.active[event["message"]] = event
 
+    def revise(self, row: Row) -> list[Row]:
+        """The advice of a row that was counted already has changed."""
+        return self._judge(row, [rule for rule in self.rules if rule.kind.startswith("dress")])
+
     def update(self, row: Row) -> list[Row]:
         """Rows count towards the hold, and time does not. So a gap or bad data neither shortens nor restarts it."""
+        return self._judge(row, self.rules)
+
+    def _judge(self, row: Row, rules: Sequence[Rule]) -> list[Row]:
         events = []
-        for rule in self.rules:
+        for rule in rules:
             if rule.target != row["target"] or (row["status"] == "bad-data" and rule.kind != "bad-data"):
                 continue
             is_active = rule.message_for(tool_of(row)) in self.active

@@ -87,9 +87,11 @@ class Tools:
         if not self.passes(tool):
             raise GrindsenseError("a measurement corrects the latest pass, and this tool has made none yet.")
         self._remember(tool, "measurement")
-        self._stream.measured(change.value, target, self._life(tool))
-        self._board.measured(tool, target, change.value)
-        return f"measured{f' on {tool}' if tool else ''}: {target} {change.value:g} after pass {self.passes(tool)}", []
+        advice = self._stream.measured(change.value, target, self._life(tool))
+        revised = self._board.measured(tool, target, change.value, advice)
+        events = self._alarms.revise(revised) if revised else []
+        told = f"measured{f' on {tool}' if tool else ''}: {target} {change.value:g} after pass {self.passes(tool)}"
+        return told, events
 
     def _undo(self, change: Change) -> tuple[str, list[Row]]:
         tool = change.tool

@@ -15,6 +15,7 @@ from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
+from grindsense.model.wear import Advice
 from grindsense.monitor.stream_lives import Lives
 from grindsense.readers.clock.losses import Evener
 
@@ -51,14 +52,15 @@ class Stream(ABC):
             raise GrindsenseError("this model follows no tool's wear, so it takes no dressing.")
         self.lives.dressed(tool)
 
-    def measured(self, value: float, target: str | None = None, tool: str | None = None) -> None:
+    def measured(self, value: float, target: str | None = None, tool: str | None = None) -> Advice:
         """This wear was measured after the tool's latest pass, and corrects its later estimates.
 
-        By default it is the latest tool. Only a model with several targets needs the `target`.
+        By default it is the latest tool. Only a model with several targets needs the `target`. With a limit, it
+        returns that pass's `passes_left`, their bounds and its `verdict`, as the measurement leaves them.
         """
         if self.lives is None:
             raise GrindsenseError("this model follows no tool's wear, so it takes no measurement.")
-        self.lives.measured(value, target, tool)
+        return self.lives.measured(value, target, tool)
 
     def _array(self, samples: Any) -> Floats:
         """[samples, channels] from an array of that shape, one sample, or the samples of the only channel."""

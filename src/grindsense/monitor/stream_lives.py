@@ -18,6 +18,7 @@ from grindsense.model.life import ToolLife
 from grindsense.model.measurements import measurement_columns, measurements_in, measurements_of
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
+from grindsense.model.wear import Advice
 from grindsense.monitor.handover import StateNames, hand_over
 
 MOST_TOOLS = 1000
@@ -51,7 +52,7 @@ class Lives:
     def __init__(self, model: Model, first: Index, limit: float | None, *, follows: bool) -> None:
         self._model, self._limit, self._follows = model, limit, follows
         self._tools: dict[str, _Tool] = {}
-        self._undo_points: dict[str, tuple[dict[str, Floats], list[Callable[[], pl.DataFrame | None]]]] = {}
+        self._undo_points: dict[str, tuple[dict[str, Floats], list[Callable[[], pl.DataFrame | Advice]]]] = {}
         context = model.context
         self._first_order = context.order_of(first)[0] if context.order in first.table.columns else np.nan
         self._first_is_dressed = bool(dressed_rows(first)[0])
@@ -107,7 +108,7 @@ class Lives:
         """The tool's next pass is its first since dressing. By default it is the latest tool."""
         self._named(tool).life.is_dressed = True
 
-    def measured(self, value: float, target: str | None = None, tool: str | None = None) -> None:
+    def measured(self, value: float, target: str | None = None, tool: str | None = None) -> Advice:
         """This wear was measured after the tool's latest pass. By default it is the latest tool."""
         name, targets = self.tool if tool is None else tool, self._model.targets
         life, predictor = self._named(name)
@@ -123,10 +124,10 @@ class Lives:
             raise GrindsenseError(
                 "a measurement corrects the latest pass, and this tool has made none. Make one first."
             )
-        predictor.wear.measured(float(value), found)
         # Only what directly follows an undo point is taken back. A measurement of a later pass is made again.
         if name in self._undo_points and (later := self._undo_points[name][1]):
             later.append(partial(predictor.wear.measured, float(value), found))
+        return predictor.wear.measured(float(value), found)
 
     def set_undo_point(self, tool: str) -> None:
         """Keep the tool's state, and the passes that follow, so that `undo` can take back what is done to it next."""
@@ -142,7 +143,7 @@ class Lives:
             self._tools[tool].restore(part, array)
         again = [step() for step in later]
         self._tools = {name: self._tools[name] for name in order}
-        return pl.concat([self.nothing, *(frame for frame in again if frame is not None)])
+        return pl.concat([self.nothing, *(frame for frame in again if isinstance(frame, pl.DataFrame))])
 
     def estimate(
         self, rows: FeatureRows, order: Floats, dressed: Bools, *, tool: str = "", starts_fresh: bool = False

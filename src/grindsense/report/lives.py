@@ -60,7 +60,9 @@ def lives(target: Target) -> list[Block]:
     estimate, low, high, baseline = (_column(target, name) for name in ("estimate", "low", "high", "baseline"))
     baseline[np.isnan(estimate)] = np.nan
     limit = target.examples.study.limit
-    scale = padded_range(np.r_[truth[target.examples.original], low, high, np.nan if limit is None else limit])
+    # The widest few bounds would flatten every life.
+    bounds = np.nanquantile(np.r_[low, high], [0.02, 0.98]) if np.isfinite(low).any() else []
+    scale = padded_range(np.r_[truth[target.examples.original], estimate, bounds, np.nan if limit is None else limit])
     said = _advice(target)
     without = "Clock only" if target.result.evaluation.has_clock else "No sensors"
     plots = []

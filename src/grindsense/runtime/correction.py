@@ -33,9 +33,10 @@ class Correction(Frozen):
         """[2, rows] of estimates, and of half-widths: before each row's measurement, and after it."""
         return _follow(estimates, half_widths, measured, fresh, self.noise, self.drift, state)
 
-    def measure(self, value: float, state: Floats) -> None:
-        """Take in a measurement after the latest pass."""
+    def measure(self, value: float, state: Floats) -> tuple[float, float]:
+        """Take in a measurement after the latest pass, and give that pass's corrected estimate and half-width."""
         _measure(value, self.noise, state)
+        return state[LATEST] + state[OFFSET], state[LATEST_HALF] * np.sqrt(state[VARIANCE] + self.noise)
 
 
 @compiled

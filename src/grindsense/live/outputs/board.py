@@ -109,12 +109,16 @@ class Board:
                 view.add(of_tool, self.facts.hop_s, passes(tool))
                 self._put(tool, view)
 
-    def measured(self, tool: str, target: str, value: float) -> None:
+    def measured(self, tool: str, target: str, value: float, advice: Row) -> Row | None:
+        """Gives the latest row with the `advice` in it, if there are both."""
         with self._lock:
             view = self._views[tool]
+            if revised := {**view.latest[target], **advice} if advice and target in view.latest else None:
+                view.latest[target] = revised
             earlier = [point for point in view.measured if point[:2] != [target, view.passes]]
             view.measured = [*earlier, [target, view.passes, value]][-TRACE_ROWS:]
             self._put(tool, view)
+        return revised
 
     def show(self, tool: str, view: ToolView) -> None:
         with self._lock:

@@ -107,8 +107,15 @@ def test_a_wildcard_gives_its_files_in_the_order_of_their_numbers(force_run, for
 def test_an_index_in_the_place_of_a_recording_is_called_one(force_run, force_index, tmp_path, capsys):
     assert run("predict", force_index.with_name("run"), force_index, "-o", tmp_path / "out.csv") == 1
     assert "Put --index before it" in capsys.readouterr().err
-    assert run("features", force_index, "-o", tmp_path / "out.csv") == 1
-    assert "is an index" in capsys.readouterr().err
+
+
+def test_features_takes_an_index_and_overwrites_none_of_its_files(force_index, tmp_path, capsys):
+    assert run("features", force_index, "--window", "0.5", "-o", tmp_path / "out.parquet") == 0
+    table = pl.read_parquet(tmp_path / "out.parquet")
+    assert table.equals(grindsense.feature_table(force_index, window=0.5))
+    assert table["file"].n_unique() == len(pl.read_csv(force_index))
+    assert run("features", force_index, "-o", force_index.with_name("t0.csv")) == 1
+    assert "is an input too" in capsys.readouterr().err
 
 
 def test_an_output_never_takes_the_place_of_a_folder(force_index, tmp_path, monkeypatch, capsys):

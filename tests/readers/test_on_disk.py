@@ -20,23 +20,8 @@ from grindsense.readers.read import read_all
 from grindsense.readers.text import blocks
 
 ROWS = 1200
-MISHAPS = [
-    "jitter",
-    "packets",
-    "lost",
-    "gap",
-    "restart",
-    "wrap",
-    "stray",
-    "late",
-    "repeat",
-    "unstamped",
-    "reversed",
-    "slow",
-    "holes",
-    "slower",
-    "torn",
-]
+OF_STAMPS = ["jitter", "packets", "gap", "restart", "wrap", "stray", "late", "unstamped", "slower"]
+MISHAPS = [*OF_STAMPS, "lost", "repeat", "reversed", "slow", "holes", "torn"]
 
 
 @contextmanager

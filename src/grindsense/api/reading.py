@@ -1,6 +1,6 @@
 """Looking at recordings: reading, inspecting and describing them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
@@ -10,6 +10,7 @@ import polars as pl
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import expand, find
 from grindsense.core.recording import Finding, Reading, Recording
+from grindsense.core.shelf import Shelf, loaded
 from grindsense.parallel.threads import each
 from grindsense.readers import read as files
 from grindsense.readers.health import REFUSED, summarise
@@ -122,34 +123,43 @@ def feature_table(
         derive: For an index, more channels, as in `train`.
         reading: As in `read`.
     """
+    keys = {"window": window, "hop": hop, "inputs": inputs, "target": target, "derive": derive}
+    return pl.concat(feature_blocks(source, keys, bank, group, reading_from(reading)))
+
+
+def feature_blocks(
+    source: Any, keys: Mapping[str, Any], bank: str, group: str | None, reading: Reading
+) -> Iterator[pl.DataFrame]:
+    """`feature_table` in blocks, so that a long file's table need never be in memory. `keys` are the study's."""
     from grindsense.training.data.feature_table import BANKS, describe_recording
 
     bank = expand([bank], BANKS, owner="grindsense", kind="bank")[0]
-    keys = {
-        "task": "features",
-        "target": target or "-",
-        "window": window,
-        "hop": hop,
-        "inputs": inputs,
-        "derive": derive,
-    }
-    study = checked(Study, keys | reading_from(reading).model_dump())
+    target = keys["target"]
+    study = checked(Study, {**keys, "task": "features", "target": target or "-", **reading.model_dump()})
     if _lists_files(source):
         from grindsense.training.data.index_table import describe_index
 
         wanted = [*(study.target if target else ()), *filter(None, [group])]
-        return describe_index(study, bank, read_index(source), wanted)
-    if target or group or derive:
+        return iter([describe_index(study, bank, read_index(source), wanted)])
+    if target or group or keys["derive"]:
         raise GrindsenseError('target, group and derive are for an index. Give one, with its recordings in "file".')
-    recordings = read_all(source, **reading)
-    tables = [describe_recording(study, bank, recording) for recording in recordings]
-    if not any(len(table) for table in tables):
-        raise GrindsenseError(f"{recordings[0].name} has no gap-free stretch of {window:g} s. Use a shorter --window.")
-    if len(tables) == 1:
-        return tables[0]
-    return pl.concat(
-        (table.select(pl.lit(n).alias("recording"), pl.all()) for n, table in enumerate(tables, 1)), how="diagonal"
-    )
+    given = reading.model_dump(exclude_none=True)
+    recordings = files.read_all(Path(source), reading, on_disk=True) if is_path(source) else read_all(source, **given)
+    shelf, blocks, headings = Shelf(), [], []
+    for number, recording in enumerate(recordings, 1):
+        for block in describe_recording(study, bank, recording):
+            table = block.select(pl.lit(number).alias("recording"), pl.all()) if recordings[1:] else block
+            blocks.append(shelf.put(table))
+        headings.append(pl.DataFrame(schema=table.schema))
+    if not any(map(len, blocks)):
+        raise GrindsenseError(
+            f"{recordings[0].name} has no gap-free stretch of {keys['window']:g} s. Use a shorter --window."
+        )
+    if not recordings[1:]:
+        return map(loaded, blocks)
+    # The recordings of one file may differ in their channels.
+    every = pl.concat(headings, how="diagonal")
+    return (pl.concat([every, loaded(block)], how="diagonal") for block in blocks)
 
 
 def _lists_files(source: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import json as jsonlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import grindsense
 from grindsense.cli.flags import (
@@ -11,10 +12,12 @@ from grindsense.cli.flags import (
     check_table_name,
     given,
     matching,
-    refusing_an_index,
 )
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.overwrite import refuse_to_overwrite
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def inspect(
@@ -53,22 +56,40 @@ def features(
     hop: float | None = None,
     inputs: str = "",
     bank: str = "force",
+    target: str = "",
+    group: str | None = None,
+    derive: tuple[str, ...] = (),
     reading: ReadingFlags = NO_READING,
 ) -> None:
-    """Write the feature table of a recording.
+    """Write the feature table of a recording, or of all those in an index.
 
     Args:
-        file: A recording.
+        file: A recording, or an index.
         output: A .parquet or .csv file.
         window: The window in seconds. Default: 0.1.
         hop: The seconds from one window to the next. Default: the window.
-        inputs: The channels, such as a,b,acc*. Default: all.
+        inputs: The channels, such as a,b,acc*. Default: all, or for an index those that train would use.
         bank: force (the force paper's, the default), auto, activity or cheap.
+        target: For an index: its columns of labels, or channels such as a force, which give each window's median.
+        group: For an index: its column of groups. With --target or --group, its other columns are left out.
+        derive: For an index: more channels, as in train.
     """
-    from grindsense.core.tables import write_table
+    from grindsense.api.reading import feature_blocks
+    from grindsense.core.tables import write_blocks
+    from grindsense.readers.index import is_index, read_index
+    from grindsense.recipe.study import reading_from
 
     check_table_name(output, file)
-    with refusing_an_index([file], "Give one of the files that it lists."):
-        table = grindsense.feature_table(file, window=window, hop=hop, inputs=inputs, bank=bank, **given(reading))
-    write_table(table, output)
-    print(f"{output}: {len(table):,} windows, {table.width - 2:,} features")
+    if output.exists() and is_index(file):
+        index = read_index(file)
+        columns = [name for name in (*index.file_columns, "reference") if name in index.table.columns]
+        refuse_to_overwrite(output, *(index.path(row, name) for name in columns for row in range(len(index.table))))
+    keys = {"window": window, "hop": hop, "inputs": inputs, "target": target, "derive": derive}
+    shapes = []
+
+    def counted(block: "pl.DataFrame") -> "pl.DataFrame":
+        shapes.append((len(block), sum(":" in name for name in block.columns)))
+        return block
+
+    write_blocks(map(counted, feature_blocks(file, keys, bank, group, reading_from(given(reading)))), output)
+    print(f"{output}: {sum(rows for rows, _ in shapes):,} windows, {shapes[0][1]:,} features")

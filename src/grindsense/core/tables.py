@@ -1,13 +1,17 @@
 """Writing a table as CSV or Parquet."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from grindsense.core.atomic import atomic
 
 _FORMULA = r"(?s)^([=@\t\r]|[+-].)"
 _HARMLESS = r"^([+-][\d.,]+([eE][+-]?\d+)?|-+)$"
+_ROW_GROUP_CELLS = 1 << 20
 
 
 def as_text(cells: pl.Expr) -> pl.Expr:
@@ -16,10 +20,23 @@ def as_text(cells: pl.Expr) -> pl.Expr:
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
+    write_blocks(iter([table]), path)
+
+
+def write_blocks(blocks: Iterator[pl.DataFrame], path: Path) -> None:
+    """One table from one or more blocks with the same columns, of which only a few are ever held."""
+    first = next(blocks)
     with atomic(path) as draft:
-        if path.suffix.lower() == ".parquet":
-            table.write_parquet(draft)
-            return
-        names = pl.select(as_text(pl.lit(pl.Series(table.columns)))).to_series()
-        safe = table.with_columns(as_text(pl.col(pl.String)).name.keep())
-        safe.rename(dict(zip(table.columns, names, strict=True))).write_csv(draft)
+        if path.suffix.lower() != ".parquet":
+            names = pl.select(as_text(pl.lit(pl.Series(first.columns)))).to_series()
+            with draft.open("wb") as file:
+                for block in chain([first], blocks):
+                    safe = block.with_columns(as_text(pl.col(pl.String)).name.keep())
+                    safe.rename(dict(zip(first.columns, names, strict=True))).write_csv(
+                        file, include_header=block is first
+                    )
+        elif (second := next(blocks, None)) is None:
+            first.write_parquet(draft)
+        else:
+            table = register_io_source(lambda *_: chain([first, second], blocks), schema=first.schema)
+            table.sink_parquet(draft, row_group_size=max(_ROW_GROUP_CELLS // first.width, 1024))

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from grindsense.align.grid import Samples
+from grindsense.align.grid import Aligned, Samples
 from grindsense.core.arrays import Floats
 from grindsense.core.frozen import Frozen
+from grindsense.core.tiles import release, taken
 from grindsense.cut.passes import PassFinder
 from grindsense.cut.phases import FEWEST, Phases, find_phases, moving_span
 from grindsense.dsp.filters import low_pass, remove_drift
@@ -35,6 +36,9 @@ PHASES = ("entry", "steady", "exit")
 WHOLE = "whole"
 MOST_CORRUPT = 0.005
 _LOW_PASS_ORDER = 5
+_BLOCK_SAMPLES = 1 << 17
+
+S = TypeVar("S", Samples, Aligned)
 
 
 def phase_feature(channel: str, phase: str, stat: str) -> str:
@@ -158,15 +162,16 @@ class Passes(BaseFrontEnd):
             channels[derived.name] = derived.combine(np.stack([channels[name] for name in derived.of]))
         return channels[self.files[0].load]
 
-    def split(self, parts: Sequence[Samples]) -> list[list[Samples]]:
+    def split(self, parts: Sequence[Aligned]) -> list[list[Aligned]]:
         """The passes of a long recording. Its files are taken to start together."""
         if self.levels is None:
             return [list(parts)]
         first = parts[0]
         finder = PassFinder(first.rate_hz, *self.levels)
-        spans = finder.push(self.load_of(first.values)) + finder.finish()
-        edges = np.append(first.times, np.inf)
-        return [[between(part, edges[start], edges[stop]) for part in parts] for start, stop in spans] or [list(parts)]
+        spans = [span for block in first.blocks(_BLOCK_SAMPLES) for span in finder.push(self.load_of(block.values))]
+        rows = np.array(spans + finder.finish(), int).ravel()
+        edges = np.where(rows < len(first.times), taken(first.times, np.minimum(rows, len(first.times) - 1)), np.inf)
+        return [[between(part, *span) for part in parts] for span in edges.reshape(-1, 2)] or [list(parts)]
 
     def describe(self, parts: Sequence[Samples], features: Sequence[str]) -> tuple[FeatureRows, list[CleanPass]]:
         """One row, and the cleaned files unless the pass is bad data."""
@@ -185,7 +190,8 @@ class Passes(BaseFrontEnd):
         return row, cleaned
 
 
-def between(samples: Samples, start_s: float, end_s: float) -> Samples:
+def between(samples: S, start_s: float, end_s: float) -> S:
     # A microsecond of slack keeps a sample that is on the edge but for rounding.
     start, stop = np.searchsorted(samples.times, [start_s - 1e-6, end_s - 1e-6])
-    return Samples(samples.values[:, start:stop], samples.times[start:stop], samples.rate_hz)
+    release(samples.times)
+    return samples.part(start, stop)

@@ -9,6 +9,7 @@ from typing import TypeAlias, TypeVar
 import polars as pl
 
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.shelf import loaded
 from grindsense.monitor.checkpoints import StoredPiece
 from grindsense.monitor.entries import Entry, chains_of
 from grindsense.monitor.estimates import Job, Outcome, Piece
@@ -23,7 +24,7 @@ _FEWEST_BATCHES, _MOST_ENTRIES, _BATCH_BYTES = 16, 64, 1 << 20
 def predict_entries(job: Job, entries: Sequence[Entry], on_error: OnError) -> pl.DataFrame:
     """With `on_error`, a file that fails is reported to it and gets one row of bad data, unless every file fails."""
     rows, pieces = in_order(job, entries, list(outcomes_of(job, entries, on_error)), on_error)
-    return runner_of(job).joined([piece.frame for piece in pieces], rows)
+    return runner_of(job).joined([loaded(piece.frame) for piece in pieces], rows)
 
 
 def outcomes_of(job: Job, entries: Sequence[Entry], on_error: OnError) -> Generator[Outcome, None, None]:

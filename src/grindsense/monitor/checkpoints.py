@@ -3,6 +3,7 @@
 import io
 import json
 import time
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import polars as pl
 
 from grindsense.core.atomic import atomic
 from grindsense.core.digests import digest
+from grindsense.core.shelf import loaded
 from grindsense.monitor.estimates import Piece
 
 MOST_HELD_S = 5.0
@@ -38,11 +40,13 @@ class Checkpoints:
     """Pieces by their entry's key. Of the files in `folder`, only those of a run with the same `recipe` are taken up.
 
     Each is a Parquet file that lists its pieces in its metadata. It is named by a digest of its recipe and bytes.
+    A long recording's pieces fill several files, and count only if all of those are there.
     """
 
     def __init__(self, folder: Path, recipe: Callable[[], str]) -> None:
         self._folder, self._make_recipe = folder, recipe
         self._stored: dict[str, list[StoredPiece]] = {}
+        self._found: dict[tuple[str, str], dict[int, StoredPiece]] = {}
         self._held: dict[str, list[Piece]] = {}
         self._held_bytes, self._saved_at = 0.0, time.monotonic()
         for path in folder.glob(f"*{_SUFFIX}"):
@@ -67,14 +71,26 @@ class Checkpoints:
     def save(self) -> None:
         if not self._held:
             return
-        listed = [(key, p.stretch, p.seconds, len(p.frame)) for key, pieces in self._held.items() for p in pieces]
-        buffer, table = io.BytesIO(), pl.concat(piece.frame for pieces in self._held.values() for piece in pieces)
+        save, size = uuid.uuid4().hex, 0.0
+        batch: list[tuple[list[object], Piece]] = []
+        for key, pieces in self._held.items():
+            for number, piece in enumerate(pieces):
+                if size > MOST_HELD_BYTES:
+                    self._write(batch)
+                    batch, size = [], 0
+                batch.append(([key, save, number, len(pieces)], piece))
+                size += piece.frame.estimated_size()
+        self._write(batch)
+        self._held, self._held_bytes, self._saved_at = {}, 0, time.monotonic()
+
+    def _write(self, batch: list[tuple[list[object], Piece]]) -> None:
+        listed = [(*place, piece.stretch, piece.seconds, len(piece.frame)) for place, piece in batch]
+        buffer, table = io.BytesIO(), pl.concat(loaded(piece.frame) for _, piece in batch)
         table.write_parquet(buffer, compression="lz4", statistics=False, metadata={"pieces": json.dumps(listed)})
         path = self._path_of(buffer.getvalue())
         with atomic(path) as draft:
             draft.write_bytes(buffer.getvalue())
         self._take_up(path)
-        self._held, self._held_bytes, self._saved_at = {}, 0, time.monotonic()
 
     def remove(self) -> None:
         with suppress(OSError):
@@ -90,11 +106,13 @@ class Checkpoints:
         return self._folder / (digest([self._recipe, np.frombuffer(data, np.uint8)]) + _SUFFIX)
 
     def _take_up(self, path: Path) -> None:
-        found: dict[str, list[StoredPiece]] = {}
         start = 0
         with path.open("rb") as file:
             listed = json.loads(pl.read_parquet_metadata(file)["pieces"])
-        for key, stretch, seconds, length in listed:
-            found.setdefault(key, []).append(StoredPiece(stretch, seconds, path, start, start + length))
+        for key, save, number, count, stretch, seconds, length in listed:
+            found = self._found.setdefault((key, save), {})
+            found[number] = StoredPiece(stretch, seconds, path, start, start + length)
             start += length
-        self._stored |= found
+            if len(found) == count:
+                self._stored[key] = [found[place] for place in range(count)]
+                del self._found[key, save]

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from grindsense.align.grid import Samples, on_one_clock
+from grindsense.align.grid import Aligned, Samples, aligned
 from grindsense.core.errors import GrindsenseError, no_such
 from grindsense.core.index import Index
 from grindsense.core.names import find
 from grindsense.core.recording import Reading, Recording
-from grindsense.frontends.passes import Passes, between
+from grindsense.frontends.passes import Passes, S, between
 from grindsense.frontends.sensors import Sensor
 from grindsense.model.model import Model
 from grindsense.monitor.restarts import RESTARTED, across_restarts
@@ -27,7 +27,7 @@ class Stretch:
     start_s: float = -np.inf
     end_s: float = np.inf
 
-    def of(self, samples: Samples, owner: str) -> Samples:
+    def of(self, samples: S, owner: str) -> S:
         part = between(samples, self.start_s, self.end_s)
         if len(samples.times) and not len(part.times):
             raise GrindsenseError(
@@ -150,8 +150,11 @@ def paired(by_column: Mapping[str, list[Recording]]) -> list[dict[str, Recording
 
 def _read(path: Path, reading: Reading, wanted: Sequence[str], *, rate_overrides: bool) -> list[Recording]:
     if reading.rate is None or rate_overrides:
-        return read_all(path, reading, wanted)
-    return [with_clock(recording, reading.rate) for recording in read_all(path, reading.but(rate=None), wanted)]
+        return read_all(path, reading, wanted, on_disk=True)
+    return [
+        with_clock(recording, reading.rate)
+        for recording in read_all(path, reading.but(rate=None), wanted, on_disk=True)
+    ]
 
 
 def with_clock(recording: Recording, rate_hz: float | None) -> Recording:
@@ -163,20 +166,32 @@ def with_clock(recording: Recording, rate_hz: float | None) -> Recording:
 
 
 def samples_of(recordings: Mapping[str, Recording], sensors: Sequence[Sensor]) -> Samples:
+    return aligned_of(recordings, sensors).whole()
+
+
+def aligned_of(recordings: Mapping[str, Recording], sensors: Sequence[Sensor]) -> Aligned:
     """The sensors on one clock, if their units and rates are those that the model knows."""
     channels = []
     for sensor in sensors:
         recording = recordings.get(sensor.file, recordings["file"])
         channels.append(recording[sensor.called or sensor.name])
         sensor.check(recording.name, channels[-1].unit, channels[-1].rate_hz)
-    return on_one_clock(channels, owner=recording.name)
+    return aligned(channels, owner=recording.name)
 
 
 def passes_of(
     front: Passes, recordings: Mapping[str, Recording], stretches: Sequence[Stretch], owner: str, *, split: bool | None
 ) -> Iterator[list[list[Samples]]]:
+    """`aligned_passes`, with all of a stretch's passes in memory at once."""
+    for passes in aligned_passes(front, recordings, stretches, owner, split=split):
+        yield [[file.whole() for file in files] for files in passes]
+
+
+def aligned_passes(
+    front: Passes, recordings: Mapping[str, Recording], stretches: Sequence[Stretch], owner: str, *, split: bool | None
+) -> Iterator[list[list[Aligned]]]:
     """For each stretch, its passes, file by file. Where `split` is None, a long stretch is split."""
-    wholes = [samples_of(recordings, file.signal.sensors) for file in front.files]
+    wholes = [aligned_of(recordings, file.signal.sensors) for file in front.files]
     for stretch in stretches:
         if stretch.start_s > 0 or np.isfinite(stretch.end_s):
             _check_in_step(recordings, wholes, owner)
@@ -188,10 +203,10 @@ def passes_of(
         yield passes
 
 
-def _check_in_step(recordings: Mapping[str, Recording], wholes: Sequence[Samples], owner: str) -> None:
+def _check_in_step(recordings: Mapping[str, Recording], wholes: Sequence[Aligned], owner: str) -> None:
     """Files are cut at the same times. Time that a restart took from only one would pair it with another pass."""
     restarted = [recording.name for recording in recordings.values() if RESTARTED in recording.findings]
-    apart_s = np.ptp([whole.times.max(initial=0) + 1 / whole.rate_hz for whole in wholes]) if restarted else 0
+    apart_s = np.ptp([whole.times[-1:].max(initial=0) + 1 / whole.rate_hz for whole in wholes]) if restarted else 0
     if apart_s > _IN_STEP_S:
         raise GrindsenseError(
             f"{owner}: the logger of {restarted[0]} restarted, and the files differ by {apart_s:.1f} s in length, so "

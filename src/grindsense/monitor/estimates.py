@@ -12,6 +12,7 @@ import polars as pl
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
+from grindsense.core.shelf import Kept
 from grindsense.frontends.causes import Cause
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.life import along_lives
@@ -25,11 +26,14 @@ T = TypeVar("T")
 
 
 class Piece(NamedTuple):
-    """What one stretch of one recording comes to, apart from all others. It has `seconds` of samples."""
+    """What one stretch of one recording comes to, apart from all others. It has `seconds` of samples.
+
+    A long stretch comes in several pieces, one after the other.
+    """
 
     stretch: int
     """Its number within the entry. A file with several recordings repeats the numbers."""
-    frame: pl.DataFrame
+    frame: Kept
     seconds: float = 0.0
 
 

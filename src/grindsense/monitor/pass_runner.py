@@ -10,7 +10,7 @@ import polars as pl
 from grindsense.frontends.passes import Passes
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.model import Model
-from grindsense.monitor.entries import Entry, passes_of
+from grindsense.monitor.entries import Entry, aligned_passes
 from grindsense.monitor.estimates import Outcome, Piece, RecordingRunner, attempt
 from grindsense.monitor.stream_passes import PassStream
 
@@ -41,7 +41,9 @@ class PassRunner(RecordingRunner):
         model, pieces = self.job.model, []
         front, split = cast(Passes, model.front), self.job.split or model.study.split or None
         for name, recordings in entry.read(model):
-            for number, passes in enumerate(passes_of(front, recordings, entry.stretches, entry.name, split=split)):
-                rows = FeatureRows.joined([front.describe(files, model.features)[0] for files in passes])
+            found = aligned_passes(front, recordings, entry.stretches, entry.name, split=split)
+            for number, passes in enumerate(found):
+                described = (front.describe([file.whole() for file in files], model.features) for files in passes)
+                rows = FeatureRows.joined([row for row, _ in described])
                 pieces.append(Piece(number, rows.to_frame(name)))
         return pieces

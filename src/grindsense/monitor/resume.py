@@ -6,26 +6,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import chain
 from pathlib import Path
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from grindsense.core.arrays import Floats
-from grindsense.core.atomic import atomic
 from grindsense.core.digests import code_digest, digest
 from grindsense.core.errors import GrindsenseError
-from grindsense.core.tables import as_text, write_table
+from grindsense.core.shelf import loaded
+from grindsense.core.tables import write_blocks
 from grindsense.monitor.batch import OnError, in_order, outcomes_of
 from grindsense.monitor.checkpoints import Checkpoints, StoredPiece
 from grindsense.monitor.entries import Entry, chains_of
 from grindsense.monitor.estimates import Job, Piece
 from grindsense.monitor.runners import runner_of
 from grindsense.monitor.summary import StatusSummary
-from grindsense.monitor.timeline import timeline
+from grindsense.monitor.timeline import Timeline
 
-_BLOCK_ROWS = 250_000
+_BLOCK_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def write_entries(job: Job, entries: Sequence[Entry], on_error: OnError, output:
 
     rows, pieces = in_order(job, entries, [faults.get(key) or checkpoints[key] for key in keys], on_error)
     runner, frames = runner_of(job), map(partial(_frame_of, lru_cache(maxsize=2)(_read_checkpoint)), pieces)
-    if runner.gives_estimates and any(isinstance(piece, StoredPiece) for piece in pieces):
+    if runner.gives_estimates and not all(map(_is_in_memory, pieces)):
         written = _write_blocks(job, _blocks(frames), output)
     else:
         written = write_estimates(job, runner.joined(list(frames), rows), output)
@@ -64,10 +62,7 @@ def write_entries(job: Job, entries: Sequence[Entry], on_error: OnError, output:
 
 
 def write_estimates(job: Job, estimates: pl.DataFrame, output: Path) -> Written:
-    write_table(estimates, output)
-    summary = StatusSummary(job.model.front.hop_s)
-    summary.add(estimates)
-    return Written(summary, _timeline(job, estimates))
+    return _write_blocks(job, iter([estimates]), output)
 
 
 def _estimate(
@@ -92,30 +87,24 @@ def _estimate(
 
 
 def _write_blocks(job: Job, blocks: Iterator[pl.DataFrame], output: Path) -> Written:
-    first, summary, timelines = next(blocks), StatusSummary(job.model.front.hop_s), []
+    summary, timeline = StatusSummary(job.model.front.hop_s), Timeline()
 
-    def counted(*ignored: object) -> Iterator[pl.DataFrame]:
-        for block in chain([first], blocks):
-            summary.add(block)
-            if (stretches := _timeline(job, block)) is not None:
-                timelines.append(stretches)
-            yield block
+    def counted(block: pl.DataFrame) -> pl.DataFrame:
+        summary.add(block)
+        if job.model.has_timeline:
+            timeline.add(block)
+        return block
 
-    table = register_io_source(counted, schema=first.schema)
-    with atomic(output) as draft:
-        if output.suffix.lower() == ".parquet":
-            table.sink_parquet(draft)
-        else:
-            table.with_columns(as_text(pl.col(pl.String)).name.keep()).sink_csv(draft)
-    return Written(summary, pl.concat(timelines) if timelines else None)
+    write_blocks(map(counted, blocks), output)
+    return Written(summary, timeline.stretches() if timeline.has_windows else None)
 
 
 def _blocks(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The frames, joined into blocks that end where a file does, so that no stretch of a timeline is cut."""
+    """The frames, with short ones joined."""
     block: list[pl.DataFrame] = []
     rows = 0
-    for frame in filter(len, frames):
-        if rows > _BLOCK_ROWS and frame["file"][0] != block[-1]["file"][0]:
+    for frame in frames:
+        if rows > _BLOCK_ROWS and len(frame):
             yield pl.concat(block, rechunk=True)
             block, rows = [], 0
         block.append(frame)
@@ -123,8 +112,8 @@ def _blocks(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     yield pl.concat(block, rechunk=True)
 
 
-def _timeline(job: Job, estimates: pl.DataFrame) -> pl.DataFrame | None:
-    return timeline(estimates) if job.model.has_timeline and estimates["start_s"].count() else None
+def _is_in_memory(piece: Piece | StoredPiece) -> bool:
+    return isinstance(piece, Piece) and isinstance(piece.frame, pl.DataFrame)
 
 
 def _read_checkpoint(path: Path) -> pl.DataFrame:
@@ -132,7 +121,7 @@ def _read_checkpoint(path: Path) -> pl.DataFrame:
 
 
 def _frame_of(read: Callable[[Path], pl.DataFrame], piece: Piece | StoredPiece) -> pl.DataFrame:
-    return read(piece.path)[piece.start : piece.stop] if isinstance(piece, StoredPiece) else piece.frame
+    return read(piece.path)[piece.start : piece.stop] if isinstance(piece, StoredPiece) else loaded(piece.frame)
 
 
 def _recipe(job: Job) -> str:

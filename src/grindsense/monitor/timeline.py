@@ -8,29 +8,62 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.readers.memory import as_frame
 
 _WITHOUT_CLASS = ("idle", "bad-data")
+_OF_A_STRETCH = (pl.first("file", "start_s", "estimate"), pl.last("end_s"), pl.sum("confidence"))
 
 
 def timeline(estimates: Any) -> pl.DataFrame:
     """One row for each stretch with one estimate. Where windows overlap, the change falls midway between them."""
-    windows = _having(estimates, "confidence", "what `predict` gives for a state or activity model")
-    label = pl.when(pl.col("status").is_in(_WITHOUT_CLASS)).then("status").otherwise("estimate")
-    start, end = pl.col("start_s"), pl.col("end_s")
-    follows = (pl.col("file") == pl.col("file").shift()) & (start > start.shift())
-    # Stamps jitter, so windows that touch may seem to lie a little apart.
-    touches = (follows & (start - end.shift() < (end - start) / 2)).fill_null(False)
-    middle = (start + end.shift()) / 2
-    return (
-        windows.drop_nulls("start_s")
-        .with_columns(
-            estimate=label,
-            stretch=(~touches | (label != label.shift())).fill_null(True).cum_sum(),
-            start_s=pl.when(touches).then(middle).otherwise(start),
-            end_s=pl.when(touches.shift(-1)).then(middle.shift(-1)).otherwise(end),
+    whole = Timeline()
+    whole.add(_having(estimates, "confidence", "what `predict` gives for a state or activity model"))
+    return whole.stretches()
+
+
+class Timeline:
+    """`timeline` of estimates that come in blocks. A stretch may go on from one block into the next."""
+
+    def __init__(self) -> None:
+        self._parts: list[pl.DataFrame] = []
+        self._last: list[pl.DataFrame] = []
+        self._number = 0
+
+    @property
+    def has_windows(self) -> bool:
+        return bool(self._last)
+
+    def add(self, estimates: pl.DataFrame) -> None:
+        label = pl.when(pl.col("status").is_in(_WITHOUT_CLASS)).then("status").otherwise("estimate")
+        start, end = pl.col("start_s"), pl.col("end_s")
+        follows = (pl.col("file") == pl.col("file").shift()) & (start > start.shift())
+        # Stamps jitter, so windows that touch may seem to lie a little apart.
+        touches = (follows & (start - end.shift() < (end - start) / 2)).fill_null(False)
+        middle = (start + end.shift()) / 2
+        windows = pl.concat([*self._last, estimates.drop_nulls("start_s")])
+        part = (
+            windows.with_columns(
+                estimate=label,
+                stretch=(~touches | (label != label.shift())).fill_null(True).cum_sum() + self._number,
+                start_s=pl.when(touches).then(middle).otherwise(start),
+                end_s=pl.when(touches.shift(-1)).then(middle.shift(-1)).otherwise(end),
+            )
+            .group_by("stretch", maintain_order=True)
+            .agg(*_OF_A_STRETCH, windows=pl.count("confidence"))
         )
-        .group_by("stretch", maintain_order=True)
-        .agg(pl.first("file"), start.first(), end.last(), pl.first("estimate"), pl.mean("confidence"))
-        .select("file", "start_s", "end_s", "estimate", (end - start).round(9).alias("seconds"), "confidence")
-    )
+        self._parts.append(part)
+        if len(part):
+            # The last window comes again with the next block, in the same stretch, but counts only once.
+            self._last = [windows[-1].with_columns(confidence=pl.lit(None, windows["confidence"].dtype))]
+            self._number = part["stretch"][-1] - 1
+
+    def stretches(self) -> pl.DataFrame:
+        joined = pl.concat(self._parts).group_by("stretch", maintain_order=True).agg(*_OF_A_STRETCH, pl.sum("windows"))
+        return joined.select(
+            "file",
+            "start_s",
+            "end_s",
+            "estimate",
+            seconds=(pl.col("end_s") - pl.col("start_s")).round(9),
+            confidence=pl.when(pl.col("windows") > 0).then(pl.col("confidence") / pl.col("windows")),
+        )
 
 
 def time_spent(stretches: Any) -> pl.DataFrame:

@@ -1,17 +1,19 @@
 """The samples of an index entry, in pieces: the one place where `usage` reads."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 import numpy as np
 
-from grindsense.align.grid import Samples, on_one_clock
+from grindsense.align.grid import Aligned, Samples, aligned
+from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.core.names import expand
 from grindsense.core.recording import Recording
 from grindsense.core.units import m_s2_in
 from grindsense.frontends.passes import between
-from grindsense.monitor.entries import Entry, MemoryEntry, samples_of
+from grindsense.monitor.entries import Entry, MemoryEntry, aligned_of
 from grindsense.readers.read import channel_names, read_all
 from grindsense.usage.plan import LEAST_RATE_HZ, Plan
 from grindsense.usage.vibration import AXES
@@ -34,10 +36,10 @@ class Piece:
 def pieces_of(entry: Entry, plan: Plan) -> Iterator[tuple[int, Iterator[Piece]]]:
     """For each recording in the entry, and each stretch of it: the stretch's row in the index, and its pieces."""
     for recordings in _read(entry, plan):
-        sensors = samples_of(recordings, plan.model.front.sensors) if plan.model else None
-        axes = _axes(entry, recordings["file"], plan) if plan.axes else None
+        sensors = aligned_of(recordings, plan.model.front.sensors) if plan.model else None
+        axes, factors = _axes(entry, recordings["file"], plan) if plan.axes else (None, np.ones(1))
         for stretch in entry.stretches:
-            yield stretch.row, _in_pieces(Piece(*(part and stretch.of(part, entry.name) for part in (sensors, axes))))
+            yield stretch.row, _in_pieces([part and stretch.of(part, entry.name) for part in (sensors, axes)], factors)
 
 
 def _read(entry: Entry, plan: Plan) -> list[Mapping[str, Recording]]:
@@ -45,10 +47,11 @@ def _read(entry: Entry, plan: Plan) -> list[Mapping[str, Recording]]:
         return [recordings for _, recordings in entry.read(plan.model, also=plan.axes)]
     if isinstance(entry, MemoryEntry):
         return [{"file": entry.recording}]
-    return [{"file": recording} for recording in read_all(entry.paths["file"], plan.reading, plan.axes)]
+    return [{"file": recording} for recording in read_all(entry.paths["file"], plan.reading, plan.axes, on_disk=True)]
 
 
-def _axes(entry: Entry, recording: Recording, plan: Plan) -> Samples:
+def _axes(entry: Entry, recording: Recording, plan: Plan) -> tuple[Aligned, Floats]:
+    """The axes, and what turns each into m/s²."""
     try:
         names = expand(plan.axes, recording.names, owner=recording.name, kind="channel")
     except GrindsenseError:
@@ -60,14 +63,13 @@ def _axes(entry: Entry, recording: Recording, plan: Plan) -> Samples:
         raise GrindsenseError(
             f"{recording.name}: --vibration names {listing(names)}. Name exactly the three axes of one accelerometer."
         )
-    samples = on_one_clock([recording[name] for name in names], owner=recording.name)
+    samples = aligned([recording[name] for name in names], owner=recording.name)
     if samples.rate_hz < LEAST_RATE_HZ:
         raise GrindsenseError(
             f"{recording.name} is sampled at {samples.rate_hz:.3g} Hz, and Wh weights 6.3 to 1,259 Hz. "
             f"Record at {LEAST_RATE_HZ:g} Hz at the very least, or correct the clock with --rate or --time-unit."
         )
-    factors = np.array([[_factor(recording, name, plan)] for name in names])
-    return samples if (factors == 1).all() else replace(samples, values=samples.values * factors)
+    return samples, np.array([[_factor(recording, name, plan)] for name in names])
 
 
 def _factor(recording: Recording, name: str, plan: Plan) -> float:
@@ -84,7 +86,9 @@ def _factor(recording: Recording, name: str, plan: Plan) -> float:
     return factor
 
 
-def _in_pieces(whole: Piece) -> Iterator[Piece]:
-    cuts = max((samples.times for samples in whole.parts), key=len)[_PIECE_SAMPLES::_PIECE_SAMPLES]
-    for start_s, end_s in zip([-np.inf, *cuts], [*cuts, np.inf], strict=True):
-        yield Piece(*(part and between(part, start_s, end_s) for part in (whole.sensors, whole.axes)))
+def _in_pieces(parts: Sequence[Aligned | None], factors: Floats) -> Iterator[Piece]:
+    times = max((part.times for part in parts if part), key=len)
+    cuts = (times[row] for row in range(_PIECE_SAMPLES, len(times), _PIECE_SAMPLES))
+    for start_s, end_s in pairwise(chain([-np.inf], cuts, [np.inf])):
+        sensors, axes = (part and between(part, start_s, end_s).whole() for part in parts)
+        yield Piece(sensors, axes and replace(axes, values=axes.values * factors))

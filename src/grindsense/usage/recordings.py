@@ -90,5 +90,5 @@ def _in_pieces(parts: Sequence[Aligned | None], factors: Floats) -> Iterator[Pie
     times = max((part.times for part in parts if part), key=len)
     cuts = (times[row] for row in range(_PIECE_SAMPLES, len(times), _PIECE_SAMPLES))
     for start_s, end_s in pairwise(chain([-np.inf], cuts, [np.inf])):
-        sensors, axes = (part and between(part, start_s, end_s).whole() for part in parts)
+        sensors, axes = (between(part, start_s, end_s).whole() if part else None for part in parts)
         yield Piece(sensors, axes and replace(axes, values=axes.values * factors))

@@ -14,6 +14,7 @@ from grindsense.core.errors import GrindsenseError, no_such
 from grindsense.core.index import Index
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
+from grindsense.core.shelf import loaded
 from grindsense.live.inputs.parsing import SampleParser
 from grindsense.live.sources.feed import Block, Break, FinishedFile, log
 from grindsense.live.timing import Timing
@@ -108,7 +109,7 @@ class SampleInput:
             log.warning(f"note: {pieces}")
             # The tool made the pass even so, and is a pass older.
             pieces = [Piece(0, runner_of(self._job).unusable(file.name, 0))]
-        for _, piece, _ in pieces:
+        for piece in (loaded(piece.frame) for piece in pieces):
             if len(piece):
                 yield piece["file"][0], self._stream.estimates_of(piece)
 

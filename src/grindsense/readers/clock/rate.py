@@ -94,7 +94,7 @@ def clock_of(times: Floats, unit_s: float) -> Clock:
         )
     period, in_packets = _first_period(times, unit_s, steps)
     for _ in range(3):
-        lost = tilewise(lambda part: np.where(part < _GAP, np.rint(part), part), lost_in_run(stamps, 1 / period))
+        lost = tilewise(_in_whole_rows, lost_in_run(stamps, 1 / period))
         resumes = where(lambda part: part >= _GAP, lost)
         counts = by_row(np.add, accumulated(np.add, lost))
         # The first samples of packets are all equally late.
@@ -116,6 +116,11 @@ def clock_of(times: Floats, unit_s: float) -> Clock:
     )
     findings = (Finding("time", message),) if off >= 0.5 else ()
     return Clock(rate_hz, _evened(stamps, counts, lost, resumes, rate_hz), findings)
+
+
+def _in_whole_rows(lost: Floats) -> Floats:
+    """A gap keeps its exact length."""
+    return np.where(lost < _GAP, np.rint(lost), lost)
 
 
 def _fastest_of_several(steps: Floats) -> float | None:

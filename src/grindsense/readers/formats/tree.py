@@ -111,8 +111,8 @@ def groups_of(
             picks = [pick for leaf in alike for pick in _picks(leaf, prefix, request) if request.needs(*pick[2:])]
             samples += length * len(picks)
             limits.check(request.path, "samples", samples, limits.SAMPLES, "Ask for fewer channels.")
-            arrays = request.gathered(partial(_rows, picks), length, len(picks))
-            columns = [Column(name, values, unit) for values, (_, _, name, unit) in zip(arrays, picks, strict=True)]
+            read = request.gathered(partial(_rows, picks), length, len(picks))
+            columns = [Column(name, values, unit) for values, (_, _, name, unit) in zip(read, picks, strict=True)]
             label = "/".join(scope) if apart else ""
             tables.append(ColumnGroup(columns, rate_hz, label=label, findings=findings))
     if not tables:

@@ -278,3 +278,13 @@ def test_a_source_that_cannot_wait_loses_its_oldest_data_and_says_so(caplog):
     broken, data = (item for batch in feed.batches(threading.Event()) for item in batch)
     assert (broken, data[-1], len(data) <= backlog.MOST_BYTES) == (Break(in_line=True), 99, True)
     assert "The oldest is dropped" in caplog.text
+
+
+def test_a_folders_files_can_be_one_recording(rig, watching, tmp_path):
+    (folder := tmp_path / "logs").mkdir()
+    for number, part in enumerate(rig.trial().iter_slices(155)):
+        part.write_csv(folder / f"log{number}.csv")
+    whole = grindsense.load(rig.model("force")).predict(rig.trial())
+    rows = watching(rig.model("force"), folder, continuous=True).until_rows(len(whole)).stop()
+    for column in ("start_s", "estimate", "low"):
+        assert [row[column] for row in rows] == pytest.approx(whole[column].to_list())

@@ -74,6 +74,7 @@ def _station(entry: StationEntry, load: Callable[[Path], "Monitor"]) -> "Station
         values=values,
         limit=flags.limit,
         split=flags.split,
+        continuous=flags.continuous,
         over=alarms.over,
         worn=alarms.worn,
         hold_s=alarms.hold,

@@ -70,6 +70,8 @@ class WatchFlags:
     """Wear: the wear at which to dress. Default: the one from training."""
     split: bool = False
     """Wear: each file, or the input, holds many passes."""
+    continuous: bool = False
+    """A folder's files are one recording, each going on where the one before it ends."""
     tool: str | None = None
     """Wear: whose history this is. Default: the group from --set, or else the source."""
     state: Path | None = None

@@ -2,8 +2,6 @@
 
 import json
 import secrets
-import socket
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -14,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from grindsense.core.errors import GrindsenseError, optional
+from grindsense.core.serving import listening, served
 from grindsense.labelling.labels import ChangedElsewhere, Labelling, Unstorable
 from grindsense.labelling.spectrogram import SIZES, colour_range, decibels
 from grindsense.labelling.traces import Trace
@@ -156,22 +155,9 @@ def _application(workspace: Workspace, secret: str) -> Any:
 @contextmanager
 def serving(workspace: Workspace, port: int = 0) -> Iterator[str]:
     """Serve the page and yield its address. Port 0 is any free one."""
-    uvicorn, secret = optional("uvicorn", extra="live", purpose="label"), secrets.token_hex(12)
-    config = uvicorn.Config(
-        _application(workspace, secret), log_config=None, access_log=False, lifespan="off", ws="none", log_level="error"
-    )
-    try:
-        listener = socket.create_server((_HOST, port))
-    except (OSError, OverflowError) as error:
-        raise GrindsenseError(f"label cannot listen on port {port}. Choose another --port, or leave it out.") from error
-    with listener:
-        # Without this, each small reply waits 40 ms for the acknowledgement of its header.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = uvicorn.Server(config)
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield f"http://{_HOST}:{listener.getsockname()[1]}/{secret}/"
-        finally:
-            server.should_exit = True
-            thread.join(10)
+    secret, remedy = secrets.token_hex(12), "Choose another --port, or leave it out."
+    with (
+        listening(_HOST, port, owner="label", remedy=remedy) as listener,
+        served(_application(workspace, secret), listener),
+    ):
+        yield f"http://{_HOST}:{listener.getsockname()[1]}/{secret}/"

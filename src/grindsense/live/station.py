@@ -26,6 +26,7 @@ from grindsense.live.outputs.board import Board, Facts
 from grindsense.live.outputs.publisher import Publisher
 from grindsense.live.sources.feed import Break, Feed, FinishedFile, Item, Source, log
 from grindsense.live.tools import Change, Tools
+from grindsense.monitor.entries import check_continuous
 from grindsense.monitor.monitor import Monitor
 from grindsense.monitor.stream import SampleStream, Stream
 from grindsense.monitor.stream_rows import RowStream
@@ -42,6 +43,7 @@ class Options:
     values: Mapping[str, object] = field(default_factory=dict)
     limit: float | None = None
     split: bool = False
+    continuous: bool = False
     over: Sequence[str] = ()
     worn: Sequence[str] = ()
     hold_s: float = HOLD_S
@@ -272,7 +274,9 @@ class Station:
 
 
 def _input_for(stream: Stream, owner: str, options: Options, done: dict[str, float] | None) -> SampleInput | RowInput:
+    if options.continuous:
+        check_continuous(stream.model)
     if isinstance(stream, SampleStream):
-        return SampleInput(stream, owner, options.values, done, split=options.split)
+        return SampleInput(stream, owner, options.values, done, split=options.split, continuous=options.continuous)
     assert isinstance(stream, RowStream)
     return RowInput(stream, owner, options.values, done)

@@ -83,6 +83,11 @@ def one_recording(index: Index) -> Index:
     return replace(index, table=index.table.with_columns(pl.lit(True).alias(name)))
 
 
+def check_continuous(model: Model) -> None:
+    if not model.front.hop_s:
+        raise GrindsenseError("--continuous is for a model that cuts recordings into windows. Leave it out.")
+
+
 def continued(entries: Sequence[Entry], index: Index) -> list[Entry]:
     """The entries with what the index's column `continues` says of them."""
     if find("continues", index.table.columns) is None:

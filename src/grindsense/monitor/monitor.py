@@ -19,7 +19,16 @@ from grindsense.core.recording import Reading, Recording
 from grindsense.model.file import ModelFile, load_model
 from grindsense.model.model import Files, Model
 from grindsense.monitor.batch import OnError, predict_entries
-from grindsense.monitor.entries import Entry, MemoryEntry, Stretch, continued, entries_of, one_recording, with_clock
+from grindsense.monitor.entries import (
+    Entry,
+    MemoryEntry,
+    Stretch,
+    check_continuous,
+    continued,
+    entries_of,
+    one_recording,
+    with_clock,
+)
 from grindsense.monitor.estimates import Job
 from grindsense.monitor.resume import Written, write_entries, write_estimates
 from grindsense.monitor.runners import runner_class
@@ -46,8 +55,8 @@ class _Options:
         ):
             if is_wrong:
                 raise GrindsenseError(f"--{flag} is for {tasks}, not {model.study.task}. Leave it out.")
-        if self.continuous and not model.front.hop_s:
-            raise GrindsenseError("--continuous is for a model that cuts recordings into windows. Leave it out.")
+        if self.continuous:
+            check_continuous(model)
 
     def job(self, model: Model, index: Index) -> Job:
         index = one_recording(index) if self.continuous else index

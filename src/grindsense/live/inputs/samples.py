@@ -4,24 +4,23 @@ import hashlib
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError, no_such
-from grindsense.core.index import Index
 from grindsense.core.names import find
 from grindsense.core.recording import Reading
 from grindsense.core.shelf import loaded
 from grindsense.live.inputs.parsing import SampleParser
 from grindsense.live.sources.feed import Block, Break, FinishedFile, log
 from grindsense.live.timing import Timing
-from grindsense.monitor.entries import Entry, MemoryEntry, Stretch
+from grindsense.monitor.entries import Entry, MemoryEntry, Stretch, samples_of
 from grindsense.monitor.estimates import Job, Piece
 from grindsense.monitor.runners import runner_of
 from grindsense.monitor.stream import SampleStream
+from grindsense.monitor.window_runner import SAME_LOGGER
 
 # A rate comes from at least this many stamps and seconds, and from all that a quick source sends in this time.
 _FEWEST_STAMPS, _SHORTEST_S, _PATIENCE_S = 32, 1.0, 0.5
@@ -64,16 +63,17 @@ class SampleInput:
         done: dict[str, float] | None = None,
         *,
         split: bool = False,
+        continuous: bool = False,
     ) -> None:
-        index = stream.model.context.given(
-            Index("the input", Path(), pl.DataFrame({"file": [""]})), values, stream.model.measurement_headings.values()
-        )
+        index = stream.model.context.given_alone(values, stream.model.measurement_headings.values())
         self._job = Job(stream.model, index, split=split)
         self._stream, self._owner, self._done = stream, owner, done
         files = stream.model.files
         reading = files.readings.get("file", Reading())
         applied = reading if files.rate_overrides else reading.but(rate=None)
         self._parser = SampleParser(owner, applied, stream.channels, reading.rate)
+        self._continuous = continuous
+        self._next_file_s: float | None = None
         self.received = 0
         self._forget()
 
@@ -104,6 +104,13 @@ class SampleInput:
         entry = Entry(file.name, file.paths, (Stretch(0),))
         if file.recording:
             entry = MemoryEntry(entry.name, entry.paths, entry.stretches, file.recording)
+        if self._continuous:
+            try:
+                yield from self._continued(entry)
+                return
+            except GrindsenseError:
+                # Judged alone, the file gets its note and its row of bad data.
+                self._next_file_s = None
         [pieces] = runner_of(self._job).outcomes([entry])
         if isinstance(pieces, GrindsenseError):
             log.warning(f"note: {pieces}")
@@ -112,6 +119,19 @@ class SampleInput:
         for piece in (loaded(piece.frame) for piece in pieces):
             if len(piece):
                 yield piece["file"][0], self._stream.estimates_of(piece)
+
+    def _continued(self, entry: Entry) -> Iterator[tuple[str, pl.DataFrame]]:
+        """The file's samples follow those of the one before, and times count from the recording's first file."""
+        stream = self._stream
+        for part, (name, recordings) in enumerate(entry.read(stream.model)):
+            samples = samples_of(recordings, stream.model.front.sensors)
+            if part or self._next_file_s is None or abs(samples.rate_hz / stream.rate_hz - 1) > SAME_LOGGER:
+                yield name, stream.finish()
+                stream.restart(samples.rate_hz, name)
+                self._next_file_s = 0.0
+            times = self._next_file_s + samples.times
+            self._next_file_s = float(times[-1]) + 1 / stream.rate_hz
+            yield name, stream.push(samples.values.T, times)
 
     def _forget(self) -> None:
         self._held: list[Block] = []

@@ -6,7 +6,6 @@ import json
 import os
 import secrets
 import socket
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,8 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from grindsense.core.errors import GrindsenseError, optional
+from grindsense.core.errors import GrindsenseError
+from grindsense.core.serving import listening, served
 from grindsense.live.outputs.board import wall
 from grindsense.live.site import Site
 from grindsense.live.sources.feed import log
@@ -137,25 +137,12 @@ def _token(is_loopback: bool) -> str | None:
 @contextmanager
 def serving(site: Site, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
     """Serve the page and yield its address. Port 0 is any free one."""
-    optional("starlette", extra="live", purpose="The dashboard")
-    uvicorn = optional("uvicorn", extra="live", purpose="The dashboard")
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise GrindsenseError(
-            f"the dashboard cannot listen on {host}:{port}. Choose another --port or --host."
-        ) from error
-    with listener:
+    with listening(host, port, owner="the dashboard", remedy="Choose another --port or --host.") as listener:
         bound, port = ipaddress.ip_address(listener.getsockname()[0]), listener.getsockname()[1]
         application = _Server(site, host, _token(bound.is_loopback))
-        quiet = {"log_config": None, "access_log": False, "log_level": "error"}
-        server = uvicorn.Server(uvicorn.Config(application, lifespan="off", ws="none", **quiet))
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
         shown = socket.gethostname() if bound.is_unspecified else host
-        try:
-            yield f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/"
-        finally:
-            application.tell_the_pages()
-            server.should_exit = True
-            thread.join(2)
+        with served(application, listener):
+            try:
+                yield f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/"
+            finally:
+                application.tell_the_pages()

@@ -111,6 +111,12 @@ def test_a_few_labels_and_useless_sensors_do_no_worse_than_a_straight_line(new):
     assert max(ratios) < 1.1
 
 
+def test_a_model_of_one_life_does_not_send_a_fresh_tool_back():
+    verdicts = train(lives(1, lengths=(15, 16)), limit=0.7).monitor.predict(lives(1, 9, (15, 16)))["verdict"]
+    assert verdicts[0] == "fine"
+    assert "dress now" in verdicts[:13]
+
+
 def test_without_a_target_the_share_of_life_used_is_learned(tmp_path):
     table = lives(12).select("load", "hum", dressed=pl.col("tool").is_first_distinct())
     table.write_csv(tmp_path / "passes.csv")

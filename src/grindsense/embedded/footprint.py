@@ -89,7 +89,7 @@ def head_bytes(names: Iterable[str], members: int, blends: int, knots: int) -> i
 
 def wear_bytes(levels: int) -> int:
     """What a wear head adds, with so many levels in its path."""
-    return 120 + 16 * levels
+    return 128 + 16 * levels
 
 
 def member_bytes(member: Member, layout: Layout | None = None) -> int:

@@ -56,7 +56,7 @@ class Constants:
         if head.curve:
             levels, ages = (path.levels, path.ages) if path else (np.empty(0), np.empty(0))
             pace = countdown.prior, countdown.soon_passes, countdown.persistence, countdown.scale, countdown.caution
-            numbers = path.rise if path else 0, *pace, head.pace_margin, head.oldest
+            numbers = path.rise if path else 0, *pace, countdown.fastest, head.pace_margin, head.oldest
             counts = self._one("countdown", (*numbers, *self._doubles(levels=levels, ages=ages), len(levels)))
         return self._one("wear", (head.floor, head.correction.noise, head.correction.drift, counts))
 

@@ -40,7 +40,8 @@ def life_left(head: Head, rows: FeatureRows, wear: Floats, half_width: Floats, l
     (curve, x), countdown = curve_of(head, rows), head.countdown
     worse = curve.direction * np.array([0, 1, -1, countdown.caution])[:, None] * half_width
     end, ages = countdown.age_at(limit, curve, x), countdown.age_at(wear + worse, curve, x)
-    stride = countdown.stride(ages[0], end, *rows.columns([AGE_COLUMN, STEP_COLUMN]).T)
+    age, step = rows.columns([AGE_COLUMN, STEP_COLUMN]).T
+    stride, ages = countdown.stride(ages[0], end, age, step), np.fmin(ages, countdown.furthest(ages[0], age, step))
     with np.errstate(all="ignore"):
         left, low, high, cautious = np.maximum(end - ages, 0) / stride
         low, high, notice = low / head.pace_margin, high * head.pace_margin, _SOON_LIFE * end / stride

@@ -57,9 +57,19 @@ class Countdown(Frozen):
     scale: float = Field(default=1.0, gt=0)
     caution: float = 0.0
     soon_passes: float = 2.0
+    fastest: float = np.inf
 
     def age_at(self, wear: Floats | float, curve: Curve, x: Floats) -> Floats:
         return curve.age_at(wear, x) if self.path is None else self.path.age_at(wear, curve, x)
+
+    def furthest(self, now: Floats, age: Floats, step: Floats) -> Floats:
+        """However wide its interval, a tool is at most `fastest` times as far along as its wear or its age say.
+
+        It is NaN where the age is unknown.
+        """
+        with np.errstate(all="ignore"):
+            furthest: Floats = self.fastest * np.maximum(now, age + step)
+        return furthest
 
     def stride(self, now: Floats, end: Floats, age: Floats, step: Floats) -> Floats:
         """The usual age that one pass adds to a tool whose wear is usual at the age `now`."""

@@ -63,10 +63,12 @@ void gs_life(grindsense_state *s, int number, double wear, double half, int is_o
     gs_tool *tool = &s->tools[number];
     gs_inputs(s, head->curve);
     double end = age_at(s, head, s->limit), worse = ((const gs_curve *)head->curve->model)->gain > 0 ? half : -half;
-    double pace = (age_at(s, head, wear) + countdown->prior * end) / (s->x[GS_VALUES - 2] + countdown->prior * end);
+    double now = age_at(s, head, wear), age = s->x[GS_VALUES - 2], furthest = countdown->fastest * gs_larger(age + GS_AGE_STEP, now);
+    double pace = (now + countdown->prior * end) / (age + countdown->prior * end);
     double stride = raised(gs_larger(isfinite(pace) ? pace : 1, 1e-3), countdown->persistence) * GS_AGE_STEP / countdown->scale;
     double left[4] = {0, 1, -1, countdown->caution};
-    for (int i = 0; i < 4; i++) left[i] = gs_larger(end - age_at(s, head, wear + left[i] * worse), 0) / stride;
+    for (int i = 0; i < 4; i++)
+        left[i] = gs_larger(end - gs_smaller(age_at(s, head, wear + left[i] * worse), furthest), 0) / stride;
     out->passes_left = left[0];
     out->passes_left_low = left[1] / countdown->pace_margin;
     out->passes_left_high = left[2] * countdown->pace_margin;

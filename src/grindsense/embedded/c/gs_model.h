@@ -110,7 +110,7 @@ typedef struct {
 
 /* A model of format 1 has no path: no `levels` of wear, and no `ages` at which the usual tool reaches them. */
 typedef struct {
-    double rise, prior, soon_passes, persistence, scale, caution, pace_margin, oldest;
+    double rise, prior, soon_passes, persistence, scale, caution, fastest, pace_margin, oldest;
     const double *levels, *ages;
     uint8_t count;
 } gs_countdown;

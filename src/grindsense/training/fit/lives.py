@@ -22,7 +22,7 @@ from grindsense.training.fit.measuring import fit_correction
 
 PATH_BANDS = 10
 _PRIOR_TOOLS, _PRIOR_LIFE, _FAR = 0.2, 0.1, 100
-_SOON_PASSES = 3
+_SOON_PASSES, _FASTEST = 3, 3
 _LIMIT_SHARES = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _PERSISTENCES, _SCALES = (0.5, 0.25, 0.75, 0, 1), (1, 0.85, 1.2, 0.7)
 _DEFAULT_PACE_MARGIN, _MOST_PACE_MARGIN, _MOST_CAUTION = 1.5, 4.0, 5.0
@@ -54,7 +54,9 @@ def with_lives(head: Head, problem: Problem, available: Bools, estimates: Floats
     path = wear_path(curve, x, wear, problem.rows.fresh)
     trials = list(_trials(problem.rows, wear, estimates, half_width, curve))
     head = head.but(
-        countdown=Countdown(path=path, prior=_PRIOR_LIFE, soon_passes=_SOON_PASSES, persistence=_PERSISTENCES[0]),
+        countdown=Countdown(
+            path=path, prior=_PRIOR_LIFE, soon_passes=_SOON_PASSES, fastest=_FASTEST, persistence=_PERSISTENCES[0]
+        ),
         correction=fit_correction(estimates, half_width, wear, problem.rows.fresh),
         oldest=curve.life,
     )
@@ -151,8 +153,9 @@ def _caution(head: Head, trials: list[_Trial], risk: float) -> float:
     assert path is not None
     for trial in trials:
         (curve, x), (now, end, age, step) = curve_of(head, trial.rows), _on_path(head, trial)
-        last_safe = (end - head.countdown.stride(now, end, age, step)) / path.slowness(curve, x)
-        short = np.interp(last_safe, path.ages, path.levels) - curve.direction * trial.wear
+        last_safe = end - head.countdown.stride(now, end, age, step)
+        short = np.interp(last_safe / path.slowness(curve, x), path.ages, path.levels) - curve.direction * trial.wear
+        short[last_safe >= head.countdown.furthest(now, age, step)] = np.inf
         starts = np.flatnonzero(np.diff(trial.life, prepend=-1))
         needed += np.fmin.reduceat(short / np.maximum(trial.half_width, 1e-100), starts).tolist()
         lives |= set(trial.life[starts].tolist())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from grindsense.core.version import __version__
 
 if TYPE_CHECKING:
+    from grindsense.api.compiling import compile_kernels
     from grindsense.api.demo import demo
     from grindsense.api.evaluating import evaluate
     from grindsense.api.exporting import export_c
@@ -37,6 +38,7 @@ _HOMES = {
     "WindowFeatures": "features.estimator",
     "adapt": "api.training",
     "cluster": "parallel.cluster",
+    "compile_kernels": "api.compiling",
     "demo": "api.demo",
     "evaluate": "api.evaluating",
     "export_c": "api.exporting",
@@ -65,6 +67,7 @@ __all__ = [
     "__version__",
     "adapt",
     "cluster",
+    "compile_kernels",
     "demo",
     "evaluate",
     "export_c",

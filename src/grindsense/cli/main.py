@@ -30,6 +30,7 @@ _VERBS = {
     "label": ("label",),
     "live": ("watch", "record"),
     "export": ("export",),
+    "compile": ("compile",),
 }
 for number, (module, verb) in enumerate((module, verb) for module, verbs in _VERBS.items() for verb in verbs):
     app.command(f"grindsense.cli.{module}:{verb}", name=verb.replace("_", "-"), sort_key=number)

@@ -4,7 +4,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.dsp.smooth import filled
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 
 def low_pass(values: Floats, rate_hz: float, cutoff_hz: float, order: int) -> Floats:
@@ -104,6 +104,7 @@ class OutlierClip:
         return _clip(self._past.before(values), self.WINDOW, self.TRIM, self.FENCE)
 
 
+@entry("f8[,] i8 i8 f8")
 @compiled
 def _clip(both: Floats, window: int, trim: int, fence: float) -> Floats:
     out = np.empty((both.shape[0], both.shape[1] - window))

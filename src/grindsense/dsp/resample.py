@@ -13,7 +13,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.parallel.compiling import vectorised
+from grindsense.parallel.compiling import entry, vectorised
 
 SAME_CLOCK = 0.005
 """Rates within this share of each other need no resampling."""
@@ -43,6 +43,7 @@ def _kernel(ratio: float) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
+@entry("f8[,] i8[] f8[] f8[,] f8[,]")
 @vectorised
 def _convolve(values: Floats, whole: Ints, fraction: Floats, kernel: Floats, out: Floats) -> None:
     phases, taps = kernel.shape[0] - 1, kernel.shape[1]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.features.catalogue import IN_NUMPY, check_window
-from grindsense.features.kernels import correlate, describe
+from grindsense.features.kernels import correlate, describe, prepare_for
 from grindsense.features.moments import LARGEST
 from grindsense.features.plan import SPECTRUM, make_plan
 from grindsense.parallel.simd import LANES
@@ -42,6 +42,7 @@ class Extractor:
         self._paired = np.array(sorted(set(self._pairs[:, :2].ravel().tolist())), np.int64)
         self._pairs[:, :2] = np.searchsorted(self._paired, self._pairs[:, :2])
         self._in_numpy = _in_numpy(self.channels, self.features)
+        prepare_for(self._plan, correlations=bool(len(self._pairs)))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Another process plans again, since a plan belongs to one version of the kernels."""
@@ -90,7 +91,7 @@ class Extractor:
         spectrum = _UNUSED
         if not len(self._plan.twiddles) and len(channels := jobs[jobs[:, 1] & SPECTRUM > 0, :1]):
             spectrum = _spectrum(sliding_window_view(values, self.size, axis=1)[channels, starts])
-        describe(values, starts, jobs, self._plan, spectrum, out)
+        describe(values, starts, jobs, spectrum, out, *self._plan[1:])
 
 
 @lru_cache(maxsize=64)

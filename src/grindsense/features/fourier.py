@@ -3,11 +3,11 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.parallel.compiling import compiled, inlined
+from grindsense.parallel.compiling import branch, compiled, inlined
 from grindsense.parallel.simd import Lanes, get, lanes, put
 
 
-@compiled
+@branch("f8[,] i8 f8[,,] f8[,] f8[,]")
 def of_odd(c: Floats, n: int, turns: Floats, folded: Floats, power: Floats) -> None:
     """From the definition, with the cosines and sines `turns` [bin, sample, 2].
 
@@ -32,7 +32,7 @@ def of_odd(c: Floats, n: int, turns: Floats, folded: Floats, power: Floats) -> N
         put(power, k + 1, next_real * next_real + next_imaginary * next_imaginary)
 
 
-@compiled
+@branch("f8[,] i8 i8[] f8[,] f8[,,] f8[,]")
 def of_even(c: Floats, n: int, radices: Ints, circle: Floats, work: Floats, power: Floats) -> None:
     """Pairs of samples are taken as n / 2 complex numbers, and go through Stockham's FFT with these radices.
 

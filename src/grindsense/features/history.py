@@ -18,7 +18,7 @@ from functools import lru_cache
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 VIEWS = ("", "change", "mean", "min", "max", "over_mean", "over_min", "over_max", "tare", "first", "so_far")
 FROM_START = ("tare", "first", "so_far")
@@ -95,6 +95,7 @@ def _view(value: float, state: Floats, view: int, length: int) -> float:
     return value - summary if view >= _OVER_MEAN else summary
 
 
+@entry("f8[,] b1[] b1[] i8[] i8[] i8[] f8[,] f8[,]", usual=True)
 @compiled
 def _fill_views(
     x: Floats, fresh: Bools, skip: Bools, slots: Ints, views: Ints, lengths: Ints, state: Floats, out: Floats

@@ -1,5 +1,6 @@
 """The two compiled entry points: statistics of single channels, and correlations between two."""
 
+from collections.abc import Callable
 from math import sqrt
 
 import numpy as np
@@ -22,11 +23,26 @@ from grindsense.features.plan import (
     Plan,
 )
 from grindsense.features.wavelets import MARGIN
-from grindsense.parallel.compiling import compiled, vectorised
+from grindsense.parallel.compiling import branch, compiled, entry, prepare, vectorised
 from grindsense.parallel.simd import LANES, put
 
 
-@compiled
+def prepare_for(plan: Plan, *, correlations: bool) -> None:
+    """Have ready the kernels that this plan calls, and the branches that it takes."""
+    families, levels = np.bitwise_or.reduce(plan.jobs[:, 1:3]).tolist()
+    by_order = order.by_network if plan.size <= SHORT else order.by_buckets
+    by_spectrum = _into_lanes if not len(plan.twiddles) else fourier.of_odd if plan.size % 2 else fourier.of_even
+    needs: dict[Callable[..., object], int] = {
+        describe: len(plan.jobs),
+        correlate: correlations,
+        by_order: families & ORDER,
+        by_spectrum: families & SPECTRUM,
+        wavelets.cascades: levels,
+    }
+    prepare(*(kernel for kernel, is_needed in needs.items() if is_needed))
+
+
+@branch("f8[,,] i8[,] i8 f8[,]")
 def _into_lanes(given: Floats, jobs: Ints, first: int, block: Floats) -> None:
     """Copy from `given` [job, window, value], which holds only the jobs that need a spectrum."""
     windows = given.shape[1]
@@ -40,21 +56,35 @@ def _into_lanes(given: Floats, jobs: Ints, first: int, block: Floats) -> None:
             block[i, lane] = given[at, window, i]
 
 
+@entry("f8[,]! i8[]! i8[,] f8[,,] f8[,] i8 f8 i8[,] i8[,] i8[] f8[] i8[] f8[,,]")
 @compiled
-def describe(values: Floats, starts: Ints, jobs: Ints, plan: Plan, spectrum: Floats, out: Floats) -> None:
-    """Fill `out` for each job's channel in each window, eight at a time.
+def describe(
+    values: Floats,
+    starts: Ints,
+    jobs: Ints,
+    spectrum: Floats,
+    out: Floats,
+    n: int,
+    rate_hz: float,
+    outputs: Ints,
+    bands: Ints,
+    ranks: Ints,
+    fractions: Floats,
+    radices: Ints,
+    twiddles: Floats,
+) -> None:
+    """Fill `out` for each job's channel in each window, eight at a time. The arguments from `n` on are a `Plan`'s.
 
     The lanes run over windows and then over channels, so one window of many channels fills them too. Where the plan
     has no twiddles, `spectrum` holds the DFT as real and imaginary parts.
     """
-    n, rate_hz, outputs = plan.size, plan.rate_hz, plan.outputs
     x = np.empty((n + 4, LANES))
     padded = np.empty((n + 2 * MARGIN, LANES))
     centred = padded[MARGIN:]
     power = np.empty((n // 2 + 2, LANES))
-    work = np.empty((3, (n if len(plan.radices) else n // 2) + 3 * MARGIN, LANES))
-    picked = np.empty((len(plan.ranks), LANES))
-    table = np.empty((FIRST_BAND + len(plan.bands), LANES))
+    work = np.empty((3, (n if len(radices) else n // 2) + 3 * MARGIN, LANES))
+    picked = np.empty((len(ranks), LANES))
+    table = np.empty((FIRST_BAND + len(bands), LANES))
     poison = np.empty((1, LANES))
     total = len(jobs) * len(starts)
     for first in range(0, total, LANES):
@@ -76,18 +106,18 @@ def describe(values: Floats, starts: Ints, jobs: Ints, plan: Plan, spectrum: Flo
             moments.trend(centred, n, rate_hz, table)
         if families & ORDER:
             if n <= SHORT:
-                order.by_network(x, n, plan.ranks, picked)
-            else:
-                order.by_buckets(x, n, plan.ranks, table, total - first, picked)
-            order.percentiles(picked, plan.fractions, table)
+                order.by_network(x, n, ranks, picked)
+            elif not order.by_buckets(x, n, ranks, table, total - first, picked):
+                raise MemoryError
+            order.percentiles(picked, fractions, table)
         if families & SPECTRUM:
-            if not len(plan.twiddles):
+            if not len(twiddles):
                 _into_lanes(spectrum, jobs, first, x)
                 fourier.of_parts(x, n, power)
             elif n % 2:
-                fourier.of_odd(centred, n, plan.twiddles, x, power)
+                fourier.of_odd(centred, n, twiddles, x, power)
             else:
-                fourier.of_even(centred, n, plan.radices, plan.twiddles[0], work, power)
+                fourier.of_even(centred, n, radices, twiddles[0], work, power)
             spectra.scale(power, n)
         if families & FREQUENCY:
             spectra.frequencies(power, n, rate_hz, table)
@@ -96,7 +126,7 @@ def describe(values: Floats, starts: Ints, jobs: Ints, plan: Plan, spectrum: Flo
         if families & PEAKS:
             spectra.peaks(power, n, rate_hz, table)
         if families & BANDS:
-            spectra.band_powers(power, plan.bands, table)
+            spectra.band_powers(power, bands, table)
         if levels:
             wavelets.cascades(padded, n, levels, work, table)
 
@@ -108,6 +138,7 @@ def describe(values: Floats, starts: Ints, jobs: Ints, plan: Plan, spectrum: Flo
                 out[window, column] = table[slot, lane] + missing
 
 
+@entry("f8[,]! i8[]! i8 i8[] i8[,] f8[,]")
 @vectorised
 def correlate(values: Floats, starts: Ints, n: int, channels: Ints, pairs: Ints, out: Floats) -> None:
     """Pearson's r for each row (a, b, output column) of `pairs`, where a and b count along `channels`."""

@@ -4,13 +4,13 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.features.plan import Slot
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import branch, compiled
 from grindsense.parallel.simd import LANES, get, lanes, put
 
 _BUCKETS, _FEW = 1024, 12
 
 
-@compiled
+@branch("f8[,] i8 i8[] f8[,]")
 def by_network(x: Floats, n: int, ranks: Ints, picked: Floats) -> None:
     """Sort each lane in place by a bitonic network, two stages to a sweep. Row n stands for all rows past the end."""
     put(x, n, lanes(np.inf))
@@ -55,9 +55,12 @@ def _order_four(x: Floats, i: int, j: int, k: int, m: int, mirrored: bool) -> No
     put(x, m, max(c, d))
 
 
-@compiled
-def by_buckets(x: Floats, n: int, ranks: Ints, table: Floats, filled: int, picked: Floats) -> None:
-    """Deal each of the `filled` lanes into buckets of even width, and so on within those that hold a rank."""
+@branch("f8[,] i8 i8[] f8[,] i8 f8[,]", returns="b1")
+def by_buckets(x: Floats, n: int, ranks: Ints, table: Floats, filled: int, picked: Floats) -> bool:
+    """Deal each of the `filled` lanes into buckets of even width, and so on within those that hold a rank.
+
+    Gives whether there was the memory to do so.
+    """
     samples, dealt = np.empty(n), np.empty(n)
     buckets, ends = np.empty(n, np.uint16), np.empty(_BUCKETS + 1, np.uint32)
     waiting = np.empty((len(ranks), 2), np.int64)
@@ -87,6 +90,7 @@ def by_buckets(x: Floats, n: int, ranks: Ints, table: Floats, filled: int, picke
                     count += 1
         for at in range(len(ranks)):
             picked[at, lane] = samples[ranks[at]]
+    return True
 
 
 @compiled

@@ -38,10 +38,10 @@ _BAND = re.compile(r"band_(\d+(?:\.\d+)?)_(\d+(?:\.\d+)?)hz")
 
 
 class Plan(NamedTuple):
-    size: int
-    rate_hz: float
     jobs: Ints
     """A row for each channel in use: its number, family bits, wavelet bits, and its span of `outputs`."""
+    size: int
+    rate_hz: float
     outputs: Ints
     """The slot and the output column of each feature."""
     bands: Ints
@@ -59,8 +59,10 @@ class Plan(NamedTuple):
 def make_plan(channels: tuple[str, ...], features: tuple[str, ...], size: int, rate_hz: float) -> tuple[Plan, Ints]:
     """The plan for single channels, and a row (channel, channel, output column) for each correlation."""
     # Every pass has another length, but only bands and wavelets depend on it.
-    used, tables, pairs = _tables(channels, features, *((size, rate_hz) if _depends_on_size(features) else (0, 0.0)))
-    return Plan(size, rate_hz, *tables, *_hazen_ranks(size), *_transform(size if used & SPECTRUM else 1)), pairs.copy()
+    sizes = (size, rate_hz) if _depends_on_size(features) else (0, 0.0)
+    used, (jobs, outputs, bands), pairs = _tables(channels, features, *sizes)
+    transform = _transform(size if used & SPECTRUM else 1)
+    return Plan(jobs, size, rate_hz, outputs, bands, *_hazen_ranks(size), *transform), pairs.copy()
 
 
 @lru_cache(maxsize=64)

@@ -6,7 +6,7 @@ from grindsense.core.arrays import Floats
 from grindsense.features.catalogue import MOST_LEVELS, WAVELET_TAPS
 from grindsense.features.plan import FIRST_WAVELET, Slot
 from grindsense.features.shannon import shannon
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import branch, compiled
 from grindsense.parallel.simd import Lanes, get, lanes, put
 
 _DB1, _DB2, _DB4 = (
@@ -60,7 +60,7 @@ def _energy(coefficients: Floats, count: int, offset: Lanes, squares: Floats) ->
     return total
 
 
-@compiled
+@branch("f8[,] i8 i8 f8[,,] f8[,]")
 def cascades(centred: Floats, n: int, wanted: int, work: Floats, table: Floats) -> None:
     """Go as deep as `wanted` asks. It has four bits a level: energy and entropy of the detail and the approximation.
 

@@ -9,7 +9,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.recording import GAP_STEPS
 from grindsense.frontends.causes import Cause, Fault
 from grindsense.frontends.sensors import Sensor
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 MOST_MENDED = 0.1
 """A window or pass in which more than this share of the samples is at fault is bad data."""
@@ -79,6 +79,7 @@ def is_corrupt(faults: Ints) -> Bools:
     return np.asarray(faults % _CODES == Cause.CORRUPT)
 
 
+@entry("f8[,] f8[,] f8[] f8[] i4[]", usual=True)
 @compiled
 def _mend(values: Floats, limits: Floats, last: Floats, repeats: Floats, faults: Ints) -> None:
     """A sample's fault is that of its first faulty sensor. It is lost if every sensor is missing."""

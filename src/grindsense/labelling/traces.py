@@ -6,7 +6,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.recording import GAP_STEPS, Channel
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 _BLOCK = 64
 _OUTLIERS, _FAR_RANGES = 8, 3
@@ -54,6 +54,7 @@ class Trace:
         return _extremes(self.values, np.empty((0, 2)), np.arange(0, len(self.values) + 1, _BLOCK))
 
 
+@entry("f8[]! f8[,] i8[]")
 @compiled
 def _extremes(values: Floats, blocks: Floats, edges: Ints) -> Floats:
     """The least and greatest value between each two edges, or NaN where all are missing. `blocks` may be empty."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Ints
 from grindsense.frontends.rows import NOTHING, RECENT, SINCE_START, FeatureRows
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 START_WINDOWS = 3
 """A start is this many windows. Within a recording, as many more must come before it."""
@@ -47,6 +47,7 @@ def as_in_training(rows: FeatureRows) -> FeatureRows:
     return Past().push(rows, windows_since_start(rows) < START_WINDOWS)
 
 
+@entry("b1[] b1[] i8[] i8[] b1[] i8[]", usual=True)
 @compiled
 def _follow(like_start: Bools, bad: Bools, missed: Ints, state: Ints, fresh: Bools, known: Ints) -> None:
     # The windows of a start that were seen, or -1 without one; the like-start windows in a row; the windows that are

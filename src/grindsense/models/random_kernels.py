@@ -7,7 +7,7 @@ import numpy as np
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.models.ridge import fit_ridge
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 from grindsense.runtime.convolutions import LEVEL, SHAPE, SLOPE, TAPS, THRESHOLDS, Convolutions, mix_channels
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.tiles import row_tiles
@@ -129,6 +129,7 @@ def _probe(draft: Convolutions, windows: Floats, random: np.random.Generator) ->
     return _respond(z, levels, draft.mixes, draft.views, draft.dilations, draft.taps, picks, places)
 
 
+@entry("f4[,,] f4[,] f4[,] i4[] i4[] i4[,,] i8[,] i8[,,]")
 @compiled
 def _respond(
     z: Floats, levels: Floats, mixes: Floats, views: Ints, dilations: Ints, taps: Ints, picks: Ints, places: Ints

@@ -4,7 +4,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.models.space import Kernel, column_scales, typical_length
-from grindsense.parallel.compiling import vectorised
+from grindsense.parallel.compiling import entry, vectorised
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.rows import sample_rows
 
@@ -52,6 +52,7 @@ def fit_svc(
     return kernel.expansion(z[support], coefficients[support], bias)
 
 
+@entry("f4[,] f8[] f8[] i8[,]")
 @vectorised
 def _solve(gram: Floats, signs: Floats, bounds: Floats, orders: Ints) -> Floats:
     """Minimise βᵀ G β / 2 - signs · β for 0 ≤ signs β ≤ bounds, one β at a time. `scores` is kept at G β.

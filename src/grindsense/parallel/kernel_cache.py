@@ -6,50 +6,70 @@ a seal with a digest of the folder's files. A folder whose seal does not match i
 """
 
 import inspect
+import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import EnumMeta
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import binding
 from platformdirs import user_cache_path
 
 from grindsense.core.digests import digest
 
 _NAME_DIGITS = 12
+_SETTINGS = ("fastmath", "declared", "returns")
+
+
+def cache_folder() -> Path:
+    """Where all kernels are kept: below `NUMBA_CACHE_DIR`, or the user's cache folder."""
+    return Path(numba.config.CACHE_DIR or user_cache_path("grindsense")).absolute() / "kernels"
 
 
 class KernelFolder:
-    """One version of one kernel of one installation, below `NUMBA_CACHE_DIR` or the user's cache folder."""
+    """One version of one kernel, of one installation and for one kind of processor."""
 
     def __init__(self, kernel: Any) -> None:
-        root = Path(numba.config.CACHE_DIR or user_cache_path("grindsense")).absolute() / "kernels"
         source = inspect.getfile(kernel.py_func)
-        self._name = f"{kernel.__name__}-{digest([sys.prefix, source])[:_NAME_DIGITS]}"
-        version = digest([numba.__version__, np.__version__, *_ingredients(kernel, set())])
-        self.path = root / f"{self._name}-{version[:_NAME_DIGITS]}"
-        self._seal = self.path / "seal"
+        self._name = f"{kernel.__name__}-{digest([sys.prefix, source, *_processor()])[:_NAME_DIGITS]}"
+        version = digest([numba.__version__, np.__version__, Path(source).read_bytes(), *_ingredients(kernel, set())])
+        self.path = cache_folder() / f"{self._name}-{version[:_NAME_DIGITS]}"
 
-    def open(self) -> bool:
-        """Whether the folder holds sound machine code. If not, it is emptied, and the kernel's other versions go."""
-        if self._seal.is_file() and self._seal.read_bytes() == self._digest():
-            # This fails if numba could not write here, in which case it would choose a folder that has no seal.
-            self._seal.touch()
-            return True
+    def is_sealed(self) -> bool:
+        """Whether the folder holds sound machine code."""
+        try:
+            return self._seal.read_bytes() == self._digest()
+        except OSError:
+            return False
+
+    def open(self) -> None:
+        """Empty the folder unless it is sealed. The kernel's other versions then go too."""
+        if self.is_sealed():
+            if not os.access(self.path, os.W_OK):
+                # numba only reads where it could write, and an image's folder may belong to another user.
+                self._copy = TemporaryDirectory(prefix="grindsense-", ignore_cleanup_errors=True)
+                for file in (self._seal, *self._files()):
+                    copy = Path(self._copy.name, file.relative_to(self.path))
+                    copy.parent.mkdir(exist_ok=True)
+                    shutil.copyfile(file, copy)
+                self.path = Path(self._copy.name)
+            return
         for version in self.path.parent.glob(f"{self._name}-*"):
             shutil.rmtree(version, ignore_errors=True)
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path.mkdir(mode=0o755, parents=True, exist_ok=True)
         self._seal.write_bytes(b"")
-        return False
 
     def seal(self) -> None:
         """Vouch for what numba has just written."""
-        if self._seal.read_bytes() != (current := self._digest()):
+        if self._files() and self._seal.read_bytes() != (current := self._digest()):
             self._seal.write_bytes(current)
 
     @contextmanager
@@ -63,9 +83,24 @@ class KernelFolder:
         finally:
             config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = before
 
+    @property
+    def _seal(self) -> Path:
+        return self.path / "seal"
+
+    def _files(self) -> list[Path]:
+        return sorted(self.path.glob("*/*.nb[ic]"))
+
     def _digest(self) -> bytes:
-        files = sorted(self.path.glob("*/*.nb[ic]"))
-        return digest(part for file in files for part in (file.name, np.fromfile(file, np.uint8))).encode()
+        return digest(part for file in self._files() for part in (file.name, np.fromfile(file, np.uint8))).encode()
+
+
+@cache
+def _processor() -> tuple[str, str]:
+    """What numba compiles for."""
+    name, features = numba.config.CPU_NAME, numba.config.CPU_FEATURES
+    with suppress(RuntimeError):
+        features = binding.get_host_cpu_features().flatten() if features is None else features
+    return name or binding.get_host_cpu_name(), features
 
 
 def _ingredients(value: Any, seen: set[int]) -> Iterator[object]:
@@ -74,7 +109,7 @@ def _ingredients(value: Any, seen: set[int]) -> Iterator[object]:
     These are the loaded objects and not their files, which may have changed since, and which hold much else.
     """
     if isinstance(function := getattr(value, "py_func", None), FunctionType):
-        yield function.__module__, function.__qualname__, getattr(value, "fastmath", ())
+        yield function.__module__, function.__qualname__, *(getattr(value, key, ()) for key in _SETTINGS)
         if id(function) not in seen:
             seen.add(id(function))
             names = sorted(_names(function.__code__))

@@ -27,9 +27,12 @@ _thread = threading.local()
 
 
 def cores() -> int:
-    """How many threads the caller may use: one inside a worker, else `GRINDSENSE_THREADS` or every core."""
-    if _is_worker():
-        return 1
+    """How many threads the caller may use: one inside a worker, else all of the process's."""
+    return 1 if _is_worker() else process_cores()
+
+
+def process_cores() -> int:
+    """`GRINDSENSE_THREADS`, or else every core."""
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     wanted = os.environ.get("GRINDSENSE_THREADS", "")
     return max(1, int(wanted)) if wanted.isdigit() else available

@@ -32,7 +32,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.frozen import Array, Frozen
 from grindsense.parallel.blas_threads import one_blas_thread
-from grindsense.parallel.compiling import compiled, inlined
+from grindsense.parallel.compiling import compiled, entry, inlined
 from grindsense.parallel.threads import thread_map
 from grindsense.runtime.tiles import row_tiles
 
@@ -148,6 +148,7 @@ def mix_channels(z: Floats, levels: Floats, mix: Floats, view: int, signal: Floa
             signal[t] += level
 
 
+@entry("f4[,,] f4[,] f4[,] i4[] i4[] i4[,,] f4[,,] f4[,]")
 @compiled
 def _count(
     z: Floats,

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.frozen import Frozen
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 OFFSET, VARIANCE, LATEST, LATEST_HALF, WAITING = range(5)
 """The parts of the state. A measurement is `WAITING` while the pass that it follows has no estimate."""
@@ -39,6 +39,7 @@ class Correction(Frozen):
         return state[LATEST] + state[OFFSET], state[LATEST_HALF] * np.sqrt(state[VARIANCE] + self.noise)
 
 
+@entry("f8 f8 f8[]")
 @compiled
 def _measure(value: float, noise: float, state: Floats) -> None:
     state[WAITING] = value if np.isnan(state[LATEST]) else np.nan
@@ -53,6 +54,7 @@ def _measure(value: float, noise: float, state: Floats) -> None:
     state[VARIANCE] = gain * noise
 
 
+@entry("f8[] f8[] f8[] b1[] f8 f8 f8[]")
 @compiled
 def _follow(
     estimates: Floats, half_widths: Floats, measured: Floats, fresh: Bools, noise: float, drift: float, state: Floats

@@ -4,7 +4,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.frozen import Frozen
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 
 class Tracking(Frozen):
@@ -26,6 +26,7 @@ class Tracking(Frozen):
         return curve + _follow(offsets, fresh, skip, self.up, self.down, self.most, state)
 
 
+@entry("f8[] b1[] b1[] f8 f8 f8 f8[]")
 @compiled
 def _follow(offsets: Floats, fresh: Bools, skip: Bools, up: float, down: float, most: float, state: Floats) -> Floats:
     for row in range(len(offsets)):

@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.frozen import Array, Frozen
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 from grindsense.parallel.threads import thread_map
 
 TILE_ROWS = 512
@@ -87,6 +87,7 @@ class Trees(Frozen):
         return self.but(columns=np.array([place.get(column, -1) for column in self.columns.tolist()], np.int32))
 
 
+@entry("f4[,] i4 i4[] f4[] i4[,] i4[]")
 @compiled
 def descend(values: Floats, root: np.int32, features: Ints, thresholds: Floats, children: Ints, reached: Ints) -> None:
     """Put into `reached` the leaf of one tree that each row of `values` reaches."""
@@ -110,6 +111,7 @@ def descend(values: Floats, root: np.int32, features: Ints, thresholds: Floats, 
         reached[row] = -1 - reached[row]
 
 
+@entry("f8[,] i4[] f8[] i4[] i4[] f4[] i4[,] f4[,] f8[,]", usual=True)
 @compiled
 def _add_leaves(
     x: Floats,

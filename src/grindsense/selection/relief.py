@@ -3,7 +3,7 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.parallel.compiling import vectorised
+from grindsense.parallel.compiling import entry, vectorised
 from grindsense.selection.sample import standard_sample
 
 MOST_ROWS = 4000
@@ -33,6 +33,7 @@ def rrelieff(x: Floats, y: Floats, seed: int = 0) -> Floats:
     return np.asarray(apart_with_y / (y_apart or 1.0) - (apart - apart_with_y) / (probes * count - y_apart or 1.0))
 
 
+@entry("f4[,] f4[,]")
 @vectorised
 def _fill_distances(x: Floats, distances: Floats) -> None:
     """L1 distances from the first rows to all, in blocks that stay in the cache."""

@@ -11,7 +11,7 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.models.trees.growing import grow
 from grindsense.models.trees.table import Table
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 from grindsense.parallel.simd import LANES_32
 from grindsense.runtime.trees import Trees
 
@@ -114,6 +114,7 @@ def join(table: Table, trees: Sequence[Tree], bias: Floats, scale: float) -> tup
     return model, gains / (gains.sum() or 1.0)
 
 
+@entry("f4[,] u4[] f4[,,]", usual=True)
 @compiled
 def _arrange(values: Floats, order: Ints, blocks: Floats) -> None:
     for start in range(0, len(values), LANES_32):

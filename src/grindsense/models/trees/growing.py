@@ -4,7 +4,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.models.trees.splits import LOWEST, binned_split, direct_split
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 from grindsense.parallel.simd import LANES_32
 
 MIDWAY = 0.5007
@@ -15,6 +15,7 @@ FEW_ROWS = 48
 """Up to here, trying every value with SIMD is quicker than a histogram."""
 
 
+@entry("f4[,,] u2[,] i8 u4[] f8[,] f8[] u4[] i8 i8 i8 i8 f4[]", usual=True)
 @compiled
 def grow(
     blocks: Floats,
@@ -43,7 +44,7 @@ def grow(
     terms, totals = np.empty((1 + outputs, len(rows)), np.float32), np.empty(1 + outputs)
     found, best = np.empty((3, LANES_32), np.float32), len(codes) > 0
     sums, filled = np.zeros((bins, 1 + outputs)), np.zeros((bins + 63) // 64, np.uint64)
-    spare = np.empty(len(rows), np.uint32)
+    spare, further = np.empty(len(rows), np.uint32), np.empty(1 + outputs)
     # A waiting node is its start and stop in `rows`, its level, and 2 x parent + side.
     waiting, errors = np.empty((room, 4), np.int64), np.zeros(room)
     waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = 0, len(rows), 0, -1
@@ -71,7 +72,7 @@ def grow(
             for _attempt in range(0, ring, stretch):
                 if best and len(node) > FEW_ROWS:
                     gain, place, threshold = binned_split(
-                        blocks, codes, order, node, terms, totals[:used], least, first, stretch, sums, filled
+                        blocks, codes, order, node, terms, totals[:used], least, first, stretch, sums, filled, further
                     )
                 else:
                     cuts = int(luck[(draw + 1) % len(luck)] * (len(luck) - tried - 2 * LANES_32))

@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from grindsense.core.arrays import Floats, Ints
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import branch, compiled
 from grindsense.parallel.simd import LANES_32, counting_32, get, get_flat, greater, lanes_32, lesser, put, where
 
 LOWEST = np.float32(-3e38)
@@ -83,7 +83,7 @@ def direct_split(
     return top * totals[0], int(earliest), found[2, int(earliest) % LANES_32]
 
 
-@compiled
+@branch("f4[,,] u2[,] u4[] u4[] f4[,] f8[] f8 i8 i8 f8[,] u8[] f8[]", returns="f8 i8 f4")
 def binned_split(
     blocks: Floats,
     codes: Ints,
@@ -96,14 +96,14 @@ def binned_split(
     tried: int,
     sums: Floats,
     filled: Ints,
+    further: Floats,
 ) -> tuple[float, int, np.float32]:
     """Like `direct_split`, for the best cut between two bins. `order` names the column at each place of the ring.
 
     `sums` [bins, terms] is a histogram, and `filled` has a bit for each bin in use, so that a small node pays for
-    its rows and not for every bin. Both come and go as zeros.
+    its rows and not for every bin. Both come and go as zeros. `further` is scratch.
     """
     weight, mean = totals[0], totals[1] / totals[0]
-    further = np.empty(len(totals))
     best, chosen, chosen_code = -1.0, 0, np.uint64(0)
     for candidate in range(first, first + tried):
         column = order[candidate]

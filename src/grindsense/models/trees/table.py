@@ -6,7 +6,8 @@ import numpy as np
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError
-from grindsense.parallel.compiling import compiled
+from grindsense.models.trees.splits import binned_split
+from grindsense.parallel.compiling import compiled, entry, prepare
 from grindsense.runtime.tiles import row_tiles
 
 LARGEST = 1e38
@@ -48,6 +49,7 @@ def tabulate(x: Floats, bins: int) -> Table:
         values = values.take(columns, axis=1)
     codes = np.empty((len(columns) if bins else 0, len(x)), np.uint16)
     if bins:
+        prepare(_encode, binned_split)
         by_column = np.ascontiguousarray(values.T)
         _encode(by_column, np.sort(by_column), -(-len(x) // bins), codes)
     return Table(values, codes, int(codes.max(initial=0)) + 1, columns, centres[columns], x.shape[1])
@@ -81,6 +83,7 @@ def _centres_and_steps(x: Floats) -> tuple[Floats, Floats]:
     return np.clip(0.0, low, high), np.ldexp(1.0, np.frexp(size)[1] - KEPT_BITS)
 
 
+@entry("f4[,] f4[,] i8 u2[,]")
 @compiled
 def _encode(values: Floats, ordered: Floats, step: int, codes: Ints) -> None:
     """A bin starts at a new value, once the last bin holds `step` rows or if this value fills a bin alone."""

@@ -1,5 +1,7 @@
 import importlib
+import os
 import sys
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -126,3 +128,20 @@ def test_a_kernel_runs_when_the_disk_is_full(kit, monkeypatch):
 
     monkeypatch.setattr("os.replace", refuse)
     assert kit.run(np.int64(10)) == (21, True)
+
+
+def test_a_folder_that_can_only_be_read_still_serves(kit, cache, monkeypatch):
+    kit.run()
+    before = sorted(cache.rglob("*"))
+    make_folders = os.makedirs
+
+    def refuse(path, *arguments, **keywords):
+        if cache in Path(path).parents:
+            raise PermissionError(path)
+        make_folders(path, *arguments, **keywords)
+
+    # Permissions would not stop root.
+    monkeypatch.setattr("os.access", lambda path, mode: False)
+    monkeypatch.setattr("os.makedirs", refuse)
+    assert kit.run() == (21, False)
+    assert sorted(cache.rglob("*")) == before

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 _NOT_QUITE_ZERO = 1e-200
 """A state that decays towards zero would end in subnormal numbers, which are a hundred times as slow."""
@@ -22,6 +22,7 @@ class Biquads:
         return filtered
 
 
+@entry("f8[,] f8[,,] f8[,]")
 @compiled
 def _run(sections: Floats, state: Floats, values: Floats) -> None:
     """The transposed direct form II, in place. It saves prediction the second that `scipy.signal` takes to load."""

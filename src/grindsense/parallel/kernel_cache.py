@@ -5,6 +5,7 @@ It also trusts whatever it reads. So each kernel gets a folder that is named by 
 a seal with a digest of the folder's files. A folder whose seal does not match is emptied.
 """
 
+import atexit
 import inspect
 import os
 import shutil
@@ -14,7 +15,7 @@ from contextlib import contextmanager, suppress
 from enum import EnumMeta
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -55,12 +56,13 @@ class KernelFolder:
         if self.is_sealed():
             if not os.access(self.path, os.W_OK):
                 # numba only reads where it could write, and an image's folder may belong to another user.
-                self._copy = TemporaryDirectory(prefix="grindsense-", ignore_cleanup_errors=True)
+                spare = Path(mkdtemp(prefix="grindsense-"))
+                atexit.register(shutil.rmtree, spare, ignore_errors=True)
                 for file in (self._seal, *self._files()):
-                    copy = Path(self._copy.name, file.relative_to(self.path))
+                    copy = spare / file.relative_to(self.path)
                     copy.parent.mkdir(exist_ok=True)
                     shutil.copyfile(file, copy)
-                self.path = Path(self._copy.name)
+                self.path = spare
             return
         for version in self.path.parent.glob(f"{self._name}-*"):
             shutil.rmtree(version, ignore_errors=True)

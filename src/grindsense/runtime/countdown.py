@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from grindsense.core.arrays import Bools, Floats
 from grindsense.core.frozen import Array, Frozen
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 from grindsense.runtime.curve import Curve
 
 _QUICK_PASSES, _CAUSE_TO_CLIMB = 8.0, 1.25
@@ -79,6 +79,7 @@ class Countdown(Frozen):
         return stride
 
 
+@entry("f8[] f8[] f8[] f8[] b1[] b1[] f8[]")
 @compiled
 def steady(
     left: Floats, low: Floats, high: Floats, verdict: Floats, restarts: Bools, skip: Bools, state: Floats

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 _LEAST_REACH_M_S2 = 15.0
 """No accelerometer for tools ends under 2 g."""
@@ -30,6 +30,7 @@ class Clipping:
         return int((ends[_ON] * is_clipped).sum(axis=1).max())
 
 
+@entry("f8[,] f8[,,]")
 @compiled
 def _follow(values: Floats, ends: Floats) -> None:
     for axis in range(len(values)):

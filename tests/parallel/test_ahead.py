@@ -30,9 +30,9 @@ def first(values, picks):
 RECORDED = """
 import json, sys
 from numba.core import event
-with event.install_recorder("numba:compile") as recorder:
+with event.install_recorder("numba:run_pass") as recorder:
     exec(sys.argv[1])
-print(json.dumps(sorted({found.data["dispatcher"].py_func.__name__ for _, found in recorder.buffer})))
+print(json.dumps(sorted({found.data["qualname"] for _, found in recorder.buffer})))
 """
 
 
@@ -106,8 +106,8 @@ def test_after_compile_no_verb_of_any_task_compiles(tmp_path):
     sizes = {
         "force": {"machines": ["A"], "discs": ["flap"], "seconds": 6},
         "wear": {"series": (5, 5, 5), "seconds": 4},
-        "state": {"belts": 2, "seconds": 1},
-        "activity": {"operators": 2, "runs": 1, "robot_runs": 1, "seconds": 10},
+        "state": {"belts": 2, "seconds": 2},
+        "activity": {"operators": 2, "runs": 1, "robot_runs": 1, "seconds": 12},
     }
     commands = []
     for task, size in sizes.items():

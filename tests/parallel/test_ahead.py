@@ -119,7 +119,11 @@ def test_after_compile_no_verb_of_any_task_compiles(tmp_path):
         ]
     file = "force/data/logger/A-flap-1.csv"
     commands += [["features", file, "--window", window, "-o", "features.csv"] for window in ("0.101", "0.5", "1.009")]
-    commands += [["inspect", file], ["watch", "force/run", file, "--speed", "inf"], ["usage", file, "-o", "usage"]]
+    commands += [
+        ["inspect", file],
+        ["watch", "force/run", file, "--speed", "inf"],
+        ["usage", file, "--vibration", "acc*", "-o", "usage"],
+    ]
     code = f"from grindsense.cli.main import main\nfor words in {commands}:\n    assert main(words) == 0, words"
     assert compiled_by(code, tmp_path) == []
 

@@ -61,6 +61,56 @@ def force_run(force_index):
     return grindsense.train("force", force_index, target="Fz", group="trial", output=force_index.with_name("run"))
 
 
+SHIFT_RATE = 50
+WORK = {"other": (0, 0), "drilling": (1, 17), "sanding": (1, 6), "sawing": (2, 2.5)}
+"""The amplitude and the frequency of each simulated activity."""
+
+
+def shift(number, bouts=24, *, scripted=False, work=WORK):
+    """A simulated recording of bouts of 1 to 6 s, and its stretches. They come in a random order, or a fixed one."""
+    rng = np.random.default_rng(number)
+    kinds = np.cumsum(np.ones(bouts, int) if scripted else rng.integers(1, len(work), bouts)) % len(work)
+    lengths = rng.integers(SHIFT_RATE, 6 * SHIFT_RATE, bouts)
+    time = np.arange(lengths.sum()) / SHIFT_RATE
+    amplitude, hz = np.repeat(np.array(list(work.values()))[kinds], lengths, axis=0).T
+    tone = rng.uniform(0.8, 1.2) * amplitude * np.sin(2 * np.pi * hz * time)
+    noise = rng.normal(0, 0.5, (2, len(time)))
+    recording = pl.DataFrame({"time": time, "shake": tone + noise[0], "current": 3 + (amplitude > 0) + noise[1]})
+    end_s = np.cumsum(lengths) / SHIFT_RATE
+    stretches = {"doing": np.array(list(work))[kinds], "start_s": np.r_[0, end_s[:-1]], "end_s": end_s}
+    return recording, pl.DataFrame(stretches)
+
+
+@pytest.fixture(scope="session")
+def make_shift():
+    return shift
+
+
+@pytest.fixture(scope="session")
+def write_shifts(tmp_path_factory):
+    """The index of a few shifts, as a frame."""
+
+    def write(count=3, **shape):
+        folder, parts = tmp_path_factory.mktemp("shifts"), []
+        for number in range(count):
+            recording, stretches = shift(number, **shape)
+            recording.write_csv(path := folder / f"shift{number}.csv")
+            parts.append(stretches.with_columns(file=pl.lit(str(path)), who=pl.lit(f"p{number}")))
+        return pl.concat(parts)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def shift_index(write_shifts):
+    return write_shifts()
+
+
+@pytest.fixture(scope="session")
+def timeline_run(shift_index):
+    return grindsense.train("activity", shift_index, target="doing", group="who")
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Closed after each module, since a thread can run only one Playwright and its event loop."""

@@ -37,9 +37,31 @@ int main(void) {
 """
 
 
-def in_c(model, records, folder, compiler):
+TIMELINE_DRIVER = """
+#include <stdio.h>
+#include "grindsense.h"
+static grindsense_state state;
+static grindsense_result r;
+static void print_all(int more) {
+    for (; more; more = grindsense_more(&state, &r))
+        printf("%d %d %.9g %.9g\\n", r.status, r.label, r.confidence, r.end / GRINDSENSE_RATE_HZ);
+}
+int main(void) {
+    double record[1 + GRINDSENSE_INPUTS];
+    grindsense_reset(&state, 0);
+    while (fread(record, sizeof record, 1, stdin)) {
+        print_all(grindsense_gap(&state, (uint32_t)record[0], &r));
+        print_all(grindsense_push(&state, record + 1, &r));
+    }
+    print_all(grindsense_finish(&state, &r));
+    return 0;
+}
+"""
+
+
+def in_c(model, records, folder, compiler, driver=DRIVER):
     files = {name: text for name, text in files_of(model).items() if "/" not in name and "selftest" not in name}
-    for name, text in (files | {"driver.c": DRIVER}).items():
+    for name, text in (files | {"driver.c": driver}).items():
         write_text(folder / name, text)
     flags = ["-std=c99", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     subprocess.run([compiler, *flags, *folder.glob("*.c"), "-lm", "-o", folder / "driver"], check=True)
@@ -77,6 +99,31 @@ def test_gaps_starts_and_dead_sensors_give_the_same_rows_in_c(tmp_path, compiler
     assert {"ok", "unfamiliar", "bad-data"} <= set(estimates["status"])
     records = np.c_[np.diff(places, prepend=-1) - 1, samples[kept]]
     assert_alike(in_c(monitor.model, records, tmp_path / "c", compiler), estimates, monitor.channels)
+
+
+@pytest.mark.parametrize("keys", [{}, {"delay": 0, "smooth": 2}])
+def test_a_timeline_is_the_same_in_c_under_mishaps(keys, shift_index, make_shift, tmp_path, compiler):
+    keys = keys | {"target": "doing", "group": "who", "budget": "48kB", "validate": False}
+    monitor = grindsense.train("activity", shift_index, **keys).monitor
+    samples = make_shift(9, bouts=30)[0].select(monitor.channels).to_numpy()
+    samples[300:340, 0], samples[700:800, 1], samples[1000:1010, 0] = np.nan, samples[700, 1], 1e12
+    samples[1200:1300] *= 30
+    kept = np.ones(len(samples), bool)
+    for start, lost in [(1500, 2), (1600, 5), (1700, 9), (1800, 40), (1855, 30), (2000, 900), (2950, 700)]:
+        kept[start : start + lost] = False
+    places = np.flatnonzero(kept)
+
+    stream = monitor.stream()
+    estimates = pl.concat([stream.push(samples[kept], places / stream.rate_hz), stream.finish()])
+    assert {"ok", "unfamiliar", "bad-data"} <= set(estimates["status"])
+    records = np.c_[np.diff(places, prepend=-1) - 1, samples[kept]]
+    status, label, confidence, end_s = in_c(monitor.model, records, tmp_path / "c", compiler, TIMELINE_DRIVER).T
+    classes = [*monitor.model.heads[0].classes, None]
+    assert end_s == pytest.approx(estimates["end_s"].to_numpy())
+    assert [STATUSES[int(number)] for number in status] == estimates["status"].to_list()
+    assert [classes[int(number)] for number in label] == estimates["estimate"].to_list()
+    assert confidence == pytest.approx(estimates["confidence"].to_numpy(), abs=0.01, nan_ok=True)
+    assert "results agree" in grindsense.export_c(monitor, tmp_path / "exported").self_test
 
 
 def test_empty_cells_and_novel_rows_give_the_same_status_in_c(tmp_path, compiler):

@@ -71,9 +71,9 @@ def hostile_labels():
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def trained(tmp_path_factory, timeline_run):
     """Gives a tiny study's result by its name, and trains each only once."""
-    results = {}
+    results = {"timeline": timeline_run}
 
     def result_of(name):
         if name not in results:

@@ -29,6 +29,7 @@ TITLES = {
     "wear": ["Wear along each life", "Feature ranking", "The phases of a pass", "Drive signals against forces"],
     "state": ["Confusion matrix", "A verdict per recording", "Example signals per class", "Loss by sensor set"],
     "activity": ["Pre-training data against this study's", "Accuracy against model size", "Reliability"],
+    "timeline": ["Wrong time", "True and estimated timelines", "The worst stretches"],
     "table": ["Measured against estimated", "Scores per tool", "Interval coverage"],
     "wordy": ["Confusion matrix", "Accuracy per who"],
     "unvalidated": ["Wear along each life", "Model leaderboard"],

@@ -58,6 +58,8 @@ def train(
     phase_slope: float | None = None,
     classes: Names | None = None,
     smooth: int | None = None,
+    delay: float | None = None,
+    unlabelled: str | None = None,
     epochs: int | None = None,
     pretrain: Place | Frame | None = None,
     budget: int | str | None = None,
@@ -103,6 +105,8 @@ def train(
         phase_slope: Wear: the slope, per second, that marks entry and exit.
         classes: The classes in their natural order, such as "new, used, worn".
         smooth: The windows over which class scores are averaged.
+        delay: Activity: the most seconds that a timeline's model may wait before it answers. 0 is allowed.
+        unlabelled: Activity: the class of the time between the labelled stretches, such as "other".
         epochs: The epochs of a paper's network.
         pretrain: The index of data to pre-train on, such as a robot's.
         budget: The flash that the exported model may take, in bytes or as "64kB".

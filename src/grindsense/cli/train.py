@@ -62,7 +62,11 @@ class StudyFlags:
     classes: tuple[str, ...] = ()
     """The classes in their natural order, such as new,used,worn."""
     smooth: int | None = None
-    """The windows over which class scores are averaged. Default: 12 for state and 3 for activity."""
+    """The windows that class scores are averaged over. Default: 12 for state, 3 for activity, or 1 in a timeline."""
+    delay: float | None = None
+    """Activity: the most seconds that a timeline's model may wait before it answers. 0 is allowed."""
+    unlabelled: str | None = None
+    """Activity: the class of the time between the labelled stretches, such as other. Default: it is left out."""
     epochs: int | None = None
     """The epochs of a paper's network. Default: the paper's."""
     pretrain: Path | None = None

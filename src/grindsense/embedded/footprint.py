@@ -30,6 +30,7 @@ _CODE = {
     "wavelets": (700, 900),
     "correlation": (350, 350),
     "history": (900, 900),
+    "timeline": (1500, 1500),
     "past": (300, 300),
     "novelty": (600, 800),
     "wear": (900, 900),
@@ -51,7 +52,7 @@ _LIBM = {
     (2300, 3800): {"powers", "curve"},  # pow
     (900, 1500): {"knees"},  # asinh
 }
-_STACK_BYTES = 1400
+_STACK_BYTES, _RESULT_BYTES = 1400, 128
 
 CHANNEL, CELL, FEATURE, COLUMN, KEPT, BOUND, SCALE, MEMBER = 64, 24, 12, 6, 8, 24, 40, 160
 """The sizes of the runtime's structures. A member's includes its model's, and the padding between its arrays."""
@@ -152,12 +153,15 @@ def ram_bytes(model: Model) -> int:
     )
     total += (8 + real) * layout.widest + (24 + 8 * layout.heads[0].smooth) * layout.outputs
     total += 64 * len(model.heads) * ("wear" in layout.parts)
-    total += sum(48 + 8 * depth for depth in layout.depths.values()) + real * layout.spread_sides
+    total += 48 * len(layout.depths) * ("history" in layout.parts)
+    total += 8 * sum(layout.depths.values()) + real * layout.spread_sides
     for signal in front.signals:
         total += len(signal.channels) * (40 + (60 + 7 * real) * ("passes" in parts))
         total += 8 * len(signal.sensors) * (15 * signal.clip_outliers + signal.rolling_mean)
         axes = sum(len(derived.of) for derived in signal.derived if derived.kind == "shaft_speed")
         total += real * (axes + 3) * (shaft_frame(signal.rate_hz) + 4) * bool(axes)
+    if scale := front.time_scale:
+        total += 32 + 16 * scale.held + 8 * (scale.lag + 2) * layout.outputs + _RESULT_BYTES
     if isinstance(front, Windows):
         total += front.size + real * (len(front.channels) * front.size + 7 * front.size // 2 + 20)
     return total

@@ -72,6 +72,7 @@ def shaft_frame(rate_hz: float) -> int:
 
 def front_parts(front: FrontEnd) -> set[str]:
     parts: set[str] = {front.kind if front.signals else "rows"}
+    parts |= {"timeline"} if front.time_scale else set()
     for signal in front.signals:
         uses = {"clip": signal.clip_outliers, "rolling": signal.rolling_mean > 1}
         uses["shaft"] = any(derived.kind == "shaft_speed" for derived in signal.derived)
@@ -161,10 +162,12 @@ class Layout:
 
     @cached_property
     def depths(self) -> dict[str, int]:
-        """How many rows are kept of each value whose past is read."""
+        """How many rows are kept of each value whose past is read. In a timeline, every value has to wait."""
         depths: dict[str, int] = {}
         for value, view, length in map(split_view, self.model.columns):
-            if view:
+            if scale := self.model.front.time_scale:
+                depths[value] = max(depths.get(value, 1), (0 if "after" in view else length) + scale.ahead + 1)
+            elif view:
                 depths[value] = max(depths.get(value, 1), 1 if view in FROM_START else max(length, 1) + 1)
         return depths
 
@@ -197,7 +200,7 @@ class Layout:
         kernels = [own for own in fitted if isinstance(own, KernelExpansion)]
         scalings = [*(member.scaling for member in self.members), *(novelty.scaling for novelty in model.novelty)]
         uses = {
-            "history": self.depths,
+            "history": self.depths and not model.front.time_scale,
             "wear": model.estimates_wear,
             "lives": model.context.clock,
             "classes": self.heads[0].classes,

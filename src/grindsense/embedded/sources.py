@@ -12,7 +12,7 @@ from grindsense.embedded.literals import array, literal, string
 from grindsense.embedded.members import NULL, Constants
 from grindsense.embedded.packing import THRESHOLD_TAIL
 from grindsense.features.history import split_view
-from grindsense.frontends.mending import MOST_MENDED, longest_bridge
+from grindsense.frontends.mending import MOST_MENDED
 from grindsense.frontends.passes import MOST_CORRUPT, Passes
 from grindsense.frontends.sensors import Sensor
 from grindsense.frontends.table import FeatureTable, table_feature
@@ -20,8 +20,9 @@ from grindsense.frontends.windows import Windows
 from grindsense.model import past
 from grindsense.model.context import Clock
 from grindsense.model.familiar import Bounds
+from grindsense.runtime.decoder import FREE_AFTER
 
-_PUBLIC_PARTS = "windows passes rows lives wear"
+_PUBLIC_PARTS = "windows timeline passes rows lives wear"
 _PARTS = (
     "magnitude shape trend order spectrum wavelets correlation linear trees kernel curve knees powers classes numbers "
     "packed_trees packed_kernels"
@@ -45,13 +46,13 @@ def config(layout: Layout) -> str:
         "features": len(layout.features),
         "values": len(layout.values),
         "columns": len(model.columns),
-        "history": len(layout.depths),
+        "history": len(layout.depths) * ("history" in layout.parts),
         "recent": sum(layout.depths.values()),
         "familiar": len(model.familiar.columns),
         "tolerated": model.familiar.tolerated,
         "novelty": len(model.novelty),
         "past": len(model.start.columns) if model.start else 0,
-        "least_known": max(head.blends[-1].needs for head in model.heads),
+        "least_known": model.least_known,
         "widest": layout.widest,
         "outputs": layout.outputs,
         "heads": len(model.heads),
@@ -71,7 +72,8 @@ def config(layout: Layout) -> str:
     }
     if isinstance(front, Windows):
         public["rate_hz"] = front.signal.rate_hz
-        private |= _window_sizes(front)
+        public["delay_s"] = front.delay_s
+        private |= _window_sizes(front) | _timeline_sizes(layout)
     if isinstance(front, Passes):
         public |= {f"rate{at}_hz": signal.rate_hz for at, signal in enumerate(signals)}
         private |= {"most_corrupt": MOST_CORRUPT, "fewest_samples": 3 * FEWEST + 1}
@@ -85,7 +87,7 @@ def _window_sizes(front: Windows) -> dict[str, Any]:
     sizes: dict[str, Any] = {
         "size": front.size,
         "hop": front.hop,
-        "longest_bridge": longest_bridge(rate_hz, front.window_s),
+        "longest_bridge": front.longest_bridge(rate_hz),
     }
     sizes |= {
         name: getattr(past, name) for name in ("START_WINDOWS", "LONGEST_VIEW", "LONGEST_CHANGE", "HARMLESS_MISSES")
@@ -106,6 +108,15 @@ def _window_sizes(front: Windows) -> dict[str, Any]:
                 "shaft_high_hz": shaft.USUAL_HZ[1],
             }
     return sizes
+
+
+def _timeline_sizes(layout: Layout) -> dict[str, Any]:
+    scale, decoder = layout.model.front.time_scale, layout.heads[0].decoder
+    if scale is None or decoder is None:
+        return {}
+    sizes: dict[str, Any] = {name: getattr(scale, name) for name in ("back", "ahead", "lag", "fewest")}
+    sizes |= {"moments": scale.held, "kept": len(layout.depths)}
+    return sizes | {"change_cost": decoder.cost, "gain": decoder.gain, "free_after": FREE_AFTER}
 
 
 def constants(layout: Layout) -> str:

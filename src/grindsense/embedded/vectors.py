@@ -88,7 +88,8 @@ def _result(layout: Layout, rows: list[dict[str, Any]]) -> tuple[Any, ...]:
         for row in rows
     )
     status, confidence = STATUSES.index(first["status"]), _number(first.get("confidence"))
-    return status, _place(label, layout.heads[0].classes), confidence, targets, 0, -1
+    unchecked = (0, -1, 0) if layout.model.front.time_scale else (0, -1)
+    return status, _place(label, layout.heads[0].classes), confidence, targets, *unchecked
 
 
 def _number(value: float | None) -> float:

@@ -22,10 +22,12 @@ from grindsense.parallel.compiling import compiled, entry
 
 VIEWS = ("", "change", "mean", "min", "max", "over_mean", "over_min", "over_max", "tare", "first", "so_far")
 FROM_START = ("tare", "first", "so_far")
+SURROUNDING_VIEWS = ("before", "after", "around", "step", "sd_before", "sd_after")
+"""These are named in the same way, and `features/surroundings.py` computes them."""
 _PLAIN, _CHANGE, _MEAN, _MIN, _MAX, _OVER_MEAN, _OVER_MIN, _OVER_MAX, _TARE, _START, _SO_FAR = range(len(VIEWS))
 _RING = 128
 _FIRST = 3
-_NAME = re.compile(rf"(.+)\|({'|'.join(VIEWS[1:])})(\d{{0,2}})", re.DOTALL)
+_NAME = re.compile(rf"(.+)\|({'|'.join(VIEWS[1:] + SURROUNDING_VIEWS)})(\d{{0,2}})", re.DOTALL)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -33,6 +35,11 @@ def split_view(name: str) -> tuple[str, str, int]:
     """The feature, the view (empty for the feature itself) and the number of rows."""
     parts = _NAME.fullmatch(name)
     return (parts[1], parts[2], int(parts[3] or 0)) if parts else (name, "", 0)
+
+
+def reads_past(name: str) -> bool:
+    """Whether a column is one of these causal views."""
+    return split_view(name)[1] in VIEWS[1:]
 
 
 class History:

@@ -6,6 +6,7 @@ from typing import ClassVar
 from grindsense.core.frozen import Frozen
 from grindsense.features.catalogue import channels_of
 from grindsense.frontends.conditioning import Signal
+from grindsense.frontends.time_scale import TimeScale
 
 
 class BaseFrontEnd(Frozen):
@@ -32,6 +33,11 @@ class BaseFrontEnd(Frozen):
     @property
     def hop_s(self) -> float | None:
         """The time from one row to the next, where that is fixed."""
+        return None
+
+    @property
+    def time_scale(self) -> TimeScale | None:
+        """How far around each row its model looks, if it follows a timeline."""
         return None
 
     def channel_of(self, feature: str) -> str:

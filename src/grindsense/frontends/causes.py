@@ -36,7 +36,7 @@ _PHRASES = {
     Cause.TOO_LOUD: "{} varies far more than in training",
     Cause.TOO_QUIET: "{} varies far less than in training",
     Cause.NOVEL: "unlike any training example, most of all in {}",
-    Cause.SHORT_PAST: "too little of the recording's past is known",
+    Cause.SHORT_PAST: "too little of the recording around it is known",
     Cause.LOST: "samples are lost",
     Cause.MISSING: "{} is missing",
     Cause.CORRUPT: "{} has corrupt values",

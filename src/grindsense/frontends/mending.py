@@ -22,9 +22,9 @@ _CODES = len(Cause)
 _LOST, _MISSING, _CORRUPT, _STUCK = map(int, (Cause.LOST, Cause.MISSING, Cause.CORRUPT, Cause.STUCK))
 
 
-def longest_bridge(rate_hz: float, window_s: float = 0) -> int:
+def longest_bridge(rate_hz: float, window_s: float = 0, least_s: float = BRIDGED_S) -> int:
     """The most lost samples in a row that count as missing."""
-    return max(round(max(BRIDGED_S, MOST_MENDED * window_s) * rate_hz), GAP_STEPS)
+    return max(round(max(least_s, MOST_MENDED * window_s) * rate_hz), GAP_STEPS)
 
 
 def lost_before(times: Floats, previous_s: float, rate_hz: float) -> Ints:

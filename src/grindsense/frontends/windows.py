@@ -18,17 +18,23 @@ from grindsense.frontends.conditioning import Conditioner, Signal
 from grindsense.frontends.mending import MOST_MENDED, Guard, bridged, commonest_fault, longest_bridge, lost_before
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.sensors import Sensor
+from grindsense.frontends.time_scale import TimeScale
 
 MOST_WINDOW_SAMPLES = 10_000_000
 
 
 class Windows(BaseFrontEnd):
-    """Windows of `size` samples, `hop` samples apart."""
+    """Windows of `size` samples, `hop` samples apart.
+
+    With a `scale` they make a timeline, which covers every recorded moment: a last window ends where the samples do,
+    and only a gap too short to spoil a window is bridged.
+    """
 
     kind: Literal["windows"] = "windows"
     signal: Signal
     size: int = Field(ge=4, le=MOST_WINDOW_SAMPLES)
     hop: int = Field(ge=1)
+    scale: TimeScale | None = None
 
     @property
     def sensors(self) -> tuple[Sensor, ...]:
@@ -46,6 +52,18 @@ class Windows(BaseFrontEnd):
     def hop_s(self) -> float:
         return self.hop / self.signal.rate_hz
 
+    @property
+    def time_scale(self) -> TimeScale | None:
+        return self.scale
+
+    @property
+    def delay_s(self) -> float:
+        """From the end of a window to its estimate."""
+        return self.scale.delay * self.hop_s if self.scale else 0.0
+
+    def longest_bridge(self, rate_hz: float) -> int:
+        return longest_bridge(rate_hz, self.window_s, 0) if self.scale else longest_bridge(rate_hz, self.window_s)
+
 
 class WindowCutter:
     """Cuts and describes windows as samples arrive.
@@ -58,7 +76,7 @@ class WindowCutter:
         self._front, self._features, self._raw = front, tuple(features), raw
         self.source_hz = source_hz
         self._extractor = Extractor(front.channels, features, front.size, front.signal.rate_hz)
-        self._longest_bridge = longest_bridge(source_hz, front.window_s)
+        self._longest_bridge = front.longest_bridge(source_hz)
         self._last_time: float
         self._start_recording()
 
@@ -81,7 +99,7 @@ class WindowCutter:
 
     def finish(self) -> FeatureRows:
         """End the recording, and give its last windows."""
-        rows = self._cut(*self._conditioner.finish())
+        rows = self._cut(*self._conditioner.finish(), ends_run=True)
         self._start_recording()
         return rows
 
@@ -95,7 +113,7 @@ class WindowCutter:
         self._start_run()
 
     def _pause(self, lost: int) -> FeatureRows:
-        rows = self._cut(*self._conditioner.finish())
+        rows = self._cut(*self._conditioner.finish(), ends_run=True)
         self._missed += math.ceil(lost / (self._conditioner.ratio * self._front.hop))
         self._start_run()
         return rows
@@ -113,10 +131,14 @@ class WindowCutter:
         self._faults = np.concatenate([self._faults, faults])
         return self._cut(*self._conditioner.push(values, times))
 
-    def _cut(self, values: Floats, times: Floats) -> FeatureRows:
+    def _cut(self, values: Floats, times: Floats, *, ends_run: bool = False) -> FeatureRows:
         if len(self._times):
             values, times = np.hstack([self._values, values]), np.concatenate([self._times, times])
-        starts = np.arange(self._next_start, len(times) - self._front.size + 1, self._front.hop)
+        hop, latest = self._front.hop, len(times) - self._front.size
+        starts = np.arange(self._next_start, latest + 1, hop)
+        self._next_start += hop * len(starts)
+        if self._front.scale and ends_run and latest >= max(self._next_start - hop + 1, 0):
+            starts = np.append(starts, latest)
         x = self._extractor(values, starts) if len(starts) else np.empty((0, len(self._features)))
         rows = FeatureRows.of(self._features, x, times[starts], times[starts] + self._front.window_s)
         if self._raw:
@@ -128,8 +150,7 @@ class WindowCutter:
                 rows = replace(rows, fresh=is_first & self._is_fresh, missed=is_first * self._missed)
             self._is_fresh, self._missed = False, 0
 
-        self._next_start += self._front.hop * len(starts)
-        used = min(self._next_start, len(times))
+        used = min(self._next_start, max(latest, 0) if self._front.scale else len(times))
         self._values, self._times = values[:, used:].copy(), times[used:].copy()
         self._faults = self._faults[self._in_source(used) :].copy()
         self._dropped, self._next_start = self._dropped + used, self._next_start - used

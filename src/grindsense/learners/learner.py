@@ -10,6 +10,7 @@ from grindsense.core.arrays import Bools, Ints
 from grindsense.learners.problem import Problem
 from grindsense.learners.views import needs_of
 from grindsense.model.head import Member
+from grindsense.runtime.rows import evenly
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +54,8 @@ class Learner(ABC):
 
     def training_rows(self, problem: Problem, available: Bools) -> Ints:
         allowed = available | (problem.group < 0) if self.pretrained or self.replays else available
-        return np.flatnonzero(allowed & np.isfinite(problem.y) & (problem.rows.known >= self.needs(problem)))
+        usable = allowed & np.isfinite(problem.y) & (problem.rows.known >= self.needs(problem))
+        return evenly(np.flatnonzero(usable), problem.most_rows)
 
     def fit_available(self, problem: Problem, available: Bools) -> Member:
         """`fit` on those of the available rows that it can learn from."""

@@ -8,11 +8,13 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.time_scale import TimeScale
 from grindsense.model.context import Context
 from grindsense.recipe.study import DEFAULT_RISK
 from grindsense.runtime.net import Net
 
 Loss = Literal["absolute", "squared", "brier"]
+_DRAFT_SHARE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +23,7 @@ class Problem:
 
     Models are compared and calibrated on the `judged` rows. The `original` ones are neither copies nor bad data.
     Pre-training rows and replayed ones have the group -1. `channels` are those of the raw windows that may be used.
-    Fits share the `pretrained_nets`, which no row of the study has touched.
+    Fits share the `pretrained_nets`, which no row of the study has touched. A learner takes at most `most_rows` rows.
     """
 
     target: str
@@ -44,7 +46,13 @@ class Problem:
     when: str | None = None
     is_wear: bool = False
     risk: float = DEFAULT_RISK
+    time_scale: TimeScale | None = None
+    most_rows: int | None = None
     pretrained_nets: dict[Hashable, Net] = field(default_factory=dict)
+
+    def draft(self) -> Self:
+        """With fewer rows to learn from, while learners are only being compared."""
+        return replace(self, most_rows=self.most_rows // _DRAFT_SHARE) if self.most_rows else self
 
     def unjudged(self, rows: Bools) -> Self:
         return replace(self, judged=self.judged & ~rows)

@@ -1,9 +1,10 @@
-"""The sets of columns that learners look at: features, and views of their past."""
+"""The sets of columns that learners look at: features, and views of their past or their surroundings."""
 
 from collections.abc import Sequence
 
-from grindsense.features.history import FROM_START, split_view
+from grindsense.features.history import FROM_START, reads_past, split_view
 from grindsense.frontends.rows import AGE, LIFE, NOTHING, RECENT, SINCE_START
+from grindsense.frontends.time_scale import TimeScale
 from grindsense.model.context import AGE_COLUMN, Context
 
 _LEVELS = ("mean", "sd", "steady.mean", "steady.sd", "whole.mean", "whole.sd")
@@ -14,6 +15,9 @@ _SPOILED_BY_OFFSET = ("rms", "zero_crossing_rate")
 
 _RUNNING = tuple(f"{view}{rows}" for view in ("mean", "min", "max") for rows in (4, 16, 64))
 _RELATIVE = (*(f"change{rows}" for rows in (1, 2, 4, 8, 16)), *(f"over_{view}" for view in _RUNNING))
+
+_OF_THE_MOMENT = ("mean", "sd", "min", "max", "slope", "quarter1", "quarter2", "quarter3", "quarter4", "corr")
+_FAR_OFF = ("mean", "sd", "mean_abs_diff", "mean_frequency", "mean_crossing_rate")
 
 FROM_THE_START = ("tared", "fresh tool")
 
@@ -54,10 +58,23 @@ def window_views(context: Context, features: Sequence[str]) -> dict[str, list[st
     }
 
 
+def surrounding_columns(features: Sequence[str], scale: TimeScale) -> list[str]:
+    """A timeline's columns: one window's outline, every feature just around it, and a few further off.
+
+    Finer features scatter too much in one short window. Far off, a channel's level, spread, roughness and pitch do.
+    """
+    reaches, middle = scale.reaches, scale.reaches[len(scale.reaches) // 2]
+    views = [*(f"{view}{reach}" for view in ("before", "step") for reach in reaches), f"sd_before{middle}"]
+    if scale.ahead:
+        views += [*dict.fromkeys(f"after{min(reach, scale.ahead)}" for reach in reaches), f"sd_after{middle}"]
+    near = _viewed(features, [f"around{reaches[0]}"])
+    return _having(features, _OF_THE_MOMENT) + near + _viewed(_having(features, _FAR_OFF), views)
+
+
 def needs_of(columns: Sequence[str], context: Context) -> int:
     """What has to be known of a tool or a recording for these columns to mean what they did in training."""
     if context.clock is None:
-        views = {split_view(name)[1] for name in columns} - {""}
+        views = {split_view(name)[1] for name in columns if reads_past(name)}
         return SINCE_START if views & set(FROM_START) else RECENT if views else NOTHING
     if any(view and feature not in context.columns for feature, view, _ in map(split_view, columns)):
         return LIFE

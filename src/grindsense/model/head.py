@@ -14,6 +14,7 @@ from grindsense.runtime.convolutions import Convolutions
 from grindsense.runtime.correction import Correction
 from grindsense.runtime.countdown import Countdown
 from grindsense.runtime.curve import Curve
+from grindsense.runtime.decoder import Decoder
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.net import Net
@@ -81,7 +82,8 @@ class Blend(Frozen):
     """A weighted sum of the members, for rows of which at least `needs` is known.
 
     Numbers are tracked, if there is `tracking`, and get the `band`: with `by_spread`, in units of the first member's
-    predictive sd. Class scores are averaged over the head's `smooth` rows, then go through a softmax.
+    predictive sd. Class scores are averaged over the head's `smooth` rows, decoded if it has a `decoder`, and then go
+    through a softmax.
     """
 
     needs: int = NOTHING
@@ -104,6 +106,7 @@ class Head(Frozen):
     when: str | None = None
     classes: tuple[str, ...] = ()
     smooth: int = Field(default=1, ge=1, le=64)
+    decoder: Decoder | None = None
     members: tuple[Member, ...] = Field(min_length=1)
     blends: tuple[Blend, ...] = Field(min_length=1)
     curve: Member | None = None

@@ -13,7 +13,7 @@ from grindsense.core.names import find_column
 from grindsense.core.recording import Reading
 from grindsense.features.history import split_view
 from grindsense.frontends.passes import Passes
-from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.rows import NOTHING, RECENT, FeatureRows
 from grindsense.frontends.table import FeatureTable
 from grindsense.frontends.windows import Windows
 from grindsense.model.context import AGE_COLUMN, MEASURED, STEP_COLUMN, Context
@@ -116,6 +116,11 @@ class Model(Frozen):
     @property
     def classifies(self) -> bool:
         return bool(self.heads[0].classes)
+
+    @property
+    def least_known(self) -> int:
+        """What has to be known around a row for it to be `ok`."""
+        return max(RECENT if self.front.time_scale else NOTHING, *(head.blends[-1].needs for head in self.heads))
 
     @property
     def why_unsavable(self) -> str | None:

@@ -1,6 +1,7 @@
-"""From described rows to estimates. It is causal, so rows may arrive in pieces of any size."""
+"""From described rows to estimates. Rows may arrive in pieces of any size."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -20,6 +21,7 @@ from grindsense.model.measurements import measurements_of
 from grindsense.model.model import Model
 from grindsense.model.past import Past
 from grindsense.model.status import causes_of, refusing_empty
+from grindsense.model.waiting import Decoding, Surrounder
 from grindsense.model.wear import WearFollower
 
 Columns = dict[str, NDArray[Any]]
@@ -45,6 +47,7 @@ class Predictor:
     """Gives a frame with a row for each row and target. With `probabilities`, each class's has a column.
 
     With `marks_idle`, a number's column `idle` says where the tool does no work, which a worse status would hide.
+    A timeline's rows come out in the same order, but only once their delay has passed.
     """
 
     def __init__(
@@ -59,10 +62,14 @@ class Predictor:
                 "--limit needs a wear model that knows a tool's age. Train one with --group or --order."
             )
         self._inputs, self._columns = (*model.features, *model.context.columns), tuple(model.columns)
-        self._history = History(self._inputs, model.columns)
+        scale, classifier = model.front.time_scale, model.router or model.heads[0]
+        self._history = History(self._inputs, self._inputs if scale else model.columns)
         self.remembered = self._history.remembered
+        self._surrounder = scale and Surrounder(scale, self._inputs, model.columns)
+        self._decoding = (
+            Decoding(classifier.decoder, scale.lag, len(classifier.classes)) if scale and classifier.decoder else None
+        )
         self._past = Past()
-        classifier = model.router or model.heads[0]
         self._smoother = Smoother(len(classifier.classes), classifier.smooth)
         self._tracks = np.full((len(model.heads), 1), np.nan)
         self.wear = WearFollower(model.heads, self._limit)
@@ -72,15 +79,23 @@ class Predictor:
         """What is remembered of a tool's life. Writing into these arrays restores it."""
         return {"history": self._history.state, "tracks": self._tracks, **self.wear.state}
 
-    def push(self, rows: FeatureRows) -> pl.DataFrame:
+    def provisional(self, rows: FeatureRows) -> pl.DataFrame:
+        """What `push` would give if these were the last rows. Nothing is remembered of them."""
+        unchanging = (self._model, *self._model.heads)
+        return deepcopy(self, {id(part): part for part in unchanging}).push(rows)
+
+    def push(self, rows: FeatureRows, *, last: bool = True) -> pl.DataFrame:
+        """Unless these are the `last` rows of their recording, a timeline's latest rows wait for more."""
         model = self._model
         measured = measurements_of(model, rows) if model.estimates_wear else None
-        rows = self._viewed(refusing_empty(model, rows))
+        rows = self._viewed(refusing_empty(model, rows), last=last)
         idle, outside = model.is_idle(rows), model.familiar.rejects(rows)
         causes = causes_of(model, rows, idle, outside)
         head = model.router or model.heads[0]
         if head.classes:
             scores = self._smoother.push(head.scores(head.blends[0], rows), rows, rows.bad | idle)
+            if self._decoding:
+                rows, scores, causes = self._decoding.push(rows, scores, causes, last=last)
             shares = softmax(scores)
             chosen = shares.argmax(axis=1)
             label = head.classes, chosen
@@ -102,13 +117,15 @@ class Predictor:
         frame = self._frame(rows, causes, list(by_target.values()), **({"recognised": label} if model.router else {}))
         return frame.with_columns(idle=idle.repeat(len(by_target))) if self._marks_idle else frame
 
-    def _viewed(self, rows: FeatureRows) -> FeatureRows:
-        """The rows with the model's columns, among them the views of their past."""
+    def _viewed(self, rows: FeatureRows, *, last: bool) -> FeatureRows:
+        """The rows with the model's columns, among them the views of their past or their surroundings."""
         model = self._model
         if model.start:
             rows = self._past.push(rows, ~model.start.rejects(rows))
         x = rows.columns(self._inputs)
         x[rows.bad, : len(model.features)] = 0
+        if self._surrounder:
+            return self._surrounder.push(replace(rows, names=self._inputs, x=x), last=last)
         return replace(rows, names=self._columns, x=self._history.push(x, rows.fresh, rows.bad))
 
     def _numbers(self, number: int, rows: FeatureRows, todo: Bools, outside: Bools, measured: Floats | None) -> Columns:

@@ -29,7 +29,7 @@ def causes_of(model: Model, rows: FeatureRows, idle: Bools, outside: Bools) -> t
     cause, subject = rows.cause.copy(), rows.channel.copy()
     if (outside := outside & ~rows.bad).any():
         cause[outside], subject[outside] = _out_of_range(model, rows[outside])
-    cause[(cause == 0) & (rows.known < max(head.blends[-1].needs for head in model.heads))] = Cause.SHORT_PAST
+    cause[(cause == 0) & (rows.known < model.least_known)] = Cause.SHORT_PAST
     cause[(cause == 0) & idle] = Cause.IDLE
     for novelty in model.novelty:
         if (novel := (cause == 0) & novelty.rejects(rows)).any():

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from grindsense.align.grid import Aligned, Samples, aligned
+from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError, no_such
 from grindsense.core.index import Index
 from grindsense.core.names import find
@@ -35,6 +36,20 @@ class Stretch:
                 "Correct start_s and end_s, which count from the recording's first sample."
             )
         return part
+
+
+def nearest_rows(stretches: Sequence[Stretch], times: Floats) -> tuple[Ints, Bools]:
+    """For each of these rising times, the index row of the stretch that is nearest, and whether it lies in that."""
+    ordered = sorted(stretches, key=lambda stretch: stretch.start_s)
+    rows, starts = np.array([one.row for one in ordered]), np.array([one.start_s for one in ordered])
+    ends = np.array([one.end_s for one in ordered])
+    # Of the stretches that have begun, the one that ends last.
+    longest = np.maximum.accumulate(np.where(ends == np.maximum.accumulate(ends), np.arange(len(ends)), 0))
+    begun = np.searchsorted(starts, times, "right")
+    before, after = longest[np.maximum(begun - 1, 0)], np.minimum(begun, len(rows) - 1)
+    past_s = np.where(begun > 0, times - ends[before], np.inf)
+    is_next_nearer = (begun < len(rows)) & (starts[after] - times < past_s)
+    return rows[np.where(is_next_nearer, after, before)], past_s < 0
 
 
 @dataclass(frozen=True)

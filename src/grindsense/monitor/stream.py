@@ -28,6 +28,8 @@ class Stream(ABC):
     window_s: float | None = None
     hop_s: float | None = None
     """The length of a window and the time from one to the next, where rows are windows."""
+    delay_s: float = 0.0
+    """How long after its window's end an estimate comes."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -45,6 +47,10 @@ class Stream(ABC):
     @abstractmethod
     def finish(self) -> pl.DataFrame:
         """The estimates that the end of the samples completes. What is pushed after it is another recording."""
+
+    def provisional(self) -> pl.DataFrame | None:
+        """The estimates that are still waiting out their delay, as they stand now. None where there is no delay."""
+        return None
 
     def dressed(self, tool: str | None = None) -> None:
         """The tool's next pass is its first since dressing. By default it is the latest tool."""
@@ -145,10 +151,14 @@ class WindowStream(SampleStream):
         marks_idle: bool = False,
     ) -> None:
         self._front = cast(Windows, model.front)
-        self.window_s, self.hop_s = self._front.window_s, self._front.hop_s
+        self.window_s, self.hop_s, self.delay_s = self._front.window_s, self._front.hop_s, self._front.delay_s
         super().__init__(model, model.context.given_alone(values), rate_hz)
         self._predictor = Predictor(model, limit=limit, marks_idle=marks_idle)
         self._nothing = self.finish()
+
+    def provisional(self) -> pl.DataFrame | None:
+        no_rows = self._cutter.push(np.empty((len(self.channels), 0)), np.empty(0))
+        return self._predictor.provisional(self._with_settings(no_rows)) if self.delay_s else None
 
     def _end(self) -> pl.DataFrame:
         return self._predictor.push(self._with_settings(self._cutter.finish()))
@@ -159,7 +169,7 @@ class WindowStream(SampleStream):
 
     def _take(self, values: Floats, times: Floats) -> pl.DataFrame:
         rows = self._cutter.push(values, times)
-        return self._predictor.push(self._with_settings(rows)) if len(rows) else self._nothing.clone()
+        return self._predictor.push(self._with_settings(rows), last=False) if len(rows) else self._nothing.clone()
 
 
 def names_in(samples: Any) -> list[str] | None:

@@ -1,5 +1,6 @@
 """Running a model on windows. Short files' windows are estimated together, as a call costs as much as 100 rows."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -9,12 +10,13 @@ import numpy as np
 import polars as pl
 
 from grindsense.align.grid import Samples
+from grindsense.core.arrays import Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
-from grindsense.monitor.entries import Entry, chains_of, samples_of
+from grindsense.monitor.entries import Entry, Stretch, chains_of, nearest_rows, samples_of
 from grindsense.monitor.estimates import Job, Outcome, Piece, RecordingRunner, attempt
 from grindsense.monitor.stream import WindowStream
 
@@ -25,14 +27,32 @@ SAME_LOGGER = 0.02
 
 @dataclass(eq=False)
 class _Draft:
-    """A piece whose estimates are still to come. It begins `offset_s` into its recording, in the index's `row`."""
+    """A piece whose estimates are still to come. It begins `offset_s` into its recording.
 
-    stretch: int
-    row: int
+    It serves the index rows of its `stretches`, of which the first has the `number` in its entry. A timeline's model
+    needs what lies around a stretch, so one draft of the whole recording serves them all, and each has its `lengths_s`.
+    """
+
+    number: int
+    stretches: tuple[Stretch, ...]
     name: str
+    lengths_s: tuple[float, ...] = ()
     seconds: float = 0.0
     offset_s: float = 0.0
     frames: list[pl.DataFrame] = field(default_factory=list)
+
+    def index_rows(self, rows: FeatureRows) -> Ints:
+        if len(self.stretches) == 1:
+            return np.full(len(rows), self.stretches[0].row)
+        return nearest_rows(self.stretches, (rows.start_s + rows.end_s) / 2)[0]
+
+    def pieces(self) -> list[Piece]:
+        frame = pl.concat(self.frames)
+        if not self.lengths_s:
+            return [Piece(self.number, frame, self.seconds)]
+        middles = (frame["start_s"].to_numpy() + frame["end_s"].to_numpy()) / 2
+        spans = np.searchsorted(middles, [(stretch.start_s, stretch.end_s) for stretch in self.stretches]).tolist()
+        return [Piece(at, frame[start:stop], self.lengths_s[at]) for at, (start, stop) in enumerate(spans)]
 
 
 class WindowRunner(RecordingRunner):
@@ -49,6 +69,8 @@ class WindowRunner(RecordingRunner):
         self._front = cast(Windows, job.model.front)
         self._waiting: list[tuple[FeatureRows, _Draft]] = []
         self._waiting_values, self._is_broken = 0, False
+        # Whose rows the predictor still holds back, and how many.
+        self._owed: deque[tuple[_Draft, int]] = deque()
         # The recording that is being cut, and those of its files in which a window may yet start.
         self._cutter: WindowCutter | None = None
         self._open: list[_Draft] = []
@@ -70,12 +92,12 @@ class WindowRunner(RecordingRunner):
         return [
             drafts
             if isinstance(drafts, GrindsenseError)
-            else fault or [Piece(draft.stretch, pl.concat(draft.frames), draft.seconds) for draft in drafts]
+            else fault or [piece for draft in drafts for piece in draft.pieces()]
             for drafts in drafted
         ]
 
     def unusable(self, name: str, row: int) -> pl.DataFrame:
-        rows, draft = self._unusable_row(), _Draft(0, row, name)
+        rows, draft = self._unusable_row(), _Draft(0, (Stretch(row),), name)
         if self.job.model.reads_windows:
             rows = replace(rows, windows=np.zeros((1, len(self._front.channels), self._front.size), np.float32))
         self._add(rows, draft)
@@ -86,10 +108,15 @@ class WindowRunner(RecordingRunner):
         parts, drafts, windows = entry.read(self.job.model), [], 0
         for name, recordings in parts:
             whole = samples_of(recordings, self._front.sensors)
-            for number, stretch in enumerate(entry.stretches):
-                drafts.append(_Draft(number, stretch.row, name))
-                goes_on = entry is not chain[-1] and name == parts[-1][0]
-                windows += self._cut(stretch.of(whole, entry.name), drafts[-1], goes_on=goes_on)
+            cuts = [stretch.of(whole, entry.name) for stretch in entry.stretches]
+            if self._front.scale:
+                lengths_s = tuple(_length_s(cut, whole.rate_hz) for cut in cuts)
+                todo = [(whole, _Draft(0, entry.stretches, name, lengths_s))]
+            else:
+                todo = [(cut, _Draft(at, entry.stretches[at : at + 1], name)) for at, cut in enumerate(cuts)]
+            for samples, draft in todo:
+                drafts.append(draft)
+                windows += self._cut(samples, draft, goes_on=entry is not chain[-1] and name == parts[-1][0])
         if not windows and len(chain) == 1:
             raise GrindsenseError(
                 f"{entry.name} has no gap-free stretch of {self._front.window_s:g} s, the model's window. "
@@ -101,7 +128,7 @@ class WindowRunner(RecordingRunner):
         """Queue the samples' windows, a long recording's in several steps, and give their number."""
         model, front, times, count = self.job.model, self._front, samples.times, 0
         cutter = self._cutter_for(samples.rate_hz)
-        draft.seconds = float(times[-1] - times[0]) + 1 / cutter.source_hz if len(times) else 0.0
+        draft.seconds = _length_s(samples, cutter.source_hz)
         if self._open:
             draft.offset_s = self._open[-1].offset_s + self._open[-1].seconds
             times = times + draft.offset_s
@@ -136,29 +163,44 @@ class WindowRunner(RecordingRunner):
         del self._open[: owner.max(initial=0)]
 
     def _add(self, rows: FeatureRows, draft: _Draft) -> None:
+        if 2 * self._waiting_values > _STEP_VALUES:
+            self._flush(last=False)
         self._waiting.append((rows, draft))
         raw_values = 0 if rows.windows is None else rows.windows.size
         self._waiting_values += len(rows) * len(self.job.model.columns) + raw_values
-        if 2 * self._waiting_values > _STEP_VALUES:
-            self._flush()
 
-    def _flush(self) -> None:
+    def _flush(self, *, last: bool = True) -> None:
         """Each recording starts with a fresh row, so none sees another's past."""
         if not self._waiting:
             return
         parts, drafts = zip(*self._waiting, strict=True)
         self._waiting, self._waiting_values = [], 0
         was_broken, self._is_broken = self._is_broken, True
-        counts, model = np.array([len(rows) for rows in parts]), self.job.model
-        settings = self.job.settings[np.repeat([draft.row for draft in drafts], counts)]
-        frame = self._predictor.push(FeatureRows.joined(parts).with_columns(model.context.setting_columns, settings))
-        counts *= len(model.targets)
+        model, index_rows = self.job.model, np.concatenate(list(map(_Draft.index_rows, drafts, parts)))
+        rows = FeatureRows.joined(parts).with_columns(model.context.setting_columns, self.job.settings[index_rows])
+        self._owed += zip(drafts, (len(part) * len(model.targets) for part in parts), strict=True)
+        self._deliver(self._predictor.push(rows, last=last))
+        self._is_broken = was_broken
+
+    def _deliver(self, frame: pl.DataFrame) -> None:
+        """Share the estimates out to the drafts that are owed them, in turn."""
+        paid, left = [], len(frame)
+        while self._owed:
+            draft, count = self._owed.popleft()
+            paid.append((draft, min(count, left)))
+            if (left := left - count) < 0:
+                self._owed.appendleft((draft, -left))
+                break
+        drafts, counts = zip(*paid, strict=True)
         names = pl.Series("file", [draft.name for draft in drafts])
         frame.insert_column(0, names.gather(np.repeat(np.arange(len(drafts)), counts)))
-        for draft, stop, count in zip(drafts, counts.cumsum().tolist(), counts.tolist(), strict=True):
+        for draft, stop, count in zip(drafts, np.cumsum(counts).tolist(), counts, strict=True):
             draft.frames.append(frame.slice(stop - count, count))
-        self._is_broken = was_broken
 
     @cached_property
     def _predictor(self) -> Predictor:
         return self.job.predictor()
+
+
+def _length_s(samples: Samples, rate_hz: float) -> float:
+    return float(samples.times[-1] - samples.times[0]) + 1 / rate_hz if len(samples.times) else 0.0

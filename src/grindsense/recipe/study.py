@@ -72,6 +72,8 @@ class Study(Frozen):
 
     classes: Names = ()
     smooth: Annotated[int, Field(ge=1, le=64)] | None = None
+    delay: Annotated[float, Field(ge=0, le=1e9)] | None = None
+    unlabelled: Annotated[str, Field(pattern=r"\S")] | None = None
     epochs: Annotated[int, Field(ge=1, le=10_000)] | None = None
 
     pretrain: str | None = None

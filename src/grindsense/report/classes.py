@@ -26,7 +26,7 @@ def classes(target: Target) -> list[Block]:
         plot = bars(dict(zip(examples.classes, counts.tolist(), strict=True)), "Examples")
         return [chart("Examples per class", "The labelled examples that were learned from.", plot)]
     confusion = _confusion("Confusion matrix", score.classes, np.array(score.confusion))
-    recordings = [_votes(score)] if examples.signals else []
+    recordings = [_votes(score)] if examples.signals and examples.timeline is None else []
     return [confusion, _per_class(score), _per_group(target, score), _reliability(target, score), *recordings]
 
 

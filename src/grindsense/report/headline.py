@@ -4,6 +4,7 @@ from grindsense.core.errors import listing
 from grindsense.report.advice import advice
 from grindsense.report.blocks import Figure, Lead, Table, counted, decimal, number, percent
 from grindsense.report.target import Target, targets_of
+from grindsense.report.timelines import timeline_figures
 from grindsense.training.evaluate.metrics import ClassScore, Errors, NumberErrors
 from grindsense.training.result import Result
 
@@ -58,6 +59,8 @@ def _figures(target: Target) -> list[Figure]:
         return [
             Figure(f"{target.measure} {when}", target.error(error), remark) for when, error in errors.items()
         ] + sizes
+    if found.timeline:
+        return timeline_figures(found.timeline, target.group)
     beside = [score.error, score.baseline.error, found.random_split.error if found.random_split else None]
     if isinstance(score, ClassScore):
         measure, values = "Accuracy", [percent(None if error is None else 1 - error) for error in beside]
@@ -89,7 +92,9 @@ def score_table(result: Result) -> list[Table]:
         rows += [[target.name, way, *_cells(errors, target.unit)] for way, errors in ways.items() if errors]
     classes = ["Accuracy", "Error", "Balanced accuracy", "Log loss"]
     head = ["Target", "Scored", *(classes if result.examples.classes else ["MAE", "RMSE", "rMAE", "r", "R²"])]
-    reading = "Expect the held-out score. A random split trains on each test row's neighbours, and so flatters."
+    reading = "Expect the held-out score."
+    if any(target.metrics.random_split for target in targets):
+        reading += " A random split trains on each test row's neighbours, and so flatters."
     skip = int(len(targets) == 1)
     rows = [row[skip:] for row in rows]
     return [Table("The score and what stands beside it", reading, head[skip:], rows, words=2 - skip, wide=True)]

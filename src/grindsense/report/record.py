@@ -10,7 +10,7 @@ from grindsense.report.findings import findings, left_out
 from grindsense.training.result import Result
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "pydantic", "sklearn", "torch")
-_UNITS = {"window": "s", "hop": "s", "rate": "Hz"}
+_UNITS = {"window": "s", "hop": "s", "delay": "s", "rate": "Hz"}
 
 
 def data_checks(result: Result) -> list[Block]:

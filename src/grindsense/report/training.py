@@ -18,6 +18,7 @@ from grindsense.report.record import data_checks, setup
 from grindsense.report.sensors import comparison, importance
 from grindsense.report.signals import class_signals, distributions
 from grindsense.report.target import Target, targets_of
+from grindsense.report.timelines import timelines
 from grindsense.report.transfer import adaptation, curves
 from grindsense.training.result import Result
 
@@ -31,6 +32,7 @@ def write_report(result: Result, path: Path) -> None:
 
     sections = [
         Section("Adaptation", blocks(adaptation)),
+        Section("Timelines", blocks(timelines)),
         Section("Estimates", blocks(estimates, lives)),
         Section("Life left", blocks(life_left)),
         Section(

@@ -23,3 +23,8 @@ def fold_numbers(rows: int, groups: Ints | None, folds: int) -> Ints:
         fold_of_group[group] = loads.argmin()
         loads[fold_of_group[group]] += sizes[group]
     return np.asarray(fold_of_group[members])
+
+
+def evenly(rows: Ints, most: int | None) -> Ints:
+    """At most so many of the rows, evenly spaced."""
+    return rows if most is None or len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]

@@ -7,7 +7,20 @@ from grindsense.learners.trees import ExtraTrees
 from grindsense.tasks.preset import Preset
 from grindsense.tasks.task import Task
 
+_TIMELINE = Preset(
+    follows_changes=True,
+    across_axes=True,
+    copies=2,
+    turn_deg=10,
+    # Ridge's scores make poor probabilities, so their loss understates how well they decode.
+    learners=(ExtraTrees(features=0.1, trees=48, leaf=2), Ridge(trust=2)),
+    most_rows=8000,
+    # Windows overlap so far that a random split would only test on the training rows.
+    random_folds=0,
+)
+
 _AUTO = Preset(
+    timeline=_TIMELINE,
     window_s=10,
     across_axes=True,
     copies=4,
@@ -40,6 +53,6 @@ TASK = Task(
     labels="class",
     loss="brier",
     presets={"auto": _AUTO, "paper": _PAPER},
-    keys=("window", "hop", "classes", "smooth", "epochs"),
+    keys=("window", "hop", "classes", "smooth", "delay", "unlabelled", "epochs"),
     subject="the activity",
 )

@@ -8,6 +8,11 @@ from grindsense.learners.learner import Learner
 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
+    timeline: "Preset | None" = None
+    """What takes this preset's place where the class changes within recordings."""
+    follows_changes: bool = False
+    """Whether it is such a preset. It chooses its window from the labels."""
+
     # Cleaning and describing.
     window_s: float = 0.1
     hop_share: float = 1.0
@@ -30,6 +35,8 @@ class Preset:
     search: Literal["portfolio", "single", "gp", "leaderboard"] = "portfolio"
     """How a model is chosen. "portfolio" blends the `learners`, and "single" takes the first that applies."""
     learners: tuple[Learner, ...] = ()
+    most_rows: int | None = None
+    """Where neighbouring rows are much alike, a learner takes only so many, evenly spaced."""
     trains_on_idle: bool = False
     smooth: int = 1
     """The windows over which class scores are averaged."""

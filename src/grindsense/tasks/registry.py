@@ -18,8 +18,8 @@ def task_of(study: Study) -> Task:
 def check_keys(study: Study) -> None:
     """Refuse a key that only other tasks take."""
     allowed = task_of(study).keys
-    for key in Study.model_fields:
+    for key, field in Study.model_fields.items():
         takers = [task.name for task in TASKS.values() if key in task.keys]
-        if takers and key not in allowed and getattr(study, key) not in (None, False, ()):
+        if takers and key not in allowed and getattr(study, key) != field.default:
             names = " and ".join(filter(None, [", ".join(takers[:-1]), takers[-1]]))
             raise GrindsenseError(f"--{key.replace('_', '-')} is for {names}, not {study.task}. Leave it out.")

@@ -52,11 +52,23 @@ class Task:
     def measure(self) -> Measure:
         return _MEASURES[self.loss]
 
-    def preset(self, study: Study, learners: Sequence[Learner | Literal["auto"]] = ()) -> Preset:
-        """The method's preset, with the study's keys in it. `learners` replace its own, which "auto" stands for."""
+    def preset(
+        self, study: Study, learners: Sequence[Learner | Literal["auto"]] = (), *, has_changes: bool = False
+    ) -> Preset:
+        """The method's preset, with the study's keys in it. `learners` replace its own, which "auto" stands for.
+
+        `has_changes` says that the class changes within recordings.
+        """
         if study.method not in self.presets:
             raise GrindsenseError(f"{self.name} has no method {study.method}. Leave out --method.")
         preset = self.presets[study.method]
+        if has_changes and preset.timeline:
+            preset = preset.timeline
+        if study.unlabelled is not None and not preset.follows_changes:
+            raise GrindsenseError(
+                "--unlabelled names the time between stretches, so it needs an index with start_s and end_s, and "
+                "--method auto. Leave it out."
+            )
         if study.budget is not None and preset.not_in_c:
             raise GrindsenseError(
                 f"the {study.method}'s {self.name} model {preset.not_in_c}, which C lacks. "

@@ -22,6 +22,7 @@ from grindsense.training.data.build import trainer_of
 from grindsense.training.data.dataset import load_dataset
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
+from grindsense.training.data.stretches import has_changes
 from grindsense.training.evaluate.cautions import cautions
 from grindsense.training.evaluate.metrics import BudgetCost, ClassScore, NumberScore
 from grindsense.training.evaluate.profile_errors import profile_errors
@@ -41,8 +42,9 @@ def run_study(
     """`index` and `pretraining` stand in for the files that the study names."""
     _check_keys(study)
     task = task_of(study)
-    preset = task.preset(study, learners)
     index = index or _index(study.index, study)
+    changes = task.classifies and has_changes(study, index)
+    preset = task.preset(study, learners, has_changes=changes)
     pretraining = pretraining or (_index(study.pretrain, study) if study.pretrain else None)
     validation = cross_validate(load_dataset(study, task, preset, index, pretraining))
     examples, final = validation.examples, validation.final
@@ -62,7 +64,8 @@ def run_study(
             free = study.but(budget=None)
             unconstrained = _errors(
                 cross_validate(
-                    load_dataset(free, task, task.preset(free), index, pretraining), validation.fold_of_groups
+                    load_dataset(free, task, task.preset(free, has_changes=changes), index, pretraining),
+                    validation.fold_of_groups,
                 )
             )
         metrics = replace(

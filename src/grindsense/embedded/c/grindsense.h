@@ -31,6 +31,9 @@ typedef struct {
     grindsense_number targets[GRINDSENSE_TARGETS];
     int cause;
     int input; /* For bad data, the place in grindsense_inputs of the one that is at fault. */
+#if GRINDSENSE_TIMELINE
+    uint32_t end; /* The samples from the reset to the end of its window, the lost ones among them. */
+#endif
 } grindsense_result;
 
 /* Names in UTF-8, in the order of the arrays that they describe. Each list ends with a null pointer. */
@@ -49,6 +52,13 @@ int grindsense_push(grindsense_state *state, const double *sample, grindsense_re
 
 /* So many samples were lost. Gives 1 if windows ended among them, and then `result` has the last. */
 int grindsense_gap(grindsense_state *state, uint32_t lost, grindsense_result *result);
+#endif
+
+#if GRINDSENSE_TIMELINE
+/* A timeline's result comes GRINDSENSE_DELAY_S after its window's end, so a gap or the recording's end releases many.
+ * grindsense_gap and grindsense_finish give the first, and grindsense_more each next one, until it gives 0. */
+int grindsense_finish(grindsense_state *state, grindsense_result *result);
+int grindsense_more(grindsense_state *state, grindsense_result *result);
 #endif
 
 #if GRINDSENSE_PASSES

@@ -46,10 +46,20 @@ static void blend_scores(grindsense_state *s, const gs_head *head, const gs_blen
 }
 
 #if GS_CLASSES
-/* Scores are averaged over the last rows that were not idle, and go through a softmax. */
-static void classify(grindsense_state *s, int is_idle, grindsense_result *result) {
-    double *scores = s->scores, odds = 0;
+/* The best class, and its share in a softmax. */
+void gs_choose(const double *scores, grindsense_result *result) {
+    double odds = 0;
     int best = 0;
+    for (int k = 0; k < GS_OUTPUTS; k++)
+        if (scores[k] > scores[best]) best = k;
+    for (int k = 0; k < GS_OUTPUTS; k++) odds += GS(exp)((gs_real)(scores[k] - scores[best]));
+    result->label = best;
+    result->confidence = 1 / odds;
+}
+
+/* Scores are averaged over the last rows that were not idle. */
+static void classify(grindsense_state *s, int is_idle, grindsense_result *result) {
+    double *scores = s->scores;
     blend_scores(s, &gs_classifier, gs_classifier.blends);
     if (!is_idle) {
         memcpy(s->votes[s->voters++ % GS_SMOOTH], scores, sizeof s->scores);
@@ -60,11 +70,7 @@ static void classify(grindsense_state *s, int is_idle, grindsense_result *result
             scores[k] /= count;
         }
     }
-    for (int k = 0; k < GS_OUTPUTS; k++)
-        if (scores[k] > scores[best]) best = k;
-    for (int k = 0; k < GS_OUTPUTS; k++) odds += GS(exp)((gs_real)(scores[k] - scores[best]));
-    result->label = best;
-    result->confidence = 1 / odds;
+    gs_choose(scores, result);
 }
 #endif
 
@@ -115,6 +121,16 @@ static void measure(grindsense_state *s, int number, int is_outside, grindsense_
 }
 #endif
 
+void gs_no_estimate(gs_fault fault, grindsense_result *result) {
+    result->status = GRINDSENSE_BAD_DATA;
+    result->cause = fault.cause;
+    result->input = fault.input;
+    result->label = -1;
+    result->confidence = NAN;
+    for (int i = 0; i < GRINDSENSE_TARGETS; i++)
+        result->targets[i] = (grindsense_number){NAN, NAN, NAN, NAN, NAN, NAN, -1};
+}
+
 void gs_estimate(grindsense_state *s, gs_fault fault, grindsense_result *result) {
     if (!s->rows || GS_ALONE) forget(s);
 #if GRINDSENSE_WEAR
@@ -132,13 +148,7 @@ void gs_estimate(grindsense_state *s, gs_fault fault, grindsense_result *result)
     s->x[GS_VALUES - 1] = GS_AGE_STEP;
 #endif
     s->rows += s->rows < UINT32_MAX;
-    result->status = GRINDSENSE_BAD_DATA;
-    result->cause = fault.cause;
-    result->input = fault.input;
-    result->label = -1;
-    result->confidence = NAN;
-    for (int i = 0; i < GRINDSENSE_TARGETS; i++)
-        result->targets[i] = (grindsense_number){NAN, NAN, NAN, NAN, NAN, NAN, -1};
+    gs_no_estimate(fault, result);
     if (fault.cause) return;
 
     gs_views(s);

@@ -16,7 +16,25 @@ static gs_fault fault_among(const grindsense_state *s, const uint32_t *counts, d
 #endif
 
 #if GRINDSENSE_WINDOWS
-int grindsense_push(grindsense_state *s, const double *sample, grindsense_result *result) {
+/* The window of the latest samples. */
+static int end_window(grindsense_state *s, grindsense_result *result) {
+    uint32_t counts[GS_SAMPLE_CAUSES] = {0};
+    for (int32_t i = 0; i < GS_SIZE; i++)
+        if (s->causes[i]) counts[s->causes[i] - GRINDSENSE_LOST]++;
+    gs_fault fault = fault_among(s, counts, GS_SIZE);
+    gs_describe(s);
+    for (int i = 0; i < GS_FEATURES; i++)
+        if (!fault.cause && !isfinite(s->x[i])) fault.cause = GRINDSENSE_CORRUPT;
+#if GRINDSENSE_TIMELINE
+    s->has_window = 1;
+    return gs_advance(s, &fault, result);
+#else
+    gs_estimate(s, fault, result);
+    return 1;
+#endif
+}
+
+static int take(grindsense_state *s, const double *sample, grindsense_result *result) {
     s->causes[s->next] = (uint8_t)gs_condition(s, gs_sources, sample);
     for (int channel = 0; channel < GS_CHANNELS; channel++) {
         if (GS_SINGLE && !s->started) s->origins[channel] = s->now[channel];
@@ -25,34 +43,72 @@ int grindsense_push(grindsense_state *s, const double *sample, grindsense_result
     if (!s->started) s->due = GS_SIZE;
     s->started = 1;
     s->next = (s->next + 1) % GS_SIZE;
+#if GRINDSENSE_TIMELINE
+    s->clock++;
+#endif
     if (--s->due) return 0;
     s->due = GS_HOP;
+    return end_window(s, result);
+}
 
-    uint32_t counts[GS_SAMPLE_CAUSES] = {0};
-    for (int32_t i = 0; i < GS_SIZE; i++)
-        if (s->causes[i]) counts[s->causes[i] - GRINDSENSE_LOST]++;
-    gs_fault fault = fault_among(s, counts, GS_SIZE);
-    gs_describe(s);
-    for (int i = 0; i < GS_FEATURES; i++)
-        if (!fault.cause && !isfinite(s->x[i])) fault.cause = GRINDSENSE_CORRUPT;
-    gs_estimate(s, fault, result);
-    return 1;
+static int take_missing(grindsense_state *s, grindsense_result *result) {
+    double missing[GRINDSENSE_INPUTS];
+    for (int i = 0; i < GRINDSENSE_INPUTS; i++) missing[i] = NAN;
+    return take(s, missing, result);
+}
+
+static uint32_t hops_in(uint32_t lost, uint32_t most) {
+    uint32_t hops = (lost - 1) / GS_HOP + 1;
+    return hops < most ? hops : most;
 }
 
 /* A short gap is bridged with missing samples. After a longer one, the next window starts with the next sample. */
+#if GRINDSENSE_TIMELINE
+int grindsense_more(grindsense_state *s, grindsense_result *result) {
+    int is_ready = 0;
+    for (; s->owed_samples && !is_ready; s->owed_samples--) is_ready = take_missing(s, result);
+    for (; s->owed_hops && !is_ready; s->owed_hops--) is_ready = gs_advance(s, 0, result);
+    return is_ready;
+}
+
+int grindsense_push(grindsense_state *s, const double *sample, grindsense_result *result) {
+    while (grindsense_more(s, result)) continue;
+    return take(s, sample, result);
+}
+
+/* A last window ends where the samples do. */
 int grindsense_gap(grindsense_state *s, uint32_t lost, grindsense_result *result) {
-    double missing[GRINDSENSE_INPUTS];
+    while (grindsense_more(s, result)) continue;
+    if (lost <= GS_LONGEST_BRIDGE) {
+        s->owed_samples = lost;
+        return grindsense_more(s, result);
+    }
+    int is_ready = s->has_window && s->due != GS_HOP && end_window(s, result);
+    uint32_t missed = s->gap_hops + hops_in(lost, GS_LONGEST_VIEW);
+    s->gap_hops = (uint8_t)(missed < GS_LONGEST_VIEW ? missed : GS_LONGEST_VIEW);
+    s->owed_hops = hops_in(lost, GS_MOMENTS);
+    s->clock += lost;
+    s->started = s->has_window = 0;
+    return is_ready || grindsense_more(s, result);
+}
+
+int grindsense_finish(grindsense_state *s, grindsense_result *result) { return grindsense_gap(s, UINT32_MAX, result); }
+#else
+int grindsense_push(grindsense_state *s, const double *sample, grindsense_result *result) {
+    return take(s, sample, result);
+}
+
+int grindsense_gap(grindsense_state *s, uint32_t lost, grindsense_result *result) {
     int ended = 0;
     if (lost > GS_LONGEST_BRIDGE) {
-        uint32_t windows = (lost - 1) / GS_HOP + 1;
-        s->missed += windows < GS_LONGEST_VIEW ? windows : GS_LONGEST_VIEW;
+        s->missed += hops_in(lost, GS_LONGEST_VIEW);
         s->started = 0;
         return 0;
     }
-    for (int i = 0; i < GRINDSENSE_INPUTS; i++) missing[i] = NAN;
-    while (lost--) ended |= grindsense_push(s, missing, result);
+    while (lost--) ended |= take_missing(s, result);
     return ended;
 }
+#endif
 #endif
 
 #if GRINDSENSE_PASSES

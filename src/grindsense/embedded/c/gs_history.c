@@ -40,6 +40,7 @@ static double view(const grindsense_state *s, const gs_column *column) {
 }
 #endif
 
+#if !GRINDSENSE_TIMELINE
 void gs_views(grindsense_state *s) {
 #if GS_HISTORY
     for (int i = 0; i < GS_HISTORY; i++)
@@ -52,3 +53,4 @@ void gs_views(grindsense_state *s) {
 #endif
     }
 }
+#endif

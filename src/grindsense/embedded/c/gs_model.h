@@ -32,7 +32,8 @@ enum {
 };
 enum {
     GS_VIEW_PLAIN, GS_VIEW_CHANGE, GS_VIEW_MEAN, GS_VIEW_MIN, GS_VIEW_MAX, GS_VIEW_OVER_MEAN, GS_VIEW_OVER_MIN,
-    GS_VIEW_OVER_MAX, GS_VIEW_TARE, GS_VIEW_FIRST, GS_VIEW_SO_FAR
+    GS_VIEW_OVER_MAX, GS_VIEW_TARE, GS_VIEW_FIRST, GS_VIEW_SO_FAR,
+    GS_VIEW_BEFORE, GS_VIEW_AFTER, GS_VIEW_AROUND, GS_VIEW_STEP, GS_VIEW_SD_BEFORE, GS_VIEW_SD_AFTER
 };
 enum { GS_SQUARED_EXPONENTIAL, GS_EXPONENTIAL, GS_MATERN32, GS_MATERN52, GS_RATIONAL_QUADRATIC, GS_POLYNOMIAL };
 
@@ -168,6 +169,10 @@ void gs_life(grindsense_state *s, int number, double wear, double half_width, in
 int gs_out_of_range(const grindsense_state *s);
 int gs_follow(grindsense_state *s, int is_bad);
 int gs_is_novel(grindsense_state *s);
+void gs_no_estimate(gs_fault fault, grindsense_result *result);
+void gs_choose(const double *scores, grindsense_result *result);
+/* One hop of a timeline goes by, with the window in s->x, or with none if `fault` is null. Gives 1 with a result. */
+int gs_advance(grindsense_state *s, const gs_fault *fault, grindsense_result *result);
 void gs_estimate(grindsense_state *s, gs_fault fault, grindsense_result *result);
 
 double gs_ratio(double a, double b); /* 0 where b is 0. */

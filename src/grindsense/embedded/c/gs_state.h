@@ -39,6 +39,13 @@ typedef struct {
     int cause, input;
 } gs_fault;
 
+/* One hop of a timeline. It has a window, which ended after `end` samples, unless a gap took that. */
+typedef struct {
+    gs_fault fault;
+    uint32_t end;
+    uint8_t is_window, missed, status, cause;
+} gs_moment;
+
 /* The causes that a sample can have, from GRINDSENSE_LOST on. */
 #define GS_SAMPLE_CAUSES 4
 
@@ -62,6 +69,12 @@ typedef struct {
 #if GS_HISTORY
     gs_past pasts[GS_HISTORY];
     double recent[GS_RECENT];
+#endif
+#if GRINDSENSE_TIMELINE
+    double recent[GS_RECENT], undecoded[GS_LAG + 1][GS_OUTPUTS], paths[GS_OUTPUTS];
+    gs_moment moments[GS_MOMENTS];
+    uint32_t hops, clock, owed_samples, owed_hops; /* The last two are what a gap has yet to go through. */
+    uint8_t gap_hops, has_window;
 #endif
 #if GS_CLASSES
     double votes[GS_SMOOTH][GS_OUTPUTS];

@@ -57,6 +57,9 @@ int main(void) {
         if ((piece + 1) % GRINDSENSE_SOURCES == 0) grindsense_end_pass(&state, &result), check();
 #endif
     }
+#if GRINDSENSE_TIMELINE
+    for (int more = grindsense_finish(&state, &result); more; more = grindsense_more(&state, &result)) check();
+#endif
     /* Rounding can move a value across a tree's threshold, so one result in a thousand may differ. */
     printf("%ld of %ld results agree with Python\n", results - misses, (long)SELFTEST_RESULTS);
     return results != SELFTEST_RESULTS || 1000 * misses > results;

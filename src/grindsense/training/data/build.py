@@ -12,22 +12,29 @@ from grindsense.training.data.dataset import Dataset, load_dataset
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.passes import PassTrainer
 from grindsense.training.data.table import TableTrainer
+from grindsense.training.data.timeline import TimelineTrainer
 from grindsense.training.data.trainer import Trainer
 from grindsense.training.data.windows import WindowTrainer
 
-TRAINERS: dict[str, type[Trainer[Any]]] = {"windows": WindowTrainer, "passes": PassTrainer, "table": TableTrainer}
-"""By the front end's `kind`."""
+TRAINERS: dict[str, type[Trainer[Any]]] = {
+    "windows": WindowTrainer,
+    "passes": PassTrainer,
+    "table": TableTrainer,
+    "timeline": TimelineTrainer,
+}
+"""By the front end's `kind`. Windows with a time scale are a timeline."""
 
 
 def trainer_of(front: FrontEnd) -> Trainer[FrontEnd]:
-    return TRAINERS[front.kind](front)
+    return TRAINERS["timeline" if front.time_scale else front.kind](front)
 
 
 def build_examples(dataset: Dataset, front: FrontEnd | None = None) -> Examples:
     """Without a `front` end, it is learned from the whole dataset."""
     if front is not None:
         return trainer_of(front).examples(dataset)
-    trainer, notes = TRAINERS["table" if dataset.index.is_table else dataset.task.front_end].learned(dataset)
+    kind = "table" if dataset.index.is_table else dataset.task.front_end
+    trainer, notes = TRAINERS["timeline" if dataset.preset.follows_changes else kind].learned(dataset)
     return trainer.examples(replace(dataset, notes=(*dataset.notes, *notes)))
 
 
@@ -43,5 +50,5 @@ def examples_for(model: Model, index: Index, *, copies: int) -> Examples:
         group=model.study.group and find_column(model.study.group, index.table.columns),
     )
     task = task_of(study)
-    preset = replace(task.preset(study), copies=copies, turn_deg=0)
+    preset = replace(task.preset(study, has_changes=bool(model.front.time_scale)), copies=copies, turn_deg=0)
     return build_examples(load_dataset(study, task, preset, index, model=model), model.front)

@@ -21,6 +21,7 @@ from grindsense.tasks.task import Task
 from grindsense.training.data.life_used import with_life_used
 from grindsense.training.data.notes import Note
 from grindsense.training.data.pretraining import with_pretraining
+from grindsense.training.data.stretches import refuse_overlaps
 from grindsense.training.data.trials import Trial, read_trials
 
 MOST_CLASSES = 200
@@ -88,6 +89,8 @@ def load_dataset(
     if task.classifies:
         first = model.heads[0].classes if model else study.classes
         classes, numbers = _classes(index, study.target[0], first, closed=model is None)
+        if study.unlabelled is not None and find(study.unlabelled, classes) is None:
+            classes = (*classes, study.unlabelled)
         y = np.where(numbers < 0, np.nan, numbers)[:, None]
     elif task.labels == "number" or index.is_table:
         y = np.column_stack([index.numbers(target) for target in study.target])
@@ -96,6 +99,8 @@ def load_dataset(
         # A rate that a model remembers serves only files with no clock, as in `predict`.
         overrides = model is None or model.files.rate_overrides
         trials, files, found = read_trials(study, task, preset, index, rate_overrides=overrides)
+    if task.classifies:
+        refuse_overlaps(index, trials, y, classes)
     targets, units = _targets(study, task, trials)
     known_per = model.router.classes if model and model.router else ()
     per_classes, per = _classes(index, study.per, known_per, closed=False) if study.per else ((), np.zeros(len(y), int))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from grindsense.align.grid import Samples
@@ -62,6 +63,8 @@ class Examples(Design):
     groups: tuple[str, ...]
     per: Ints
     signals: dict[int, list[Samples]]
+    timeline: pl.DataFrame | None = None
+    """The true stretches, where the rows follow a timeline: `file`, `start_s`, `end_s` and `truth`."""
 
     @classmethod
     def of(

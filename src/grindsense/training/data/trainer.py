@@ -8,6 +8,8 @@ from typing import ClassVar, Generic, Self, TypeVar
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.features.catalogue import channels_of
+from grindsense.features.history import History
+from grindsense.frontends.rows import FeatureRows
 from grindsense.learners.views import common_views, levels_among
 from grindsense.model.context import Context
 from grindsense.model.model import FrontEnd
@@ -58,6 +60,14 @@ class Trainer(ABC, Generic[F]):
     def views(self, context: Context, features: Sequence[str]) -> dict[str, list[str]]:
         """The sets of columns that learners may read, by name."""
         return common_views(context, features)
+
+    def viewed(self, rows: FeatureRows, columns: Sequence[str]) -> FeatureRows:
+        """The rows with these views of their features too."""
+        return rows.with_columns(columns, History(rows.names, columns).push(rows.x, rows.fresh, rows.bad))
+
+    def steadied(self, features: Sequence[str]) -> list[str]:
+        """The columns in which to compare these features with training's. One short window's scatter widely."""
+        return list(features)
 
     def levels(self, features: Sequence[str]) -> list[str]:
         """The features that give each input's level and spread."""

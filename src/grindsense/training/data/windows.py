@@ -15,9 +15,11 @@ from grindsense.features.history import split_view
 from grindsense.frontends.causes import Cause
 from grindsense.frontends.mending import Guard
 from grindsense.frontends.rows import FeatureRows
+from grindsense.frontends.sensors import Sensor
 from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.learners.views import window_views
 from grindsense.model.context import Context
+from grindsense.model.past import as_in_training
 from grindsense.monitor.entries import samples_of
 from grindsense.parallel.threads import each
 from grindsense.recipe.derived import triads
@@ -75,6 +77,9 @@ class WindowTrainer(Trainer[Windows]):
     def views(self, context: Context, features: Sequence[str]) -> dict[str, list[str]]:
         return window_views(context, features)
 
+    def viewed(self, rows: FeatureRows, columns: Sequence[str]) -> FeatureRows:
+        return super().viewed(as_in_training(rows), columns) if columns else rows
+
     def optional_parts(self) -> set[str]:
         """The spectrum's cost grows with the square of the window, so long windows do without it."""
         front = self.front
@@ -93,20 +98,13 @@ def _examples(dataset: Dataset, front: Windows) -> Examples:
     features = window_features(front, preset)
     lengths = [len(samples.times) / samples.rate_hz for trial in trials for samples in _durations(trial, front)]
     count = int(sum(lengths) * front.signal.rate_hz / front.hop) + 1
-    if count * (len(features) + preset.reads_windows * len(front.channels) * front.size // 2) > _MOST_VALUES:
-        raise GrindsenseError(f"{count:,} windows would take over 8 GB. Use a longer --hop, or fewer --inputs.")
+    check_size(count, len(features) + preset.reads_windows * len(front.channels) * front.size // 2)
     copies = min(max(preset.enough_rows // count, 2 if preset.turn_deg else 1), preset.copies, front.hop)
     done = each(
         partial(_describe, study, dataset.task, preset, front, features, copies, dataset.y), trials, "Describing"
     )
     pieces = sorted((piece for some in done for piece in some), key=lambda piece: piece[0])
-    notes = []
-    for _, name, _, rows, labels in pieces:
-        if not len(rows):
-            notes.append(Note("left out", "short", name, "it has no gap-free stretch as long as a window."))
-        elif bad := int(rows.bad[~labels.copy].sum()):
-            message = f"in {bad} of its windows, {rows.commonest_reason(front.channels)}."
-            notes.append(Note("left out", "bad-data", f"part of {name}", message))
+    notes = [note for _, name, _, rows, labels in pieces for note in window_notes(name, rows[~labels.copy], front)]
     if not any(len(piece[3]) for piece in pieces):
         raise GrindsenseError(
             f"no recording has a gap-free stretch of {front.size / front.signal.rate_hz:.3g} s; the longest lasts "
@@ -126,12 +124,29 @@ def _examples(dataset: Dataset, front: Windows) -> Examples:
     return Examples.of(dataset, front, rows, labels, notes, {row: [samples] for row, _, samples, _, _ in pieces})
 
 
-def _durations(trial: Trial, front: Windows) -> list[Samples]:
-    first = front.sensors[0]
-    channel = trial.recordings[first.file][first.called or first.name]
+def check_size(windows: int, values_each: int) -> None:
+    if windows * values_each > _MOST_VALUES:
+        raise GrindsenseError(f"{windows:,} windows would take over 8 GB. Use a longer --hop, or fewer --inputs.")
+
+
+def window_notes(name: str, rows: FeatureRows, front: Windows) -> list[Note]:
+    """What is left out of one recording's rows."""
+    if not len(rows):
+        return [Note("left out", "short", name, "it has no gap-free stretch as long as a window.")]
+    message = f"in {rows.bad.sum()} of its windows, {rows.commonest_reason(front.channels)}."
+    return [Note("left out", "bad-data", f"part of {name}", message)] if rows.bad.any() else []
+
+
+def clock_of(trial: Trial, sensor: Sensor) -> Samples:
+    """One sensor's samples, for their times. A recording with no clock is refused."""
+    channel = trial.recordings[sensor.file][sensor.called or sensor.name]
     if channel.rate_hz is None:
-        samples_of(trial.recordings, [first])
-    clock = Samples(channel.values[None], channel.times, channel.rate_hz or 1.0)
+        samples_of(trial.recordings, [sensor])
+    return Samples(channel.values[None], channel.times, channel.rate_hz or 1.0)
+
+
+def _durations(trial: Trial, front: Windows) -> list[Samples]:
+    clock = clock_of(trial, front.sensors[0])
     return [stretch.of(clock, trial.name) for stretch in trial.stretches]
 
 
@@ -148,7 +163,7 @@ def _describe(
         for copy in range(copies):
             values, first = samples.values, round(copy * hop / copies)
             if copy and preset.turn_deg:
-                values = _turned(sound, front, preset.turn_deg, np.random.default_rng([study.seed, len(sound.T), copy]))
+                values = turned(sound, front, preset.turn_deg, np.random.default_rng([study.seed, len(sound.T), copy]))
             cuts.append(cutter.whole(values[:, first:], samples.times[first:]))
         rows = FeatureRows.joined(cuts)
         truth = trial.truth.medians(rows.start_s, window_s) if trial.truth else y[np.full(len(rows), stretch.row)]
@@ -181,13 +196,13 @@ def _share(rows: FeatureRows, spans_s: Floats, margin_s: float) -> Floats:
     return share / (rows.end_s - rows.start_s)
 
 
-def _turned(values: Floats, front: Windows, degrees: float, rng: np.random.Generator) -> Floats:
+def turned(values: Floats, front: Windows, degrees: float, rng: np.random.Generator) -> Floats:
     """As if the sensors were mounted at another angle: one random rotation of all three-axis sensors."""
     x, y, z = np.tan(np.radians(rng.normal(0, degrees, 3)) / 2)
     skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     rotation = np.linalg.solve(np.eye(3) - skew, np.eye(3) + skew)
-    names, turned = [sensor.name for sensor in front.sensors], values.copy()
+    names, rotated = [sensor.name for sensor in front.sensors], values.copy()
     for triad in triads(names).values():
         axes = [names.index(name) for name in triad]
-        turned[axes] = rotation @ values[axes]
-    return turned
+        rotated[axes] = rotation @ values[axes]
+    return rotated

@@ -103,6 +103,59 @@ class ClassScore(Errors):
 
 
 @dataclass(frozen=True)
+class WrongTime:
+    file: str
+    seconds: float
+    wrong_share: float
+
+
+@dataclass(frozen=True)
+class StretchMiss:
+    """A true stretch, the wrong `estimate` that it mostly got, and all its wrong time."""
+
+    file: str
+    start_s: float
+    end_s: float
+    truth: str
+    estimate: str
+    wrong_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimelineScore:
+    """A true stretch is `missed`, and an estimated one `invented`, if the two timelines never agree within it.
+
+    An offset is from a true change to the nearest estimated one, for the `changes` between stretches that were found.
+    """
+
+    wrong_share: float
+    scored_s: float
+    unestimated_s: float
+    true_stretches: int
+    missed: int
+    estimated_stretches: int
+    invented: int
+    changes: int
+    median_offset_s: float | None
+    p90_offset_s: float | None
+    median_lateness_s: float | None
+    per_file: list[WrongTime]
+    worst: list[StretchMiss]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChosenScale:
+    """What a timeline's model came to, in seconds."""
+
+    median_stretch_s: float
+    window_s: float
+    hop_s: float
+    back_s: float
+    ahead_s: float
+    delay_s: float
+
+
+@dataclass(frozen=True)
 class Unscored:
     """How many examples would be in the score but for being bad data, and the groups that have no others."""
 
@@ -239,6 +292,7 @@ class TargetMetrics:
     unit: str
     models: list[Chosen]
     score: NumberScore | ClassScore | None = field(default=None, metadata=_INLINE)
+    timeline: TimelineScore | None = field(default=None, metadata=_IF_SET)
     unscored: Unscored | None = field(default=None, metadata=_IF_SET)
     random_split: Errors | None = field(default=None, metadata=_IF_SET)
     importance: dict[str, float] | None = field(default=None, metadata=_IF_SET)
@@ -288,6 +342,7 @@ class Metrics:
     alignments: dict[str, Alignment]
     notes: list[Note]
     folds: int | None = field(default=None, metadata=_IF_SET)
+    time_scale: ChosenScale | None = field(default=None, metadata=_IF_SET)
     recognition: Errors | None = field(default=None, metadata=_IF_SET)
     budget: BudgetCost | None = field(default=None, metadata=_IF_SET)
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools
+from grindsense.frontends.windows import Windows
 from grindsense.learners.networks import NetworkMember
 from grindsense.learners.problem import Problem
 from grindsense.model.countdown import is_rising
@@ -17,8 +18,9 @@ from grindsense.training.evaluate.compare import compare_sensors
 from grindsense.training.evaluate.curves import data_curves
 from grindsense.training.evaluate.held_out import random_split_estimates, refused_rows
 from grindsense.training.evaluate.importance import importance
-from grindsense.training.evaluate.metrics import Chosen, Errors, Input, Metrics, TargetMetrics, Unscored
+from grindsense.training.evaluate.metrics import Chosen, ChosenScale, Errors, Input, Metrics, TargetMetrics, Unscored
 from grindsense.training.evaluate.scores import class_score, errors_of, life_score, number_score
+from grindsense.training.evaluate.timeline_score import timeline_score
 from grindsense.training.evaluate.validation import Validation
 from grindsense.training.evaluate.without_age import without_age
 from grindsense.training.fit.choice import Choice
@@ -53,6 +55,21 @@ def overview(examples: Examples, fit: Fit, notes: Sequence[Note]) -> Metrics:
         targets=targets,
         alignments=examples.alignments,
         notes=[note for note in notes if note.channel is None or note.channel in channels],
+        time_scale=_chosen_scale(examples),
+    )
+
+
+def _chosen_scale(examples: Examples) -> ChosenScale | None:
+    front, true = examples.front, examples.timeline
+    if not (isinstance(front, Windows) and front.scale) or true is None:
+        return None
+    return ChosenScale(
+        median_stretch_s=float(np.median(true["end_s"] - true["start_s"])),
+        window_s=front.window_s,
+        hop_s=front.hop_s,
+        back_s=front.scale.back * front.hop_s,
+        ahead_s=front.scale.ahead * front.hop_s,
+        delay_s=front.delay_s,
     )
 
 
@@ -93,6 +110,7 @@ def with_scores(metrics: Metrics, validation: Validation, final: Fit) -> Metrics
             score=class_score(scored, examples.classes)
             if examples.classes
             else number_score(scored, examples.task.measure),
+            timeline=None if examples.timeline is None else timeline_score(examples.timeline, rows),
             unscored=_unscored(examples, number, refused, scored),
             random_split=_random_split(examples, number, heads, final, parts),
             importance=_importance(examples, heads, folds),

@@ -13,6 +13,7 @@ from grindsense.training.evaluate.metrics import (
     TargetMetrics,
     WithoutAge,
 )
+from grindsense.training.evaluate.timeline_verdict import time_scale_line, timeline_lines
 
 _ADDS_NOTHING, _WORSE = 0.95, 1.05
 _LEAST_COVERAGE = 0.8
@@ -36,6 +37,8 @@ def verdict(metrics: Metrics) -> list[str]:
             lines.append(_comparison_line(target.comparison))
         if target.adaptation:
             lines += _adaptation_lines(name, target.adaptation, metrics)
+    if metrics.time_scale:
+        lines.append(time_scale_line(metrics.time_scale))
     if metrics.recognition:
         lines.append(
             f"The {metrics.per} is recognised rightly in {1 - metrics.recognition.error:.1%} of working windows."
@@ -97,6 +100,9 @@ def _class_lines(name: str, score: ClassScore, target: TargetMetrics, metrics: M
         f"{_held_out(metrics)}, {name} is right for {score.accuracy:.1%} of {score.examples:,} examples, "
         f"against {1 - baseline:.1%} for always naming the commonest class." + _unscored(target, metrics)
     ]
+    if target.timeline:
+        wrong, stretches = timeline_lines(name, target.timeline, baseline)
+        lines = [f"{_held_out(metrics)}, {wrong}", stretches]
     if score.error >= _ADDS_NOTHING * baseline:
         lines.append("The sensors add nothing to that guess.")
     if target.random_split:

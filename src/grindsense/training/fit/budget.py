@@ -10,7 +10,7 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.embedded import footprint
 from grindsense.embedded.footprint import kilobytes, least_bytes, spent_bytes
 from grindsense.embedded.layout import front_obstacle, front_parts
-from grindsense.features.history import split_view
+from grindsense.features.history import reads_past
 from grindsense.learners.learner import CompactLearner, Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve
@@ -133,11 +133,11 @@ def filled(problem: Problem, choice: Choice, available: Bools) -> Choice:
 def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str], members: int) -> int:
     """All but the members of the blends."""
     front, context, first = examples.front, examples.context, problems[0]
-    reads_past = any(split_view(name)[1] for names in first.views.values() for name in names)
+    has_past = any(reads_past(name) for names in first.views.values() for name in names)
     measures = novelty_measures(examples)
     uses = {
-        "history": reads_past,
-        "past": reads_past and front.hop_s,
+        "history": has_past,
+        "past": has_past and front.hop_s,
         "novelty": measures,
         "knees": measures,
         "classes": first.classes,
@@ -150,12 +150,13 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
     total = footprint.code_bytes(parts, is_single=True) + footprint.front_bytes(front, context, parts, is_single=True)
     levels = 0 if front.has_empty_cells else len(trainer_of(front).levels(examples.rows.names))
     total += (levels + len(context.columns)) * (footprint.FEATURE + footprint.COLUMN + footprint.BOUND)
+    total += (levels + len(context.columns)) * footprint.KEPT if front.time_scale else 0
     total += levels * footprint.BOUND if uses["past"] else 0
     total += sum(footprint.novelty_bytes(m.columns, m.centres, mixes=not m.by_direction) for m in measures)
     total += sum(measure.columns for measure in measures) * footprint.COLUMN
     if np.any(examples.labels.idle):
         total += footprint.MEMBER + 8 + 12 * levels + IDLE_TREES * (4 + 5 * IDLE_LEAVES)
-    blends = _MOST_BLENDS if context.clock or reads_past else 1
+    blends = _MOST_BLENDS if context.clock or has_past else 1
     total += first.is_wear * len(problems) * footprint.wear_bytes(PATH_BANDS + 3)
     knots = _MOST_KNOTS + (_END_KNOTS if context.clock else 0)
     return total + sum(

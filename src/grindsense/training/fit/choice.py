@@ -13,8 +13,10 @@ from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve
 from grindsense.model.head import Blend, Head, Member
 from grindsense.model.past import LONGEST_VIEW, windows_since_start
+from grindsense.runtime.decoder import Decoder
 from grindsense.tasks.preset import Preset
 from grindsense.training.fit.calibration import class_blend, number_blend, smoothed
+from grindsense.training.fit.decoder import fit_decoder
 from grindsense.training.fit.lives import with_lives
 
 CURVE = WearCurve()
@@ -48,6 +50,7 @@ class Plan:
     blends: tuple[Blend, ...]
     leaderboard: dict[str, float]
     estimates: Floats | None = None
+    decoder: Decoder | None = None
 
     def carried_out(self, problem: Problem, available: Bools, members: Sequence[Member]) -> Choice:
         head = Head(
@@ -56,6 +59,7 @@ class Plan:
             when=problem.when,
             classes=problem.classes,
             smooth=problem.smooth,
+            decoder=self.decoder,
             members=tuple(members),
             blends=self.blends,
         )
@@ -78,7 +82,7 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
     by learners that never relied on one, with the interval that they need.
     """
     blends: list[Blend] = []
-    leading, leaderboard = None, {}
+    leading, decoder, leaderboard = None, None, {}
     needs = [learner.needs(problem) for learner in learners]
     reads_recording = problem.context.clock is None and any(needs)
     for level in sorted({*needs, SINCE_START} if reads_recording else set(needs), reverse=True):
@@ -97,6 +101,9 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
         scores, trust = [held_out[at] for at in fit], np.array([learners[at].trust for at in fit])
         if problem.classes:
             blend, estimates = class_blend(problem, scores, trust, judged), None
+            if problem.time_scale:
+                blended = np.tensordot(blend.weights, scores, 1)
+                decoder = fit_decoder(problem, blended, judged, problem.time_scale.lag)
         else:
             clock = next((place for place, at in enumerate(fit) if learners[at].view == "clock"), None)
             blend, estimates = number_blend(problem, scores, trust, judged, clock, tracks=level == LIFE)
@@ -110,7 +117,7 @@ def plan_blends(problem: Problem, learners: Sequence[Learner], held_out: Sequenc
         raise GrindsenseError(f'there are too few labelled examples of "{problem.target}" to learn from. Add some.')
     used = np.flatnonzero(np.any([blend.weights for blend in blends], axis=0)).tolist()
     narrowed = tuple(blend.but(weights=[blend.weights[at] for at in used]) for blend in blends)
-    return Plan(tuple(learners[at] for at in used), narrowed, leaderboard, leading)
+    return Plan(tuple(learners[at] for at in used), narrowed, leaderboard, leading, decoder)
 
 
 def error_of(problem: Problem, scores: Floats, judged: Bools) -> float:

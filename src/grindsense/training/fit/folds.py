@@ -62,6 +62,9 @@ def time_blocks(problem: Problem, available: Bools, count: int) -> Ints:
         runs = [np.flatnonzero(labelled & ((problem.y == kind) | (kind is None))) for kind in kinds]
     else:
         runs = [start + np.flatnonzero(labelled[start:stop]) for start, stop in sequences(rows.fresh)]
+    if problem.time_scale:
+        # A copy has its stretches in another order, and each must fall in the block of its original.
+        runs = [run[np.argsort(rows.start_s[run], kind="stable")] for run in runs]
     for run in runs:
         block[run] = np.arange(len(run)) * count // max(len(run), 1)
     return block

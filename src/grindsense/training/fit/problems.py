@@ -7,9 +7,8 @@ from itertools import chain
 import numpy as np
 
 from grindsense.core.arrays import Bools
-from grindsense.features.history import History, split_view
+from grindsense.features.history import split_view
 from grindsense.learners.problem import Problem
-from grindsense.model.past import as_in_training
 from grindsense.recipe.study import DEFAULT_RISK
 from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
@@ -19,15 +18,13 @@ _ROUTER_WINDOWS = 12
 
 def with_views(problems: Sequence[Problem], examples: Examples, also: Sequence[str] = ()) -> list[Problem]:
     """With every column that the preset's learners look at, and those `also` named."""
-    rows, context = examples.rows, examples.context
+    rows, context, trainer = examples.rows, examples.context, trainer_of(examples.front)
     features = [name for name in rows.names if name not in context.columns]
     used = {"plain", "clock", *(learner.view for learner in examples.preset.learners)}
-    views = {name: names for name, names in trainer_of(examples.front).views(context, features).items() if name in used}
-    past = [name for name in dict.fromkeys(chain(*views.values(), also)) if split_view(name)[1]]
-    if past and examples.front.hop_s:
-        rows = as_in_training(rows)
+    views = {name: names for name, names in trainer.views(context, features).items() if name in used}
+    wanted = [name for name in dict.fromkeys(chain(*views.values(), also)) if split_view(name)[1]]
     x = np.where(rows.bad[:, None], np.nan, rows.x) if rows.bad.any() else rows.x
-    rows = replace(rows, x=x).with_columns(past, History(rows.names, past).push(x, rows.fresh, rows.bad))
+    rows = trainer.viewed(replace(rows, x=x), wanted)
     return [replace(problem, rows=rows, views=views) for problem in problems]
 
 
@@ -59,6 +56,8 @@ def problems_of(examples: Examples) -> list[Problem]:
             when=when,
             is_wear=examples.task.has_lives,
             risk=study.risk or DEFAULT_RISK,
+            time_scale=examples.front.time_scale,
+            most_rows=preset.most_rows,
         )
         for number, target in enumerate(examples.targets)
         for when, here in cases.items()

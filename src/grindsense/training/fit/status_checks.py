@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from grindsense.core.arrays import Bools, Ints
-from grindsense.features.history import split_view
+from grindsense.features.history import reads_past
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.windows import Windows
 from grindsense.model.familiar import Bounds, Novelty
 from grindsense.model.model import Model
 from grindsense.model.past import START_WINDOWS, windows_since_start
 from grindsense.model.reliance import reliance_on
+from grindsense.runtime.rows import evenly
 from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
 from grindsense.training.fit.gain import degrees_of, fit_gain_check
@@ -31,20 +32,20 @@ def with_status_checks(model: Model, examples: Examples, viewed: FeatureRows, ro
     is_table = front.has_empty_cells
     levels = model.features if is_table else trainer_of(front).levels(examples.rows.names)
     model = model.but(familiar=_familiar_range(examples, viewed, rows, [*levels, *context.setting_columns]))
-    if front.hop_s and any(split_view(name)[1] for name in model.columns):
+    if front.hop_s and any(map(reads_past, model.columns)):
         model = model.but(start=_start_range(examples, rows, levels))
 
-    training = replace(viewed, windows=None)[rows]
-    working = rows[~model.is_idle(training) & (examples.kinds[rows] >= 0 if examples.classes else True)]
+    working = rows[~model.is_idle(viewed)[rows] & (examples.kinds[rows] >= 0 if examples.classes else True)]
+    working = evenly(working, examples.preset.most_rows)
     # Among all features, the chance extremes of a few would hide a sensor that is turned or has lost its gain.
     roughness = [name for name in examples.rows.names if name.endswith(_ROUGHNESS) and not is_table]
     basics = levels + [name for name in roughness if not examples.study.is_compact or name in model.features]
     found = (
-        _novelty(measure, examples, working, model.features if measure.by_direction else basics)
+        _novelty(measure, examples, viewed, working, model.features if measure.by_direction else basics)
         for measure in novelty_measures(examples)
     )
     novelty = tuple(filter(None, [*found, _gain_check(model, examples, working)]))
-    reliance = reliance_on(model.features, model.all_heads, training) if is_table else None
+    reliance = reliance_on(model.features, model.all_heads, viewed[rows]) if is_table else None
     return model.but(novelty=novelty, reliance=reliance)
 
 
@@ -52,16 +53,19 @@ def _gain_check(model: Model, examples: Examples, rows: Ints) -> Novelty | None:
     """A number's sensors show a wrong gain by disagreeing. A class may rest on their strength alone."""
     if not (examples.classes and isinstance(examples.front, Windows)) or examples.study.budget is not None:
         return None
-    degrees, plain = degrees_of(examples.front, model.features), _plain(examples, rows, model.features)
+    degrees, plain = degrees_of(examples.front, model.features), _only(examples.rows, model.features, rows)
     return fit_gain_check(plain, degrees, examples.group[rows], examples.original[rows], examples.study.seed)
 
 
-def _plain(examples: Examples, rows: Ints, columns: list[str]) -> FeatureRows:
-    return replace(examples.rows, names=tuple(columns), x=examples.rows.columns(columns), windows=None)[rows]
+def _only(rows: FeatureRows, columns: list[str], which: Ints) -> FeatureRows:
+    x = rows.x[np.ix_(which, np.array([rows.position[name] for name in columns], int))]
+    return replace(replace(rows, x=rows.x[:, :0], windows=None)[which], names=tuple(columns), x=x)
 
 
-def _novelty(measure: Measure, examples: Examples, rows: Ints, columns: list[str]) -> Novelty | None:
-    plain = _plain(examples, rows, columns)
+def _novelty(
+    measure: Measure, examples: Examples, viewed: FeatureRows, rows: Ints, features: list[str]
+) -> Novelty | None:
+    plain = _only(viewed, trainer_of(examples.front).steadied(features), rows)
     labels = examples.kinds[rows] if examples.classes else np.zeros(len(rows), int)
     return fit_novelty(measure, plain, labels, examples.group[rows], examples.original[rows], examples.study.seed)
 

@@ -1,6 +1,7 @@
 """A station is a model on a source: estimates out, alarms raised, and its tools' history kept."""
 
 import json
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -34,6 +35,7 @@ from grindsense.monitor.summary import StatusSummary
 
 _SKIPPED_EVERY_S = 10.0
 _SAVE_AGAIN_S = 1.0
+_PREVIEW_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Station:
 
         owner = "the input" if source.name == "-" else source.name
         done = history.stretches if history and source.rereads and lives else None
+        self._stream, self._previewed_at = stream, -math.inf
         self._input, self._seen = _input_for(stream, owner, options, done), SeenFiles(history.files if history else {})
         self._silent = Rule("silent", f"No data from {owner}", "", lambda row: None)
         sparse = source.sends_files or self._input.is_sparse
@@ -136,6 +139,8 @@ class Station:
         if has_heard:
             self.board.heard()
         self._emit_all(self._input.estimates())
+        if has_heard:
+            self._preview()
         self._serve_requests()
         # Time spent on a slow consumer, or on compiling, is no silence of the source. Nor is its end.
         if has_heard or not self._feed.has_ended:
@@ -171,6 +176,12 @@ class Station:
     def _emit_all(self, frames: Iterable[pl.DataFrame]) -> None:
         for frame in frames:
             self._emit(self.source.name, frame)
+
+    def _preview(self) -> None:
+        """Show the class that a timeline's model has in mind for now, while its estimate is still to come."""
+        if time.monotonic() >= self._previewed_at + _PREVIEW_S and (frame := self._stream.provisional()) is not None:
+            self.board.provisional = json_rows(self.source.name, frame[-1:])[0] if len(frame) else None
+            self._previewed_at = time.monotonic()
 
     def _emit(self, name: str, frame: pl.DataFrame) -> None:
         if frame.is_empty():

@@ -57,6 +57,7 @@ class Board:
     """The station's thread writes to it, and any thread may read `tiles` and `detail`.
 
     `alarms` are the station's active alarms. `undoable` has each tool's last change, for as long as it can be undone.
+    `provisional` is the newest window's row, while a timeline's model waits out its delay.
     """
 
     def __init__(self, station: str, source: str, facts: Facts, freshness: Freshness, alarms: dict[str, Row]) -> None:
@@ -64,6 +65,7 @@ class Board:
         self.health: dict[str, Any] = {"skipped": 0, "overflows": 0, "rate_hz": None, "trouble": None, "refusal": None}
         self.undoable: dict[str, Row] = {}
         self.summary: list[str] = []
+        self.provisional: Row | None = None
         self._source, self._freshness, self._alarms = source, freshness, alarms
         self._views: dict[str, ToolView] = {}
         self._saved: dict[str, str] = {}
@@ -170,6 +172,7 @@ class Board:
             "source": self._source,
             "status": "paused" if status == "live" and freshness.is_overdue else status,
             "is_current": is_current,
+            "provisional": self.provisional if status == "live" and not freshness.is_overdue else None,
             "quiet_s": freshness.quiet_s,
             "has_heard": freshness.has_heard,
             "health": dict(self.health),

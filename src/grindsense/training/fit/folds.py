@@ -57,14 +57,15 @@ def time_blocks(problem: Problem, available: Bools, count: int) -> Ints:
     """Consecutive parts of each recording's labelled rows, or of each class's rows where they stand alone."""
     block = np.full(len(available), -1)
     rows, labelled = problem.rows, available & np.isfinite(problem.y)
-    if rows.fresh[available].mean() > 0.5:
+    if problem.time_scale:
+        # A part of the recording may hold all of a class. By time, a shuffled copy falls in its original's block.
+        by_time = np.flatnonzero(labelled)[np.lexsort((rows.start_s[labelled], problem.group[labelled]))]
+        runs = [by_time[problem.y[by_time] == kind] for kind in np.unique(problem.y[labelled])]
+    elif rows.fresh[available].mean() > 0.5:
         kinds = np.unique(problem.y[labelled]) if problem.classes else [None]
         runs = [np.flatnonzero(labelled & ((problem.y == kind) | (kind is None))) for kind in kinds]
     else:
         runs = [start + np.flatnonzero(labelled[start:stop]) for start, stop in sequences(rows.fresh)]
-    if problem.time_scale:
-        # A copy has its stretches in another order, and each must fall in the block of its original.
-        runs = [run[np.argsort(rows.start_s[run], kind="stable")] for run in runs]
     for run in runs:
         block[run] = np.arange(len(run)) * count // max(len(run), 1)
     return block

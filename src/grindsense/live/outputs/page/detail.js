@@ -28,7 +28,7 @@ function estimate(tile, target) {
   const tag = TAGS[row.status];
   const age = tile.lasts && (!tile.is_current || tile.age_s >= 60) ? `As of ${words.duration(tile.age_s)} ago` : "";
   const measured = Object.hasOwn(tile.measured, name) && `Measured: ${tile.measured[name]} ${unit}`.trim();
-  const remark = [row.reason, measured, age].filter(Boolean).join(" · ");
+  const remark = [tile.provisional && "Provisional", row.reason, measured, age].filter(Boolean).join(" · ");
   if (row.estimate === null) return { name, tag, remark, tone: "soft", detail: "Check the sensors" };
   if (tile.classes.length) {
     const letters = Math.max(...tile.classes.map((label) => Math.min(label.length, 12)));

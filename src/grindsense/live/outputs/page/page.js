@@ -15,6 +15,7 @@ function unanswered(state, seconds) {
   const older = (tile) => ({
     ...tile,
     status: hasEnded ? tile.status : "offline",
+    provisional: null,
     is_current: false,
     quiet_s: tile.quiet_s + seconds,
     age_s: tile.age_s === null ? null : tile.age_s + seconds,

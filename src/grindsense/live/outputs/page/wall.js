@@ -25,6 +25,7 @@ function readings(tile, rows, counted) {
   const shown = tile.targets.map((target) => {
     const [row, last] = [words.presentRow(tile, target), tile.latest[target.name]];
     if (row?.estimate == null) return reading(last?.estimate == null ? target.name : `${target.name}, last ${words.valueOf(tile, last)}`, "—");
+    if (tile.provisional) return reading(`${target.name}, provisional`, words.valueOf(tile, row), "", "class");
     const label = Object.hasOwn(tile.measured, target.name) ? `${target.name}, measured ${tile.measured[target.name]}` : target.name;
     return reading(label, words.valueOf(tile, row), target.unit, tile.classes.length ? "class" : "");
   });

@@ -47,7 +47,7 @@ export const alarmTone = (alarm) => (["dress-soon", "unfamiliar"].includes(alarm
 export const isOld = (tile) => !tile.is_current && !tile.lasts;
 
 // The row to show as the present one. Wear is still true when its source has stopped, and a force or a class is not.
-export const presentRow = (tile, target) => (tile.is_current || tile.lasts ? tile.latest[target.name] : undefined);
+export const presentRow = (tile, target) => tile.provisional ?? (tile.is_current || tile.lasts ? tile.latest[target.name] : undefined);
 
 // As many decimals as a number of this size deserves, so that a figure does not change its width with every estimate.
 export function writer(size) {

@@ -332,3 +332,14 @@ def test_the_button_dresses_the_simulated_wheel_and_nothing_else_does(watching, 
     sees(page, "#health dd", "75")
     press(page, "#dress")
     assert [row["file"] for row in watch.until_rows(4).rows[:4]] == ["pass 74", "pass 75", "pass 1", "pass 2"]
+
+
+def test_a_timelines_class_is_shown_as_provisional_before_its_estimate_is_due(
+    timeline_run, make_shift, watching, page, show, tmp_path
+):
+    timeline_run.monitor.save(tmp_path / "model.grind")
+    make_shift(9, work={"sanding": (1, 6), "more sanding": (1, 6)})[0][:200].write_csv(path := tmp_path / "log.csv")
+    watch = show(watching(tmp_path / "model.grind", path))
+    sees(page, ".value", "sanding")
+    assert page.inner_text(".remark").startswith("Provisional")
+    assert watch.rows == []

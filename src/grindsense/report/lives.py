@@ -61,7 +61,7 @@ def lives(target: Target) -> list[Block]:
     baseline[np.isnan(estimate)] = np.nan
     limit = target.examples.study.limit
     # The widest few bounds would flatten every life.
-    bounds = np.nanquantile(np.r_[low, high], [0.02, 0.98]) if np.isfinite(low).any() else []
+    bounds = np.nanquantile(np.r_[low, high], [0.02, 0.98]) if np.isfinite(low).any() else np.empty(0)
     scale = padded_range(np.r_[truth[target.examples.original], estimate, bounds, np.nan if limit is None else limit])
     said = _advice(target)
     without = "Clock only" if target.result.evaluation.has_clock else "No sensors"

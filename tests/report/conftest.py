@@ -84,13 +84,16 @@ def trained(tmp_path_factory, timeline_run):
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a page, and afterwards checks that it raised no error and asked for nothing else."""
-    tab, faults, opened = browser.new_page(), [], []
+def visit(browser, request):
+    """Opens a page, and afterwards checks that it raised no error and asked for nothing else.
+
+    An indirect parameter holds the browser's options.
+    """
+    tab, faults, opened = browser.new_page(**getattr(request, "param", {})), [], []
     tab.set_default_timeout(180_000)
     tab.on("pageerror", lambda error: faults.append(error))
     tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    tab.on("request", lambda request: request.url not in opened and faults.append(request.url))
+    tab.on("request", lambda asked: asked.url.startswith((*opened, "blob:")) or faults.append(asked.url))
 
     def open_page(path, width=1400):
         opened.append(path.as_uri())

@@ -1,12 +1,10 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
 
 import grindsense
 from grindsense.core.recording import Channel, Recording
 from grindsense.readers.health import summarise
 from grindsense.report.inspection import write_inspection
-from grindsense.report.plots import envelope
 
 DRAWN = "document.querySelector('.plot').data[0]"
 
@@ -18,21 +16,6 @@ def page(recordings, folder):
 
 def noise(count):
     return np.random.default_rng(count).normal(size=count)
-
-
-@given(st.integers(1, 5000), st.integers(2, 300))
-def test_an_envelope_keeps_the_peaks_within_its_points(count, most):
-    values = noise(count)
-    x, y = envelope(np.arange(count) / 100, values, 100, most)
-    assert (y.min(), y.max()) == (values.min(), values.max())
-    assert len(x) == len(y) <= most + 1
-    assert (np.diff(x) >= 0).all()
-
-
-def test_an_envelope_breaks_at_a_gap():
-    x, y = envelope(np.r_[0:500, 900:1400] / 100, noise(1000), 100, 100)
-    (gap,) = np.flatnonzero(np.isnan(y))
-    assert x[gap] < 5 < 9 <= x[gap + 1]
 
 
 def test_a_long_signal_is_thinned_to_the_view_and_zooming_brings_back_its_samples(tmp_path, visit):
@@ -52,6 +35,41 @@ def test_a_long_signal_is_thinned_to_the_view_and_zooming_brings_back_its_sample
     assert np.allclose(np.diff(tab.evaluate(f"{DRAWN}.x")), 0.001)
     tab.click(".reset")
     assert tab.evaluate(f"{DRAWN}.y") == whole
+
+
+def test_zooming_past_the_stored_detail_shows_true_samples_unjoined_and_says_so(tmp_path, visit):
+    times = np.arange(600_000) / 10_000
+    signals = {"encoder": 2e9 - np.arange(len(times), dtype=float), "tone": np.sin(2 * np.pi * 2000 * times + 0.3)}
+    tab = visit(page([Recording("a.csv", tuple(Channel(*pair, 10_000.0) for pair in signals.items()))], tmp_path))
+    tab.evaluate("charts[0].see()")
+    assert tab.locator(".detail:visible").count() == 0
+    tab.evaluate("charts[0].zoomTo(charts[0].shown[0], [30, 30.02]); charts[0].see()")
+    drawn = tab.evaluate("[...document.querySelectorAll('.plot')].map((plot) => plot.data[0])")
+    for trace, values in zip(drawn, signals.values(), strict=True):
+        assert trace["mode"] == "markers"
+        assert 29.99 < min(trace["x"]) < max(trace["x"]) < 30.03
+        assert trace["y"] == pytest.approx(values[np.round(np.array(trace["x"]) * 10_000).astype(int)], abs=1e-6)
+    assert tab.locator(".detail:visible").count() == tab.locator(".xtitle").count() == 2
+
+
+def test_a_spike_leaves_the_scale_until_it_is_asked_for(tmp_path, visit):
+    values = noise(5000)
+    values[1234] = 9000
+    tab = visit(page([Recording("a.csv", (Channel("a", values, 1000.0),))], tmp_path))
+    tab.evaluate("charts[0].see()")
+    top = "document.querySelector('.plot').layout.yaxis.range[1]"
+    assert np.sort(values)[-2] < tab.evaluate(top) < 10
+    assert "off the scale, to 9000" in tab.locator(".note:visible").text_content()
+    tab.click(".note button")
+    assert tab.evaluate(top) > 9000
+
+
+def test_hover_has_the_digits_that_tell_the_values_in_view_apart(tmp_path, visit):
+    tab = visit(page([Recording("a.csv", (Channel("a", 152_819.0 + np.arange(26), 1.0),))], tmp_path))
+    tab.evaluate("charts[0].see()")
+    for place, shown in ((0, "152819"), (25, "152844")):
+        tab.evaluate(f"Plotly.Fx.hover(document.querySelector('.plot'), [{{curveNumber: 0, pointNumber: {place}}}])")
+        tab.locator(".hovertext", has_text=shown).wait_for()
 
 
 def test_hundreds_of_files_share_one_small_page_and_each_can_be_chosen(tmp_path, visit):
@@ -80,9 +98,9 @@ def test_names_stay_text_and_odd_channels_draw(tmp_path, visit, hostile_labels):
     channels += [Channel("empty", np.full(50, np.nan), None), Channel("huge", np.r_[1e300, np.inf, noise(48)], None)]
     tab = visit(page([Recording("<b>file", tuple(channels))], tmp_path))
     tab.evaluate("charts.forEach((chart) => chart.see())")
-    assert tab.locator(".annotation-text").all_text_contents() == [*hostile_labels, "empty", "huge"]
+    assert tab.locator(".top p").all_text_contents() == [*hostile_labels, "empty", "huge"]
     assert tab.locator("h1").text_content() == "Inspection: <b>file"
-    assert tab.locator(".xtitle").text_content() == "Sample"
+    assert tab.locator(".xtitle").all_text_contents() == ["Sample"] * 5
 
 
 def test_inspect_writes_the_page(tmp_path):

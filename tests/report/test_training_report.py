@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
+from sklearn import metrics
 
 import grindsense
 from grindsense.report.accuracy import accuracy
@@ -109,6 +110,51 @@ def test_the_time_at_load_adds_up_to_the_working_time(trained):
     working = target.examples.scored() & ~target.examples.labels.idle
     for trace in load_spectrum(target)[0].pages[""][0].traces:
         assert trace["y"].sum() / 2 == pytest.approx(0.1 * working.sum())
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_exceedance_is_of_the_heaviest_loads_whatever_their_sign(trained, sign):
+    result = trained("table")
+    load = sign * pl.int_range(1, 61).cast(float)
+    (target,) = targets_of(replace(result, held_out=result.held_out.with_columns(truth=load, estimate=load)))
+    exceedance = load_spectrum(target)[1]
+    assert "over 59.4 measured" in exceedance.reading
+    assert exceedance.pages[""][0].traces[0]["y"][[0, -1]].tolist() == [60, 1]
+
+
+@pytest.mark.parametrize("name", ["force", "wear", "state", "activity"])
+def test_the_figures_follow_from_the_saved_predictions(trained, report, tmp_path, name):
+    trained(name).save(tmp_path)
+    saved = pl.read_csv(tmp_path / "predictions.csv", schema_overrides={"group": pl.String})
+    assert f"scored is true: {saved['scored'].sum():,} of {len(saved):,}" in words(report(trained(name)))
+    assert name != "force" or saved.filter(~pl.col("scored")).drop_nulls(["truth", "estimate"]).height
+    for target, found in trained(name).metrics["targets"].items():
+        rows = saved.filter("scored", target=target)
+
+        def error(part, column="estimate"):
+            if name in ("state", "activity"):
+                return 1 - metrics.accuracy_score(part["truth"], part[column])
+            measure = metrics.mean_absolute_error if name == "force" else metrics.root_mean_squared_error
+            return measure(part["truth"], part[column])
+
+        assert (len(rows), error(rows)) == pytest.approx((found["examples"], found["error"]))
+        for part in found["per_group"]:
+            assert error(rows.filter(group=part["group"])) == pytest.approx(part["error"])
+        if "low" in rows.columns:
+            assert error(rows, "baseline") == pytest.approx(found["baseline"]["error"])
+            assert rows["truth"].is_between(rows["low"], rows["high"]).mean() == pytest.approx(found["coverage"])
+            for part in found["per_file"]:
+                assert error(rows.filter(file=part["file"])) == pytest.approx(part["error"])
+        else:
+            balanced = metrics.balanced_accuracy_score(rows["truth"], rows["estimate"])
+            assert balanced == pytest.approx(found["balanced_accuracy"])
+            assert 1 - rows["truth"].unique_counts().max() / len(rows) == pytest.approx(found["baseline"]["error"])
+
+
+@pytest.mark.parametrize(("random_split", "flatters"), [(0.2, True), (0.29999, False), (0.4, False)])
+def test_a_random_split_is_said_to_flatter_only_if_it_scores_better(trained, report, random_split, flatters):
+    text = words(report(with_scores(trained("table"), error=0.3, random_split=random_split)))
+    assert (text.count("which flatters"), text.count("no better")) == ((2, 0) if flatters else (0, 2))
 
 
 def test_the_table_of_trials_has_their_mean_and_marks_a_meaningless_rmae(trained):

@@ -65,7 +65,7 @@ def test_a_limit_is_scored_though_only_one_life_is_marked_dressed():
     table = lives().with_columns(dressed=(pl.col("n") == 1) & (pl.col("tool") == 1)).drop("n")
     result = train_wear(table, order=None, limit=0.6)
     assert result.predictions["estimate"].null_count() == 0
-    assert result.predictions.columns[-3:] == ["verdict", "truth", "reason"]
+    assert result.predictions.columns[-6:] == ["verdict", "truth", "reason", "group", "baseline", "scored"]
     assert any("3 of 4 lives" in line for line in result.verdict)
 
 

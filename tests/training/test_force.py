@@ -41,6 +41,9 @@ def test_the_metrics_are_those_of_the_saved_predictions(force_run, force_index):
         "high",
         "truth",
         "reason",
+        "group",
+        "baseline",
+        "scored",
     ]
     mae = json.loads((run / "metrics.json").read_text("utf-8"))["targets"]["Fz"]["mae"]
     assert mae == pytest.approx((saved["estimate"] - saved["truth"]).abs().mean())

@@ -17,7 +17,7 @@ from grindsense.readers.source import is_path
 from grindsense.recipe.study import ReadingKeys, Study, checked, reading_from
 from grindsense.recipe.study_file import read_study
 from grindsense.report.notebook import summary_html
-from grindsense.report.training import write_report
+from grindsense.report.training import figures_of, write_report
 from grindsense.tasks.registry import TASKS, task_of
 from grindsense.training.adapt import adapt_model
 from grindsense.training.result import WITH_LEARNERS, Result
@@ -223,4 +223,4 @@ def _written(result: Result, output: Place | None, earlier: Path | None) -> Resu
         else:
             result.save_scores(Path(output))
         write_report(result, Path(output, "report.html"))
-    return replace(result, show=summary_html)
+    return replace(result, show=summary_html, draw=figures_of)

@@ -1,15 +1,21 @@
 """A recording: channels, each with its own clock and unit, and what was noticed while reading them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from math import inf
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import no_such
 from grindsense.core.frozen import Frozen
-from grindsense.core.names import find
+from grindsense.core.names import expand, find
 from grindsense.core.tiles import by_row
+
+if TYPE_CHECKING:
+    import polars as pl
+    from plotly.graph_objects import Figure
 
 LOSS_STEPS = 1.5
 """Where a step lasts this many periods or more, `round(step * rate) - 1` samples were lost. Elsewhere none were."""
@@ -91,6 +97,31 @@ class Recording:
         if found is None:
             raise no_such(self.name, "channel", name, self.names)
         return self.channels[self.names.index(found)]
+
+    def to_frame(self, channels: str | Sequence[str] | None = None) -> "pl.DataFrame":
+        """A Polars table with `time_s`, if there is a clock, and a column for each channel, such as "acc*".
+
+        Nothing is resampled: a channel is null where it has no sample at a row's time.
+        """
+        from grindsense.core.recording_views import frame_of
+
+        return frame_of(self._chosen(channels), self.name)
+
+    def plot(self, channels: str | Sequence[str] | None = None, *, start: float = -inf, end: float = inf) -> "Figure":
+        """A plotly figure with a panel for each channel, such as "acc*", from `start` to `end` in seconds.
+
+        A long channel is thinned to its extremes, and its heading says so. Narrow the time to see every sample.
+        """
+        from grindsense.core.recording_views import figure_of
+
+        return figure_of(self._chosen(channels), start, end)
+
+    def _chosen(self, channels: str | Sequence[str] | None) -> Sequence[Channel]:
+        if channels is None:
+            return self.channels
+        if isinstance(channels, str):
+            channels = [channels] if find(channels, self.names) else [name.strip() for name in channels.split(",")]
+        return [self[name] for name in expand(channels, self.names, owner=self.name, kind="channel")]
 
     def __repr__(self) -> str:
         lines = [f"<Recording: {self.name}>"]

@@ -24,23 +24,31 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Plot:
-    """A plotly figure as plain dicts, which may hold arrays. A trace with a name is in the key."""
+    """A plotly figure as plain dicts, which may hold arrays. A trace with a name is in the key.
+
+    Colours come from `plots`, which a dark theme can replace. The `note` stands under the plot.
+    """
 
     traces: Sequence[Trace]
     layout: dict[str, Any]
     caption: str = ""
     pieces: Sequence[Piece] = ()
+    note: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """The reader picks one of the `pages`, and sees its plots side by side. `reading` says what they show."""
+    """The reader picks one of the `pages`, and sees its plots side by side. `reading` says what they show.
+
+    `stacked` plots stand one over the other, and zoom together.
+    """
 
     kind: ClassVar[str] = "chart"
     title: str
     reading: str
     pages: dict[str, Sequence[Plot]]
     wide: bool = False
+    stacked: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ class Cell:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The first `words` columns hold words, and the others numbers."""
+    """The first `words` columns hold words, and the others numbers. `plot` is the same as a picture, to be saved."""
 
     kind: ClassVar[str] = "table"
     title: str
@@ -64,6 +72,7 @@ class Table:
     foot: Sequence[Sequence[str]] = ()
     words: int = 1
     wide: bool = False
+    plot: Plot | None = None
 
 
 Block = Chart | Table
@@ -86,7 +95,10 @@ class Figure:
 
 @dataclass(frozen=True, eq=False)
 class Lead:
-    """The top of a page. `figures` has a row for each of its headings, and `advice` says what to do."""
+    """The top of a page. `figures` has a row for each of its headings, and `advice` says what to do.
+
+    The `rule` says what the figures count.
+    """
 
     title: str
     facts: Sequence[str]
@@ -95,6 +107,7 @@ class Lead:
     banner: str = ""
     figures: Mapping[str, Sequence[Figure]] = field(default_factory=dict)
     advice: Sequence[str] = ()
+    rule: str = ""
 
 
 def chart(title: str, reading: str, plot: Plot, *, wide: bool = False) -> Chart:

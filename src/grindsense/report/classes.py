@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from grindsense.core.arrays import Ints
+from grindsense.core.arrays import Floats, Ints
 from grindsense.report.bars import bars
 from grindsense.report.blocks import Block, Cell, Chart, Plot, Table, chart, counted, number, percent, with_unit
-from grindsense.report.plots import BLUE, axes, dotted_line, guide, steps
+from grindsense.report.plots import AXIS_PX, BLUE, axes, dotted_line, guide, shortened, steps
 from grindsense.report.target import Target
 from grindsense.training.evaluate.metrics import ClassScore
 
@@ -73,7 +73,21 @@ def _confusion(title: str, names: Sequence[str], counts: Ints) -> Table:
         for at, name in enumerate(names)
     ]
     reading = f"Rows are true and columns estimated. {reading}"
-    return Table(title, reading, ["True", *head], rows, wide=len(names) > 7 or len("".join(names)) > _HEAD_LETTERS / 2)
+    is_wide = len(names) > 7 or len("".join(names)) > _HEAD_LETTERS / 2
+    return Table(title, reading, ["True", *head], rows, wide=is_wide, plot=_heat_map(head, names, counts, shades))
+
+
+def _heat_map(columns: Sequence[str], rows: Sequence[str], counts: Ints, shades: Floats) -> Plot:
+    scale = [[0, "#e69f73"], [0.5, "#ffffff"], [1, "#73b1d5"]]
+    trace = {"type": "heatmap", "z": shades.tolist(), "zmin": -1, "zmax": 1, "colorscale": scale, "showscale": False}
+    places = list(range(len(rows)))
+    xaxis = {"tickvals": places, "ticktext": list(columns), "showgrid": False}
+    yaxis = {"tickvals": places, "ticktext": list(map(shortened, rows)), "showgrid": False, "autorange": "reversed"}
+    layout = axes("Estimated", "True", AXIS_PX + 36 * max(len(rows), 5), xaxis=xaxis, yaxis=yaxis)
+    layout["annotations"] = [
+        {"x": x, "y": y, "text": f"{counts[y, x]:,}", "showarrow": False} for y in places for x in places
+    ]
+    return Plot([trace | {"hoverinfo": "skip"}], layout)
 
 
 def _per_class(score: ClassScore) -> Table:

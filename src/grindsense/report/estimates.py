@@ -64,6 +64,9 @@ def estimates(target: Target) -> list[Block]:
         dots(x, truth, "Measured", INK, size=4) if is_sparse else signal(x, truth, "Measured", INK),
         signal(x, broken("estimate"), "Estimated"),
     ]
+    if len(kept) < len(rows):
+        stretch = 4 * float(np.nanmax(x) - np.nanmin(x)) / len(kept)
+        traces[1:] = [trace | {"stretch": stretch} for trace in traces[1:]]
     plot = Plot(traces, axes("Time (s)" if is_timed else "Row", target.axis, 340), pieces=pieces)
     return [chart(target.title("Measured against estimated"), sentence([*parts, "Drag to zoom."]), plot, wide=True)]
 

@@ -5,7 +5,9 @@ from grindsense.report.advice import advice
 from grindsense.report.blocks import Figure, Lead, Table, counted, decimal, number, percent
 from grindsense.report.target import Target, targets_of
 from grindsense.report.timelines import timeline_figures
+from grindsense.training.data.windows import CONTACT_MARGIN_S
 from grindsense.training.evaluate.metrics import ClassScore, Errors, NumberErrors
+from grindsense.training.evaluate.verdict import random_split_flatters
 from grindsense.training.result import Result
 
 _MOST_FIGURE_ROWS = 3
@@ -36,6 +38,20 @@ def lead(result: Result) -> Lead:
         banner,
         figures,
         advice(result) if not is_adapted else (),
+        _scored_rule(targets[0]) if targets[0].is_scored else "",
+    )
+
+
+def _scored_rule(target: Target) -> str:
+    examples, rows = target.examples, target.result.predictions
+    conditions = ["are labelled" if examples.classes else "have a measurement", "are not bad data"]
+    if examples.signals and examples.task.labels == "signal":
+        conditions.append(f"lie in contact with the work, or within {CONTACT_MARGIN_S:g} s of it")
+    elif examples.signals and examples.task.working_spans:
+        conditions.append("lie where the tool works")
+    return (
+        f"These figures count the rows of predictions.csv in which scored is true: {rows['scored'].sum():,} of "
+        f"{len(rows):,}. Those {', '.join(conditions[:-1])} and {conditions[-1]}, whatever else their status says."
     )
 
 
@@ -68,12 +84,13 @@ def _figures(target: Target) -> list[Figure]:
     else:
         measure, values = target.measure, [target.error(error) for error in beside]
         last = Figure("90% interval", f"{score.coverage:.0%}", "of values inside")
+    flatters = random_split_flatters(found) and values[2] != values[0]
     unscored = found.unscored.examples if found.unscored else 0
     without = f", without {unscored:,} of {unscored + score.examples:,} examples" if unscored else ""
     return [
         Figure(measure, values[0], f"held out by {target.group}{without}"),
         Figure("Without sensors", values[1], baseline_name(target)),
-        Figure("Random split", values[2], "which flatters"),
+        Figure("Random split", values[2], "which flatters" if flatters else "no better" * bool(found.random_split)),
         last,
     ]
 
@@ -94,7 +111,7 @@ def score_table(result: Result) -> list[Table]:
     head = ["Target", "Scored", *(classes if result.examples.classes else ["MAE", "RMSE", "rMAE", "r", "R²"])]
     reading = "Expect the held-out score."
     if any(target.metrics.random_split for target in targets):
-        reading += " A random split trains on each test row's neighbours, and so flatters."
+        reading += " A random split trains on each test row's neighbours, and so can flatter."
     skip = int(len(targets) == 1)
     rows = [row[skip:] for row in rows]
     return [Table("The score and what stands beside it", reading, head[skip:], rows, words=2 - skip, wide=True)]

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from grindsense.core.drawing import envelope, without_spikes
 from grindsense.core.errors import listing
 from grindsense.core.recording import Channel, Recording
 from grindsense.report.blocks import Chart, Figure, Lead, Plot, Section, Table, counted, number, sentence, with_unit
 from grindsense.report.findings import findings
 from grindsense.report.page import write_page
-from grindsense.report.plots import envelope, signal, stacked
+from grindsense.report.plots import axes, outline
 from grindsense.training.data.notes import Note
 
 # The page's points are shared out among all channels, so that its size does not grow with the recordings.
 _PAGE_POINTS, _MOST_POINTS = 1_000_000, 200_000
-_MOST_PANELS, _PAGE_PANELS = 16, 3000
+_PAGE_PANELS, _PANEL_PX = 3000, 150
 
 
 def write_inspection(recordings: Sequence[Recording], summary: dict[str, Any], path: Path) -> None:
@@ -80,32 +81,33 @@ def _signals(recordings: Sequence[Recording], names: list[str], faults: Counter[
     most = min(_PAGE_POINTS // max(count, 1), _MOST_POINTS)
     pages = {label: plots for at in sorted(drawn) for label, plots in _pages(names[at], drawn[at], most).items()}
     is_thinned = any(len(channel.values) > most for shown in drawn.values() for channel in shown)
-    has_flat = any(len(shown) < len(recordings[at].channels) for at, shown in drawn.items())
+    flat = {one.name: None for at, shown in drawn.items() for one in recordings[at].channels if one not in shown}
     reading = sentence(
         [
             "Drag to zoom.",
-            "Channels that never change are not drawn." * has_flat,
-            f"Long channels are thinned to {most:,} points, which keep every peak." * is_thinned,
+            f"Channels that never change are not drawn: {listing(flat)}." * bool(flat),
+            f"Long channels are thinned to {most:,} of their samples, among them every peak." * is_thinned,
             f"The {len(drawn):,} recordings with the most findings are here." * (len(drawn) < len(names)),
         ]
     )
-    return [Chart("Every channel", reading, pages, wide=True)] if pages else []
+    return [Chart("Every channel", reading, pages, wide=True, stacked=True)] if pages else []
 
 
 def _pages(name: str, channels: list[Channel], most: int) -> dict[str, Sequence[Plot]]:
-    pages: dict[str, Sequence[Plot]] = {}
-    for is_timed in (True, False):
-        panels = []
-        for channel in channels:
-            if (channel.rate_hz is not None) == is_timed:
-                times = channel.times if is_timed else np.arange(len(channel.values), dtype=float)
-                points = envelope(times, channel.values, channel.rate_hz or 1, most)
-                panels.append((with_unit(channel.name, channel.unit), signal(*points)))
-        for first in range(0, len(panels), _MOST_PANELS):
-            page = panels[first : first + _MOST_PANELS]
-            part = f": {page[0][0]} to {page[-1][0]}" * (len(page) < len(channels))
-            pages[name + part] = [stacked(page, "Time (s)" if is_timed else "Sample")]
-    return pages
+    """Channels with no clock cannot zoom with the others, and so have a page apart."""
+    timed = [_panel(channel, most) for channel in channels if channel.rate_hz is not None]
+    clockless = [_panel(channel, most) for channel in channels if channel.rate_hz is None]
+    pages = [(name, timed), (name + ": no clock" * bool(timed), clockless)]
+    return {label: panels for label, panels in pages if panels}
+
+
+def _panel(channel: Channel, most: int) -> Plot:
+    times = np.arange(len(channel.values), dtype=float) if channel.rate_hz is None else channel.times
+    shown = envelope(times, channel.values, channel.rate_hz or 1, most)
+    scale, spikes = without_spikes(shown.values)
+    layout = axes("Sample" if channel.rate_hz is None else "Time (s)", "", _PANEL_PX, yaxis={"nticks": 5} | scale)
+    layout["margin"] = {"l": 68, "b": 42}
+    return Plot([outline(shown)], layout, with_unit(channel.name, channel.unit), note=spikes)
 
 
 def _is_flat(channel: Channel) -> bool:

@@ -1,8 +1,11 @@
 """The load spectrum: how long the tool spends at each load, and over it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from grindsense.report.blocks import Block, Plot, chart, number
+from grindsense.core.arrays import Floats
+from grindsense.report.blocks import Block, Plot, chart, number, with_unit
 from grindsense.report.plots import BLUE, INK, axes, line, log_axis, steps
 from grindsense.report.target import Target
 
@@ -26,22 +29,24 @@ def load_spectrum(target: Target) -> list[Block]:
     for (name, values), colour in zip(loads.items(), (INK, BLUE), strict=False):
         at_load.append(steps(edges, np.histogram(values, edges)[0] * weight, name, colour))
         ranks = np.unique(np.geomspace(1, len(values), _POINTS).round().astype(int))
-        over_load.append(line(100 * ranks / len(values), np.sort(values)[-ranks], name, colour))
+        over_load.append(line(100 * ranks / len(values), np.sort(np.abs(values))[-ranks], name, colour))
 
-    def levels(share: float) -> str:
-        return " and ".join(
-            f"{number(float(np.quantile(v, share)), target.unit)} {name.lower()}" for name, v in loads.items()
-        )
+    def levels(level: Callable[[Floats], np.floating]) -> str:
+        return " and ".join(f"{number(float(level(v)), target.unit)} {name.lower()}" for name, v in loads.items())
 
+    # A load is as heavy one way as the other, so the heaviest are those of the greatest magnitude.
+    is_signed = edges[0] < 0
+    size = with_unit(f"|{target.name}|", target.unit) if is_signed else target.axis
+    heaviest = levels(lambda values: np.quantile(np.abs(values), 0.99))
     return [
         chart(
             target.title("Time at load"),
-            f"While the tool works, the median load is {levels(0.5)}.",
+            f"While the tool works, the median load is {levels(np.median)}.",
             Plot(at_load, axes(target.axis, amount)),
         ),
         chart(
             target.title("Exceedance"),
-            f"For 1% of that time, the load is over {levels(0.99)}.",
-            Plot(over_load, axes("Share of time over the load (%)", target.axis, xaxis=log_axis(over_load, "x"))),
+            f"For 1% of that time, the load is over {heaviest}{', whatever its sign' * bool(is_signed)}.",
+            Plot(over_load, axes("Share of time over the load (%)", size, xaxis=log_axis(over_load, "x"))),
         ),
     ]

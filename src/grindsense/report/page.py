@@ -1,7 +1,6 @@
 """Turning blocks into one offline HTML file."""
 
 import base64
-import html
 import json
 from collections.abc import Sequence
 from functools import cache
@@ -14,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from grindsense.core.atomic import atomic
+from grindsense.core.drawing import IN_THE_DARK, TEMPLATE, plotly_text
 from grindsense.core.version import __version__
 from grindsense.report.blocks import MOST_ROWS, Lead, Plot, Section
 
@@ -23,7 +23,8 @@ _PLOTLY_GOES_HERE = b"<script id=plotly>"
 
 def write_page(lead: Lead, sections: Sequence[Section], path: Path) -> None:
     """Sections with nothing in them are skipped."""
-    page = render("page.html", lead=lead, sections=[section for section in sections if section.blocks])
+    look = {"template": TEMPLATE, "dark": IN_THE_DARK}
+    page = render("page.html", lead=lead, sections=[section for section in sections if section.blocks], look=look)
     # plotly.js goes in as bytes, since decoding and encoding its megabytes would cost more than the page.
     before, mark, after = page.encode(errors="replace").partition(_PLOTLY_GOES_HERE)
     with atomic(path) as draft, draft.open("wb") as file:
@@ -67,8 +68,7 @@ def _payload(plots: Sequence[Plot]) -> Markup:
         if isinstance(value, list | tuple):
             return [encoded(item) for item in value]
         if isinstance(value, str):
-            # plotly reads its own dialect of HTML, templates and TeX in every string.
-            return html.escape(value, quote=False).replace("%{", "&#37;{").replace("$", "&#36;")
+            return plotly_text(value)
         value = value.item() if isinstance(value, np.generic) else value
         return None if isinstance(value, float) and not np.isfinite(value) else value
 
@@ -78,6 +78,7 @@ def _payload(plots: Sequence[Plot]) -> Markup:
             "layout": encoded(plot.layout),
             "names": [trace.get("name", "") for trace in plot.traces],
             "caption": plot.caption,
+            "note": plot.note,
             "pieces": [vars(piece) for piece in plot.pieces],
         }
         for plot in plots

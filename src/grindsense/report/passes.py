@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from grindsense.core.arrays import Floats
+from grindsense.core.drawing import envelope
 from grindsense.dsp.filters import spectrum
 from grindsense.frontends.passes import PHASES, WHOLE, CleanPass, Passes, phase_feature
 from grindsense.report.blocks import Block, Cell, Chart, Plot, Table, decimal, number, sentence, with_unit
@@ -17,11 +18,10 @@ from grindsense.report.plots import (
     SKY,
     axes,
     band,
-    envelope,
     line,
     log_axis,
+    outline,
     padded_range,
-    signal,
 )
 from grindsense.report.target import Target
 
@@ -75,7 +75,7 @@ def _phases(target: Target, front: Passes, one: Pass) -> Chart:
                 band(np.divide(getattr(clean.phases, phase), rate_hz), [low] * 2, [high] * 2, phase.title(), colour)
                 for phase, colour in zip(PHASES, (ORANGE, BLUE, GREEN), strict=True)
             ]
-            traces.append(signal(*envelope(times, values, rate_hz, _MOST_POINTS), colour=INK))
+            traces.append(outline(envelope(times, values, rate_hz, _MOST_POINTS), INK))
             pages[name] = [Plot(traces, axes("Time (s)", with_unit(name, units[name]), yaxis={"range": scale}))]
     reading = sentence(
         [

@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from grindsense.core.arrays import Floats
-from grindsense.core.recording import GAP_STEPS
-from grindsense.report.blocks import Plot, Trace
+from grindsense.core.drawing import BLUE as BLUE
+from grindsense.core.drawing import GREEN as GREEN
+from grindsense.core.drawing import GREY as GREY
+from grindsense.core.drawing import INK as INK
+from grindsense.core.drawing import ORANGE as ORANGE
+from grindsense.core.drawing import RED as RED
+from grindsense.core.drawing import SKY as SKY
+from grindsense.core.drawing import Envelope
+from grindsense.report.blocks import Trace
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, RED, GREEN, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
-INK, GREY = "#1c2530", "#97a1ac"
-TILE_PX, AXIS_PX, _PANEL_PX, _LETTER_PX = 220, 64, 104, 8
+TILE_PX, AXIS_PX, _LETTER_PX = 220, 64, 8
 PHONE_LETTERS = 42
 
 
@@ -35,7 +39,20 @@ def guide(x: ArrayLike, y: ArrayLike, name: str, colour: str = GREY) -> Trace:
 
 def signal(x: Floats, y: Floats, name: str = "", colour: str = BLUE) -> Trace:
     """A line of any length over a rising x. The browser thins it to the range in view."""
-    return line(x, y.astype(np.float32), name, colour, width=1.2) | {"long": True}
+    return line(x, _narrowed(y), name, colour, width=1.2) | {"long": True}
+
+
+def outline(shown: Envelope, colour: str = BLUE) -> Trace:
+    """A signal that may have been thinned already. Where the zoom passes its detail, its samples are not joined."""
+    return signal(shown.times, shown.values, colour=colour) | {"stretch": shown.stretch}
+
+
+def _narrowed(y: Floats) -> NDArray[np.floating]:
+    """In half the bytes, unless that would make a staircase of small steps on a large level."""
+    finite = y[np.isfinite(y)]
+    changes = np.abs(np.diff(finite))
+    is_fine = changes.any() and np.median(changes[changes > 0]) < 1e-4 * np.abs(finite).max()
+    return y if is_fine else y.astype(np.float32)
 
 
 def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, name: str, colour: str = BLUE) -> Trace:
@@ -72,36 +89,6 @@ def log_axis(traces: Sequence[Trace], key: str) -> dict[str, Any]:
 
 def shortened(label: str, most: int = PHONE_LETTERS) -> str:
     return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-(most // 2) :]}"
-
-
-def stacked(panels: Sequence[tuple[str, Trace]], x: str) -> Plot:
-    """Panels over one x axis, each under its heading."""
-    count = len(panels)
-    layout: dict[str, Any] = {
-        "height": AXIS_PX + max(_PANEL_PX * count, 200),
-        "xaxis": {"title": {"text": x}, "anchor": "free", "position": 0},
-        "annotations": [],
-    }
-    traces, heading_share = [], 24 / (layout["height"] - AXIS_PX)
-    for at, (heading, trace) in enumerate(panels):
-        suffix, top = at + 1 if at else "", 1 - at / count - heading_share
-        layout[f"yaxis{suffix}"] = {"domain": [(count - at - 1) / count, top], "nticks": 4}
-        place = {"xref": "paper", "yref": "paper", "x": 0, "y": top, "xanchor": "left", "yanchor": "bottom"}
-        layout["annotations"].append(place | {"text": shortened(heading), "showarrow": False})
-        traces.append(trace | {"yaxis": f"y{suffix}"})
-    return Plot(traces, layout)
-
-
-def envelope(times: Floats, values: Floats, rate_hz: float, most: int) -> tuple[Floats, Floats]:
-    """About `most` points that keep every peak: the least and greatest of each stretch. A line breaks at a gap."""
-    size = 1 if len(values) <= most else -(-2 * len(values) // most)
-    if size > 1:
-        starts = np.arange(0, len(values), size)
-        values = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)]).ravel()
-        times = np.column_stack([times[starts], times[np.minimum(starts + size // 2, len(times) - 1)]]).ravel()
-    gaps = np.flatnonzero(np.diff(times) > (size - 1 + GAP_STEPS) / rate_hz) + 1
-    drawable = np.where(np.abs(values) <= np.finfo(np.float32).max, values, np.nan)
-    return np.insert(times.astype(float), gaps, times[gaps - 1]), np.insert(drawable, gaps, np.nan)
 
 
 def padded_range(values: ArrayLike) -> list[float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from grindsense.align.grid import Samples
 from grindsense.core.arrays import Bools, Floats
+from grindsense.core.drawing import envelope
 from grindsense.frontends.passes import between
 from grindsense.frontends.table import table_feature
 from grindsense.report.blocks import MOST_TILES, Block, Chart, Plot, with_unit
@@ -14,9 +15,8 @@ from grindsense.report.plots import (
     RED,
     TILE_PX,
     axes,
-    envelope,
+    outline,
     padded_range,
-    signal,
     spread_out,
     steps,
 )
@@ -47,9 +47,9 @@ def class_signals(target: Target) -> list[Block]:
             name: envelope(window.times - window.times[:1], window.values[at], window.rate_hz, _MOST_POINTS)
             for name, window in windows.items()
         }
-        scale = {"range": padded_range(np.concatenate([values for _, values in lines.values()]))}
+        scale = {"range": padded_range(np.concatenate([shown.values for shown in lines.values()]))}
         layout = axes("Time (s)", with_unit(channel, front.sensors[at].unit), TILE_PX, yaxis=scale)
-        pages[channel] = [Plot([signal(*points)], layout, name) for name, points in lines.items()]
+        pages[channel] = [Plot([outline(shown)], layout, name) for name, shown in lines.items()]
     reading = "The middle window of each class's first recording, on one scale."
     reading += f" The first {MOST_TILES} classes are shown." * (len(examples.classes) > MOST_TILES)
     reading += " The channels that matter most come first." * target.is_scored

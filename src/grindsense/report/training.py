@@ -7,6 +7,7 @@ from grindsense.report.accuracy import accuracy
 from grindsense.report.blocks import Block, Section
 from grindsense.report.classes import classes, recognition
 from grindsense.report.estimates import estimates
+from grindsense.report.figures import Figures
 from grindsense.report.headline import lead, score_table
 from grindsense.report.lives import life_left, lives
 from grindsense.report.load import load_spectrum
@@ -24,13 +25,21 @@ from grindsense.training.result import Result
 
 
 def write_report(result: Result, path: Path) -> None:
+    write_page(lead(result), _sections(result), path)
+
+
+def figures_of(result: Result) -> Figures:
+    return Figures(_sections(result))
+
+
+def _sections(result: Result) -> list[Section]:
     """Each part gives its blocks for one target, or none where the run has nothing for it."""
     targets = targets_of(result)
 
     def blocks(*parts: Callable[[Target], list[Block]]) -> list[Block]:
         return [block for part in parts for target in targets for block in part(target)]
 
-    sections = [
+    return [
         Section("Adaptation", blocks(adaptation)),
         Section("Timelines", blocks(timelines)),
         Section("Estimates", blocks(estimates, lives)),
@@ -48,4 +57,3 @@ def write_report(result: Result, path: Path) -> None:
         Section("Data checks", data_checks(result)),
         Section("Setup", setup(result)),
     ]
-    write_page(lead(result), sections, path)

@@ -1,12 +1,12 @@
 """What a training run found."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -19,6 +19,9 @@ from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.metrics import Metrics, as_json
 from grindsense.training.evaluate.verdict import verdict
 
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
 WITH_LEARNERS = "# This run was given learners= in Python, which a study file cannot hold.\n"
 
 
@@ -28,7 +31,7 @@ class Result:
 
     `monitor` is the model, and `study` the keys with what their defaults came to. `metrics`, `predictions` and
     `verdict` say how it fared. The other fields serve the report: `evaluation` is `metrics` with types, `held_out`
-    is `held_out_estimates` or None, and `show` makes the HTML that a notebook displays.
+    is `held_out_estimates` or None, `show` makes the HTML that a notebook displays, and `draw` the `figures`.
     """
 
     study: Study
@@ -38,6 +41,7 @@ class Result:
     held_out: pl.DataFrame | None = field(repr=False)
     has_user_learners: bool = False
     show: Callable[["Result"], str] | None = None
+    draw: Callable[["Result"], Mapping[str, "Figure"]] | None = None
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
@@ -47,13 +51,24 @@ class Result:
 
     @property
     def predictions(self) -> pl.DataFrame:
-        """The held-out estimates in index order, with `predict`'s columns and `truth`."""
+        """The held-out estimates in index order, with `predict`'s columns and `truth`.
+
+        The scores follow from the rows that are `scored`, with their `group`, and for a number the `baseline`.
+        """
         if self.held_out is None:
-            return pl.DataFrame(schema=["file", "start_s", "end_s", "target", "estimate", "status", "truth", "reason"])
+            columns = ["file", "start_s", "end_s", "target", "estimate", "status", "truth", "reason", "group", "scored"]
+            return pl.DataFrame(schema=columns)
         place = self.examples.sequence[self.held_out["row"].to_numpy()]
-        private = ["row", "group", "scored", "baseline", *(f"p_{name}" for name in self.examples.classes)]
-        public = [name for name in self.held_out.columns if name not in (*private, "reason")]
-        return self.held_out.sort(pl.Series(place), maintain_order=True).select(*public, "reason")
+        last = [name for name in ("reason", "group", "baseline", "scored") if name in self.held_out.columns]
+        private = ["row", *(f"p_{name}" for name in self.examples.classes)]
+        first = [name for name in self.held_out.columns if name not in (*private, *last)]
+        rows = self.held_out.sort(pl.Series(place), maintain_order=True).select(*first, *last)
+        return rows.with_columns(pl.col("scored") & pl.col("estimate").is_not_null())
+
+    @cached_property
+    def figures(self) -> Mapping[str, "Figure"]:
+        """The report's charts by title, as plotly figures. A notebook shows one, and `write_image` saves it."""
+        return self.draw(self) if self.draw else {}
 
     @property
     def verdict(self) -> list[str]:

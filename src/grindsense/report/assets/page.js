@@ -1,30 +1,11 @@
 
 // Charts are unpacked and drawn as they come into view. Text only ever enters the page through textContent.
 
-const AXIS = {
-  gridcolor: "#eceff2", zeroline: false, fixedrange: true, type: "linear", exponentformat: "power",
-  ticklabelstandoff: 4, title: { standoff: 8, font: { size: 12 } },
-};
-const TEMPLATE = {
-  layout: {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3d4854" },
-    margin: { l: 56, r: 20, t: 8, b: 48 },
-    showlegend: false,
-    hoverlabel: { bgcolor: "#fff", bordercolor: "#c3cbd3", font: { color: "#1c2530" }, namelength: -1 },
-    xaxis: { ...AXIS, hoverformat: ".8~g", minexponent: 6, showline: true, linecolor: "#b8c1ca", tickangle: 0 },
-    // Only one axis may move the margins, or each one's ticks keep changing the other's.
-    yaxis: { ...AXIS, hoverformat: ".4~g", automargin: "left" },
-  },
-};
 const SHAPES = { diamond: "polygon(50% 0, 100% 50%, 50% 100%, 0 50%)", "triangle-up": "polygon(50% 0, 100% 100%, 0 100%)" };
-const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
+const MOST_PRINTED_PLOTS = 120;
 
-function element(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
-function chooser(parent, labels, choose) {
-  const select = element(parent, "select", { ariaLabel: "What the chart shows" });
+function chooser(parent, labels, choose, className = "") {
+  const select = element(parent, "select", { ariaLabel: "What the chart shows", className });
   for (const label of labels) element(select, "option", { textContent: label });
   select.onchange = () => choose(select.selectedIndex);
 }
@@ -42,119 +23,143 @@ function unpack(script) {
   return plots;
 }
 
-function cut(trace, { start, stop, shift }) {
-  const part = { ...trace };
-  for (const key of ["x", "y", "low", "high"]) if (trace[key]) part[key] = trace[key].subarray(start, stop);
-  return { ...part, x: part.x.map((value) => value - shift) };
-}
-
-class Tile {
-  constructor(chart, plot) {
-    Object.assign(this, { chart, plot, zoom: null, width: 0 });
-    const box = element(chart.tiles, "div");
-    if (plot.caption) element(box, "p", { textContent: plot.caption });
-    this.div = element(box, "div", { className: "plot" });
-    this.div.style.height = `${plot.layout.height}px`;
-    this.choose(0);
+const approach = new IntersectionObserver((entries) => {
+  for (const { target: { tile }, isIntersecting } of entries) {
+    tile.isSeen = isIntersecting;
+    tile.refresh();
   }
+}, { rootMargin: "400px" });
 
-  choose(number) {
-    const { traces, pieces } = this.plot;
-    this.traces = pieces.length ? traces.map((trace) => cut(trace, pieces[number])) : traces;
-  }
-
-  zoomTo(range) {
-    this.zoom = range;
-    this.chart.reset.hidden = !this.chart.shown.some((tile) => tile.zoom);
-    this.draw();
-  }
-
-  draw() {
-    const isFirst = !this.width, layout = structuredClone(this.plot.layout);
-    layout.width = this.width = this.div.clientWidth;
-    const long = this.traces.filter((trace) => trace.long && trace.x.length);
-    if (long.length) {
-      const whole = [Math.min(...long.map(({ x }) => x[0])), Math.max(...long.map(({ x }) => x.at(-1)))];
-      Object.assign(layout.xaxis, { range: [...(this.zoom ?? layout.xaxis.range ?? whole)], fixedrange: false });
-    }
-    const traces = this.traces.map((trace, at) => ({
-      ...thinned(trace, layout.xaxis.range ?? [0, 0], layout.width),
-      visible: !this.chart.hidden.has(this.plot.names[at]),
-    }));
-    Plotly.react(this.div, traces, { ...layout, template: TEMPLATE }, CONFIG);
-    if (isFirst && long.length) {
-      this.div.on("plotly_relayout", (change) => {
-        if ("xaxis.range[0]" in change) this.zoomTo([change["xaxis.range[0]"], change["xaxis.range[1]"]]);
-      });
-      this.div.on("plotly_doubleclick", () => this.zoomTo(null));
-    }
-  }
-}
-
+// A chart shows one of its pages in `box`. In print, a copy shows each of the others.
 class Chart {
-  constructor(figure) {
-    Object.assign(this, { figure, shown: [], hidden: new Set(), isSeen: false });
+  constructor(figure, box = figure, page = 0) {
+    Object.assign(this, { figure, shown: [], hidden: new Set(), isStacked: figure.classList.contains("stacked") });
+    this.title = figure.querySelector("h3").textContent;
     this.pages = [...figure.querySelectorAll("script")];
-    const controls = element(figure, "div", { className: "controls" });
-    if (this.pages.length > 1) chooser(controls, this.pages.map((page) => page.dataset.label), (at) => this.open(at));
+    const controls = element(box, "div", { className: "controls" });
+    if (this.pages.length > 1 && box === figure) {
+      chooser(controls, this.pages.map((page) => page.dataset.label), (at) => this.open(at), "pages");
+    }
     this.keys = element(controls, "span");
     this.reset = element(controls, "button", { className: "reset", textContent: "Reset zoom" });
-    this.reset.onclick = () => this.shown.forEach((tile) => tile.zoomTo(null));
-    this.tiles = element(figure, "div", { className: "tiles" });
+    this.reset.onclick = () => this.shown.forEach((tile) => tile.zoom && this.zoomTo(tile, null));
+    this.tiles = element(box, "div", { className: "tiles" });
     // The first page is laid out at once, so that nothing moves while the reader scrolls.
-    this.open(0);
+    this.open(page);
+  }
+
+  close() {
+    for (const tile of this.shown) {
+      approach.unobserve(tile.div);
+      Plotly.purge(tile.div);
+    }
   }
 
   open(number) {
-    for (const tile of this.shown) Plotly.purge(tile.div);
+    this.close();
     this.tiles.replaceChildren();
     this.keys.replaceChildren();
     this.reset.hidden = true;
+    Object.assign(this, { number, label: this.pages[number].dataset.label });
     const plots = unpack(this.pages[number]);
-    this.tiles.classList.toggle("many", plots.length > 1);
-    this.shown = plots.map((plot) => new Tile(this, plot));
+    this.tiles.classList.toggle("many", plots.length > 1 && !this.isStacked);
+    this.shown = plots.map((plot) => new Tile(this, plot, this.tiles));
     if (plots[0].pieces.length > 1) {
       const [tile] = this.shown;
-      chooser(this.keys, plots[0].pieces.map((piece) => piece.label), (at) => { tile.choose(at); tile.zoomTo(null); });
+      chooser(this.keys, plots[0].pieces.map((piece) => piece.label), (at) => { tile.choose(at); this.zoomTo(tile, null); });
     }
     const named = new Map(plots.flatMap((plot) => plot.names.map((name, at) => [name, plot.traces[at]])));
-    for (const [name, trace] of named) if (name) this.addKey(name, trace);
-    this.refresh();
+    this.painters = [...named].filter(([name]) => name).map(([name, trace]) => this.addKey(name, trace));
+    this.redraw([]);
+    for (const tile of this.shown) approach.observe(tile.div);
   }
 
-  addKey(name, { fillcolor, line, marker }) {
+  // Gives the function that paints its sample in the present theme.
+  addKey(name, { fillcolor, line, marker, type }) {
     const key = element(this.keys, "button", { className: "key", ariaPressed: !this.hidden.has(name) });
-    const look = fillcolor ? { background: fillcolor, height: "11px" }
-      : line ? { borderTop: `2px ${line.dash ? "dashed" : "solid"} ${line.color}` }
-      : { background: marker.color, width: "11px", height: "11px", clipPath: SHAPES[marker.symbol] ?? "circle(35%)" };
-    Object.assign(element(key, "i").style, look);
+    const sample = element(key, "i");
     key.append(name);
     key.onclick = () => {
       if (!this.hidden.delete(name)) this.hidden.add(name);
       key.ariaPressed = !this.hidden.has(name);
-      this.shown.forEach((tile) => tile.draw());
+      this.redraw();
     };
+    const colour = (value) => themed(value, "color");
+    return () => Object.assign(sample.style, fillcolor || type === "bar" ? { background: colour(fillcolor ?? marker.color), height: "11px" }
+      : line ? { borderTop: `2px ${line.dash ? "dashed" : "solid"} ${colour(line.color)}` }
+      : { background: colour(marker.color), width: "11px", height: "11px", clipPath: SHAPES[marker.symbol] ?? "circle(35%)" });
+  }
+
+  together(tile) {
+    return this.isStacked ? this.shown : [tile];
+  }
+
+  span(tile) {
+    const spans = this.together(tile).map(({ span }) => span).filter(Boolean);
+    return [Math.min(...spans.map(([from]) => from)), Math.max(...spans.map(([, to]) => to))];
+  }
+
+  zoomTo(tile, range) {
+    for (const other of this.together(tile)) other.zoom = range;
+    this.reset.hidden = !this.shown.some(({ zoom }) => zoom);
+    this.redraw(this.together(tile));
+  }
+
+  // Tiles that are out of sight wait until they come near.
+  redraw(tiles = this.shown) {
+    this.painters.forEach((paint) => paint());
+    for (const tile of tiles) {
+      tile.width = 0;
+      tile.refresh();
+    }
   }
 
   see() {
-    this.isSeen = true;
-    this.refresh();
+    for (const tile of this.shown) if (tile.width !== tile.div.clientWidth) tile.draw();
   }
 
-  refresh() {
-    if (this.isSeen) for (const tile of this.shown) if (tile.width !== tile.div.clientWidth) tile.draw();
+  // Paper has no menu, so the other pages follow the chosen one. Gives the function that takes them away again.
+  print() {
+    this.redraw();
+    this.see();
+    const sheet = (label) => {
+      const box = element(this.figure, "div", { className: "sheet" });
+      element(box, "h4", { textContent: label });
+      return box;
+    };
+    if (this.pages.length > 1) this.figure.querySelector("figcaption").after(sheet(this.label));
+    const others = [...this.pages.keys()].filter((at) => at !== this.number), copies = [];
+    for (let count = this.shown.length; others.length && count < MOST_PRINTED_PLOTS; count += copies.at(-1).shown.length) {
+      const at = others.shift();
+      copies.push(new Chart(this.figure, sheet(this.pages[at].dataset.label), at));
+      copies.at(-1).see();
+    }
+    if (others.length) sheet(`${others.length} more are not printed. To print one, choose it on the screen first.`);
+    return () => {
+      copies.forEach((copy) => copy.close());
+      this.figure.querySelectorAll(".sheet").forEach((box) => box.remove());
+      this.redraw();
+    };
   }
 }
 
 const charts = [...document.querySelectorAll("figure.chart")].map((figure) => new Chart(figure));
-for (const chart of charts) {
-  const approach = (entries) => entries.some((entry) => entry.isIntersecting) && chart.see();
-  new IntersectionObserver(approach, { rootMargin: "400px" }).observe(chart.figure);
+for (const script of document.querySelectorAll("figure.table script")) {
+  const [{ traces, layout }] = unpack(script), figure = script.parentNode, title = figure.querySelector("h3").textContent;
+  addSaving(element(figure, "div", { className: "top" }), (format) => save({ data: traces, layout }, title, format, SAVED_PX));
 }
-addEventListener("resize", () => charts.forEach((chart) => chart.refresh()));
-for (const [event, isPrinting] of [["beforeprint", true], ["afterprint", false]]) {
-  addEventListener(event, () => {
-    document.body.classList.toggle("printing", isPrinting);
-    charts.forEach((chart) => chart.see());
-  });
-}
+addEventListener("resize", () => charts.forEach((chart) => chart.shown.forEach((tile) => tile.refresh())));
+DARK.addEventListener("change", () => charts.forEach((chart) => chart.redraw()));
+
+let afterPrinting = [];
+addEventListener("beforeprint", () => {
+  document.body.classList.add("printing");
+  // A table that is too wide for the paper shrinks, or its last columns would be lost.
+  for (const table of document.querySelectorAll("table")) table.style.zoom = Math.min(table.parentNode.clientWidth / table.offsetWidth, 1);
+  afterPrinting = charts.map((chart) => chart.print());
+});
+addEventListener("afterprint", () => {
+  document.body.classList.remove("printing");
+  for (const table of document.querySelectorAll("table")) table.style.zoom = "";
+  afterPrinting.splice(0).forEach((undo) => undo());
+});

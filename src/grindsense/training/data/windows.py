@@ -35,7 +35,7 @@ from grindsense.training.data.trials import Trial
 from grindsense.training.data.window_plan import window_features, window_front
 
 _MOST_VALUES = 1_000_000_000
-_CONTACT_MARGIN_S = 1.0
+CONTACT_MARGIN_S = 1.0
 _LEAST_COVERED = 0.85
 
 
@@ -171,7 +171,7 @@ def _describe(
             Labels.of(np.full(len(rows), stretch.row), trial.name, truth), copy=np.arange(len(rows)) >= len(cuts[0])
         )
         if trial.truth:
-            contact_s, near = trial.truth.contact_s, _CONTACT_MARGIN_S
+            contact_s, near = trial.truth.contact_s, CONTACT_MARGIN_S
             labels = replace(labels, idle=_share(rows, contact_s, 0) < 0.5, kept=_share(rows, contact_s, near) >= 0.5)
         elif task.working_spans and len(rows):
             working_s = samples.times[task.working_spans(sound, samples.rate_hz) - np.arange(2)] + [

@@ -90,7 +90,7 @@ def _number_lines(name: str, score: NumberScore, target: TargetMetrics, metrics:
     elif metrics.has_clock:
         lines.append(f"The sensors beat the clock: they take {1 - error / baseline:.0%} off its error.")
     if target.random_split:
-        lines.append(f"A random split, which flatters, would have shown {amount(target.random_split.error, unit)}.")
+        lines.append(_random_split_line(amount(target.random_split.error, unit), amount(error, unit), target))
     return lines
 
 
@@ -106,8 +106,18 @@ def _class_lines(name: str, score: ClassScore, target: TargetMetrics, metrics: M
     if score.error >= _ADDS_NOTHING * baseline:
         lines.append("The sensors add nothing to that guess.")
     if target.random_split:
-        lines.append(f"A random split, which flatters, would have shown {1 - target.random_split.error:.1%}.")
+        lines.append(_random_split_line(f"{1 - target.random_split.error:.1%}", f"{score.accuracy:.1%}", target))
     return lines
+
+
+def random_split_flatters(target: TargetMetrics) -> bool:
+    return bool(target.score and target.random_split and target.random_split.error < target.score.error)
+
+
+def _random_split_line(shown: str, held_out: str, target: TargetMetrics) -> str:
+    if random_split_flatters(target) and shown != held_out:
+        return f"A random split, which flatters, would have shown {shown}."
+    return f"A random split would have shown {shown}, which is no better."
 
 
 def _budget_line(budget: BudgetCost, metrics: Metrics) -> str:

@@ -1,6 +1,8 @@
 import json
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +22,7 @@ ARDUINO = """
 #include <stdio.h>
 #include <stdlib.h>
 struct {
-    void begin(long) {}
+    void begin(long baud) { fprintf(stderr, "%ld", baud); }
     int read() { int letter = getchar(); if (letter < 0) exit(0); return letter; }
     void print(const char *text) { fputs(text, stdout); }
     void print(double value, int digits) { printf("%.*f", digits, value); }
@@ -54,6 +56,42 @@ def test_a_cortex_m4f_holds_the_model_and_agrees(trained, cross_compiler, tmp_pa
     assert found.measured_flash_bytes <= found.flash_bytes <= 64 * 1024
     assert found.measured_state_bytes < found.ram_bytes
     assert 100_000 < found.instructions_per_s < (32e6 if task == "force" else 64e6)
+
+
+@pytest.mark.skipif(not shutil.which(toolchain.EMULATOR), reason="there is no emulator")
+def test_a_model_for_a_cortex_m0plus_fits_both_budgets_there_and_agrees(trained, cross_compiler, tmp_path):
+    monitor = trained("state", processor="m0+", ram="14kB").monitor
+    found = grindsense.export_c(monitor, tmp_path, emulate=True)
+    assert str(found).startswith("A Cortex-M0+ needs")
+    assert found.measured_flash_bytes <= found.flash_bytes <= 64 * 1024
+    assert found.measured_state_bytes < found.ram_bytes <= 14 * 1024
+
+
+def test_a_model_that_fits_one_processor_is_refused_for_one_that_it_does_not(small, tmp_path):
+    tight = Monitor(small.but(study=small.study.but(budget=14 * 1024)))
+    with pytest.raises(GrindsenseError, match=r"needs [\d.]+ kB on a Cortex-M0\+. Train it for this --processor"):
+        grindsense.export_c(tight, tmp_path, processor="cortex-m0plus")
+    with pytest.raises(GrindsenseError, match=r'no processor "atmega328".*Cortex-M3'):
+        grindsense.export_c(tight, tmp_path, processor="atmega328")
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="cmake is absent")
+def test_the_readmes_commands_build_and_test_with_cmake(small, compiler, tmp_path, monkeypatch):
+    monkeypatch.setattr(toolchain, "host_compiler", lambda: None)
+    grindsense.export_c(Monitor(small), folder := tmp_path / "a b")
+    lines = (folder / "README.md").read_text("utf-8").splitlines()
+    commands = [line.split() for line in lines if line.startswith(("    cmake", "    ctest"))]
+    done = [subprocess.run(words, cwd=folder, check=True, capture_output=True, text=True) for words in commands]
+    assert "0 tests failed out of 1" in done[-1].stdout
+    named = [line for line in lines if re.match(r'      \d  "', line)]
+    assert [json.loads(line.split(maxsplit=1)[1]) for line in named] == NAMES
+
+
+def test_a_compiler_whose_double_has_32_bits_is_refused(compiler):
+    header = Path(exporting.__file__).with_name("c") / "grindsense.h"
+    narrow = ("-U__DBL_MANT_DIG__", "-D__DBL_MANT_DIG__=24")
+    done = subprocess.run([compiler, "-fsyntax-only", *narrow, header], capture_output=True, text=True)
+    assert "needs a double of 64 bits" in done.stderr
 
 
 def test_names_stay_text(small, compiler, tmp_path):
@@ -97,8 +135,18 @@ def test_the_sketch_builds_from_its_own_folder_and_prints_results(trained, compi
     pieces = monitor.model.excerpt.pieces
     rows = pieces[0].tolist() if task == "activity" else [[at, *row] for at in (0, 1) for row in pieces[at].tolist()]
     typed = "".join(", ".join(map(repr, row)) + "\r\n" for row in rows) + "\r\n"
-    lines = subprocess.run([tmp_path / "run"], input=typed, capture_output=True, text=True, check=True).stdout
+
+    def run(text):
+        return subprocess.run([tmp_path / "run"], input=text, capture_output=True, text=True, check=True)
+
+    done = run(typed)
+    lines, signals = done.stdout, monitor.model.front.signals
+    assert int(done.stderr) >= min(sum(100 * signal.rate_hz * len(signal.sensors) for signal in signals), 2e6)
     if task == "activity":
+        missing = run(re.sub(r"(?m)^[^,\r]+", "", typed)).stdout
+        assert "bad-data" in missing
+        for word in ("NA", "ovf", "1 2", "3V"):
+            assert run(re.sub(r"(?m)^[^,\r]+", word, typed)).stdout == missing
         wanted = monitor.stream().push(pieces[0])["estimate"].to_list()
         assert [line.split("; ")[1].partition(",")[0] for line in lines.splitlines()] == wanted
     else:
@@ -116,9 +164,12 @@ def test_a_failing_self_test_fails_the_export_and_writes_nothing(small, compiler
 
 def test_it_replaces_only_its_own_files(small, tmp_path, monkeypatch):
     monkeypatch.setattr(toolchain, "host_compiler", lambda: None)
-    (tmp_path / "main.c").write_text("mine")
+    for name in ("main.c", "CMakeLists.txt"):
+        (tmp_path / name).write_text("mine")
     for _ in range(2):
-        assert "not run" in str(grindsense.export_c(Monitor(small), tmp_path))
+        found = grindsense.export_c(Monitor(small), tmp_path)
+        assert ("not run" in str(found), found.kept) == (True, ("CMakeLists.txt",))
+    assert (tmp_path / "CMakeLists.txt").read_text() == "mine"
     (tmp_path / "selftest.c").write_text("mine too")
     with pytest.raises(GrindsenseError, match=r"selftest\.c is in the way"):
         grindsense.export_c(Monitor(small), tmp_path)

@@ -12,6 +12,7 @@ from grindsense.embedded import toolchain
 from grindsense.embedded.folder import files_of
 from grindsense.embedded.footprint import flash_bytes, ram_bytes
 from grindsense.embedded.layout import Layout
+from grindsense.embedded.processors import CORTEX_M4F, PROCESSORS
 from grindsense.features import catalogue
 from grindsense.features.history import VIEWS, History
 from grindsense.frontends.windows import WindowCutter
@@ -101,6 +102,15 @@ def columns_in_c(model, folder, compiler):
 def check_bounds(model, folder):
     flash, state = toolchain.measured_bytes(written(model, folder))
     assert 0.7 * flash_bytes(model) < flash <= flash_bytes(model)
+    assert state + 1024 <= ram_bytes(model)
+
+
+@pytest.mark.parametrize("processor", [one for one in PROCESSORS if one != CORTEX_M4F], ids=lambda one: one.name)
+def test_the_bounds_hold_on_every_other_processor(every_learner, cross_compiler, tmp_path, processor):
+    """In single precision, for which a core with no FPU needs the most routines."""
+    model = every_learner.but(study=every_learner.study.but(budget=2**22, processor=processor.name))
+    flash, state = toolchain.measured_bytes(written(model, tmp_path), processor)
+    assert flash_bytes(model) - 5000 < flash <= flash_bytes(model)
     assert state + 1024 <= ram_bytes(model)
 
 

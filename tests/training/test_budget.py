@@ -52,6 +52,18 @@ def test_every_budget_from_the_smallest_named_is_kept(task):
         assert {"packed_trees", "packed_kernels"} <= Layout(result.monitor.model).parts
 
 
+def test_a_model_reads_fewer_columns_to_fit_its_ram_and_too_little_is_refused():
+    keys = {"budget": "64kB", "validate": False}
+    ram = train("force", **keys).metrics["budget"]["ram_bytes"] * 2 // 3
+    result = train("force", ram=ram, processor="Cortex-M3", **keys)
+    assert result.metrics["budget"]["ram_bytes"] <= result.metrics["budget"]["ram_limit_bytes"] == ram
+    assert re.search(r"On a Cortex-M3 .* of the [\d.]+ kB of RAM", " ".join(result.verdict))
+    with pytest.raises(GrindsenseError, match=r"1 kB of RAM is too little.*shorter --window"):
+        train("force", ram="1kB", **keys)
+    with pytest.raises(GrindsenseError, match="--ram goes with --budget"):
+        train("force", ram="16kB")
+
+
 def test_the_cost_is_scored_on_the_folds_of_a_run_without_a_budget():
     result, free = train("force", budget="32kB"), train("force")
     budget, scores = result.metrics["budget"], result.metrics["targets"]["force"]

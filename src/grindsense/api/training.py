@@ -63,6 +63,8 @@ def train(
     epochs: int | None = None,
     pretrain: Place | Frame | None = None,
     budget: int | str | None = None,
+    ram: int | str | None = None,
+    processor: str | None = None,
     compare: Names | None = None,
     curves: bool | None = None,
     repeats: int | None = None,
@@ -110,6 +112,8 @@ def train(
         epochs: The epochs of a paper's network.
         pretrain: The index of data to pre-train on, such as a robot's.
         budget: The flash that the exported model may take, in bytes or as "64kB".
+        ram: With `budget`, the RAM that it may take, such as "16kB".
+        processor: The core that those sizes are for, such as "Cortex-M0+". Default: "Cortex-M4F".
         compare: Score sets of sensors: "axes", "sensors", "files", or "NAME=a+b".
         curves: Also score by the amount of data, by the model's size, and with each group included.
         repeats: The seeds that `compare` and `curves` try.

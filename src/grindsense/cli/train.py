@@ -73,6 +73,10 @@ class StudyFlags:
     """The index of data to pre-train on, such as a robot's."""
     budget: str | None = None
     """The flash that the exported model may take, such as 64kB."""
+    ram: str | None = None
+    """With --budget, the RAM that it may take, such as 16kB."""
+    processor: str | None = None
+    """The core that those sizes are for: M0, M0+, M3, M4F (the default), M7 or M33."""
     compare: tuple[str, ...] = ()
     """Score sets of sensors: axes, sensors, files, or NAME=a+b."""
     curves: bool | None = None

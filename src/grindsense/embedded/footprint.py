@@ -1,9 +1,10 @@
-"""Upper bounds on the flash and RAM of an exported model, on a Cortex-M4F under arm-none-eabi-gcc -Os with newlib."""
+"""Upper bounds on the flash and RAM of an exported model, under arm-none-eabi-gcc -Os with newlib."""
 
 from collections.abc import Collection, Iterable
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.embedded.layout import Layout, front_parts, obstacle, shaft_frame, with_bases
+from grindsense.embedded.processors import Processor, processor_named
 from grindsense.frontends.windows import Windows
 from grindsense.model.context import Context
 from grindsense.model.head import Member
@@ -12,8 +13,8 @@ from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.trees import Trees
 
-# Bytes of code in single and in double precision, measured and rounded up. "core" holds memcpy, memset, sqrt and
-# the routines for doubles.
+# Bytes of code on a Cortex-M4F in single and in double precision, measured and rounded up. "core" holds memcpy,
+# memset, sqrt and the routines for doubles.
 _CODE = {
     "core": (5900, 5900),
     "windows": (2400, 2400),
@@ -63,9 +64,10 @@ def kilobytes(size: int) -> str:
     return f"{-(-size * 10 // 1024) / 10:g} kB"
 
 
-def code_bytes(parts: Collection[str], *, is_single: bool) -> int:
+def code_bytes(parts: Collection[str], processor: Processor, *, is_single: bool) -> int:
     sizes = [size for part, size in _CODE.items() if part == "core" or part in parts]
-    return sum(size[not is_single] for size in [*sizes, *(size for size, users in _LIBM.items() if users & {*parts})])
+    sizes += [size for size, users in _LIBM.items() if users & {*parts}]
+    return round(processor.growth * sum(size[not is_single] for size in sizes)) + processor.more_bytes
 
 
 def name_bytes(names: Iterable[str]) -> int:
@@ -127,7 +129,7 @@ def least_bytes(outputs: int, column_bytes: int) -> int:
 def flash_bytes(model: Model) -> int:
     """Code, the parts of libm, libc and libgcc that it calls, and constants."""
     layout = Layout(model)
-    total = code_bytes(layout.parts, is_single=layout.is_single)
+    total = code_bytes(layout.parts, processor_named(model.study.processor), is_single=layout.is_single)
     total += front_bytes(model.front, model.context, layout.parts, is_single=layout.is_single)
     if "rows" in layout.parts:
         total += CELL * len(layout.sensors) + name_bytes(sensor.name for sensor in layout.sensors)
@@ -146,15 +148,20 @@ def flash_bytes(model: Model) -> int:
 
 def ram_bytes(model: Model) -> int:
     """The state, one result, and the stack."""
-    layout, front = Layout(model), model.front
-    real, parts = 4 if layout.is_single else 8, front_parts(front)
-    total = (
-        _STACK_BYTES + 64 + 56 * len(model.targets) + 8 * (len(layout.values) + len(model.columns) + len(model.heads))
-    )
+    layout = Layout(model)
+    real = 4 if layout.is_single else 8
+    total = least_ram_bytes(model.front, real)
+    total += 56 * len(model.targets) + 8 * (len(layout.values) + len(model.columns) + len(model.heads))
     total += (8 + real) * layout.widest + (24 + 8 * layout.heads[0].smooth) * layout.outputs
     total += 64 * len(model.heads) * ("wear" in layout.parts)
     total += 48 * len(layout.depths) * ("history" in layout.parts)
     total += 8 * sum(layout.depths.values()) + real * layout.spread_sides
+    return total
+
+
+def least_ram_bytes(front: FrontEnd, real: int = 4) -> int:
+    """The stack, and what holds the samples: no choice of model makes these smaller."""
+    total, parts = _STACK_BYTES + 64, front_parts(front)
     for signal in front.signals:
         total += len(signal.channels) * (40 + (60 + 7 * real) * ("passes" in parts))
         total += 8 * len(signal.sensors) * (15 * signal.clip_outliers + signal.rolling_mean)
@@ -174,6 +181,10 @@ def check_budget(model: Model, remedy: str) -> None:
         return
     fault = "C cannot hold it" if obstacle(model) else None
     if fault is None and (needed := flash_bytes(model)) > budget:
-        fault = f"it needs {kilobytes(needed)}"
+        fault = f"it needs {kilobytes(needed)} on a {processor_named(model.study.processor).name}"
     if fault:
         raise GrindsenseError(f"the model's budget is {kilobytes(budget)} of flash, but {fault}. {remedy}")
+    if (ram := model.study.ram) and (needed := ram_bytes(model)) > ram:
+        raise GrindsenseError(
+            f"the model's budget is {kilobytes(ram)} of RAM, but it needs {kilobytes(needed)}. {remedy}"
+        )

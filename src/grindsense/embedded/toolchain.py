@@ -1,4 +1,4 @@
-"""Compiling and running an exported folder: on this machine, and on an emulated Cortex-M4F."""
+"""Compiling and running an exported folder: on this machine, and on an emulated Cortex-M."""
 
 import os
 import re
@@ -9,10 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grindsense.core.errors import GrindsenseError
+from grindsense.embedded.processors import CORTEX_M4F, Processor
 
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic")
 CROSS, EMULATOR = "arm-none-eabi-gcc", "qemu-system-arm"
-_CORTEX_M4F = (CROSS, *STRICT, "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-Os")
+_CROSS_COMPILE = (CROSS, *STRICT, "-Os")
 _BOARD = Path(__file__).with_name("board")
 _TIMEOUT_S = 1800
 
@@ -34,27 +35,31 @@ def self_test(folder: Path, compiler: str, flags: Sequence[str] = ("-O2",)) -> s
         return _run("the self-test", program).splitlines()[-1]
 
 
-def measured_bytes(folder: Path) -> tuple[int, int]:
-    """The flash of the runtime, its constants and all that they call, and the RAM of one state, on a Cortex-M4F."""
+def measured_bytes(folder: Path, processor: Processor = CORTEX_M4F) -> tuple[int, int]:
+    """The flash of the runtime, its constants and all that they call, and the RAM of one state."""
     with TemporaryDirectory() as scratch:
         state, program = Path(scratch, "state.c"), Path(scratch, "model.elf")
         state.write_text('#include "grindsense.h"\ngrindsense_state state;\n')
         sources = [source for source in _sources(folder) if source.name != "selftest.c"]
         linking = ("-nostartfiles", "-Wl,--entry=grindsense_reset", "-lm", "-o", program)
-        _run("cross-compiling", *_CORTEX_M4F, "-I", folder.resolve(), *sources, state, *linking)
+        _run("cross-compiling", *_CROSS_COMPILE, *processor.flags, "-I", folder.resolve(), *sources, state, *linking)
         text, data, zeroed = map(int, _run("sizing", "arm-none-eabi-size", program).splitlines()[1].split()[:3])
     return text + data, zeroed
 
 
-def emulated_instructions(folder: Path) -> int:
-    """How many instructions the self-test takes on a Cortex-M4F. It raises unless the test passes there."""
+def emulated_instructions(folder: Path, processor: Processor = CORTEX_M4F) -> int:
+    """How many instructions the self-test takes. It raises unless the test passes.
+
+    The board is a Cortex-M4F, which runs the code of the smaller cores as it is. The larger ones run its code.
+    """
+    flags = CORTEX_M4F.flags if processor.has_fpu else processor.flags
     with TemporaryDirectory() as scratch:
         program = Path(scratch, "selftest.elf")
         board = ("--specs=rdimon.specs", "-nostartfiles", "-T", _BOARD / "board.ld", _BOARD / "start.c")
-        _run("cross-compiling", *_CORTEX_M4F, *board, *_sources(folder), "-lm", "-o", program)
+        _run("cross-compiling", *_CROSS_COMPILE, *flags, *board, *_sources(folder), "-lm", "-o", program)
         machine = ["-M", "mps2-an386", "-icount", "shift=0", "-semihosting", "-nic", "none"]
         silent = ["-display", "none", "-serial", "none", "-monitor", "none"]
-        output = _run("the self-test on the emulated Cortex-M4F", EMULATOR, *machine, *silent, "-kernel", program)
+        output = _run("the self-test on the emulated board", EMULATOR, *machine, *silent, "-kernel", program)
     return _INSTRUCTIONS_PER_TICK * int(re.findall(r"ticks (\d+)", output)[-1])
 
 

@@ -68,3 +68,5 @@ class CompactLearner(Learner):
 
     flash_bytes: int = 0
     column_bytes: int = 0
+    most_columns: int = 1000
+    """Columns take RAM too, so a budget for that may lower this."""

@@ -30,6 +30,7 @@ class SmallRidge(CompactLearner):
     def fit(self, problem: Problem, rows: Ints) -> Member:
         outputs = len(problem.classes) or 1
         count = (self.flash_bytes - MEMBER - 8 * outputs) // (self.column_bytes + 2 + SCALE + 4 * outputs)
+        count = min(count, self.most_columns)
         member = Ridge(view=self.view, label=self.name).fit(narrowed(problem, rows, self.view, count), rows)
         assert isinstance(member.model, Linear)
         return member.but(model=member.model.but(weights=member.model.weights.astype(np.float32)))
@@ -45,7 +46,7 @@ class SmallKernel(CompactLearner):
         y = problem.outputs(rows)
         room = self.flash_bytes - MEMBER - 8 * y.shape[1]
         column = self.column_bytes + 18 + SCALE
-        problem = narrowed(problem, rows, self.view, room // 4 // column)
+        problem = narrowed(problem, rows, self.view, min(room // 4 // column, self.most_columns))
         columns = tuple(problem.views[self.view])
         scaling, x = standardised(problem, rows, self.view)
         count = min((room - column * len(columns)) // (len(columns) + 4 * y.shape[1]), _MOST_CENTRES)

@@ -56,7 +56,8 @@ def _trees(
     room, column = learner.flash_bytes - MEMBER - 8 * y.shape[1], learner.column_bytes
     if base:
         y, room = y - base.model.predict(problem.x(rows, "clock")), room - spent_bytes(base, column)
-    kept = important(x, y, worth_of(names), int(np.clip(room // 4 // (column + 12), 1, _MOST_COLUMNS)), problem.seed)
+    wanted = int(np.clip(room // 4 // (column + 12), 1, min(_MOST_COLUMNS, learner.most_columns)))
+    kept = important(x, y, worth_of(names), wanted, problem.seed)
     room, leaf = room - len(kept) * (column + 12), 4 + y.shape[1]
     fit, leaves, counted = shape(problem, room // leaf)
     count = int(np.clip(room // (4 + leaf * min(leaves, max(len(x) // 2, 1))), 1, _MOST_TREES))

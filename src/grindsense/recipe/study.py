@@ -78,6 +78,8 @@ class Study(Frozen):
 
     pretrain: str | None = None
     budget: Annotated[int, BeforeValidator(_bytes), Field(gt=0)] | None = None
+    ram: Annotated[int, BeforeValidator(_bytes), Field(gt=0)] | None = None
+    processor: str | None = None
     compare: Names = ()
     curves: bool = False
     repeats: Annotated[int, Field(ge=1, le=100)] | None = None

@@ -67,7 +67,7 @@ def budget(result: Result) -> Sequence[Block]:
     if (found := result.evaluation.budget) is None:
         return []
     limit, flash, ram = map(kilobytes, (found.limit_bytes, found.flash_bytes, found.ram_bytes))
-    reading = f"The model needs at most {flash} of flash, of {limit} allowed, and {ram} of RAM."
+    reading = f"On a {found.processor}, the model needs at most {flash} of flash, of {limit} allowed, and {ram} of RAM."
     rows, targets = [], targets_of(result)
     for target in targets:
         within, free = found.error.get(target.name), found.unconstrained_error.get(target.name)

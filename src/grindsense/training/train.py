@@ -9,6 +9,7 @@ from typing import Literal
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.embedded.footprint import check_budget, flash_bytes, ram_bytes
+from grindsense.embedded.processors import processor_named
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Model
@@ -29,6 +30,7 @@ from grindsense.training.evaluate.profile_errors import profile_errors
 from grindsense.training.evaluate.run_scores import overview, with_scores
 from grindsense.training.evaluate.scores import errors_of
 from grindsense.training.evaluate.validation import Validation, cross_validate
+from grindsense.training.fit.budget import within_ram
 from grindsense.training.kept_data import ready_for_export, replay_sample
 from grindsense.training.result import Result
 
@@ -47,6 +49,9 @@ def run_study(
     preset = task.preset(study, learners, has_changes=changes)
     pretraining = pretraining or (_index(study.pretrain, study) if study.pretrain else None)
     validation = cross_validate(load_dataset(study, task, preset, index, pretraining))
+    while validation.final and (narrower := within_ram(preset, validation.final.model)):
+        preset = narrower
+        validation = cross_validate(load_dataset(study, task, preset, index, pretraining))
     examples, final = validation.examples, validation.final
     assert final is not None
     model = _finished(final.model, examples, validation.problems)
@@ -61,16 +66,15 @@ def run_study(
         errors = unconstrained = _errors(validation)
         # A paper's model that fits is the same as without a budget.
         if errors and study.is_compact:
-            free = study.but(budget=None)
+            free = study.but(budget=None, ram=None)
             unconstrained = _errors(
                 cross_validate(
                     load_dataset(free, task, task.preset(free, has_changes=changes), index, pretraining),
                     validation.fold_of_groups,
                 )
             )
-        metrics = replace(
-            metrics, budget=BudgetCost(study.budget, flash_bytes(model), ram_bytes(model), errors, unconstrained)
-        )
+        sizes, processor = (study.budget, flash_bytes(model), ram_bytes(model)), processor_named(study.processor)
+        metrics = replace(metrics, budget=BudgetCost(*sizes, errors, unconstrained, processor.name, study.ram))
     resolved = examples.study.but(**trainer_of(examples.front).resolved_keys(), folds=preset.folds)
     has_user_learners = any(learner != "auto" for learner in learners)
     return Result(resolved, Monitor(model), metrics, examples, validation.held_out, has_user_learners)
@@ -122,6 +126,9 @@ def _index(path: str | None, study: Study) -> Index:
 
 def _check_keys(study: Study) -> None:
     check_keys(study)
+    processor_named(study.processor)
+    if study.ram and not study.budget:
+        raise GrindsenseError("--ram goes with --budget. Give the flash too, such as --budget 64kB.")
     if (study.compare or study.curves) and not study.validated:
         raise GrindsenseError("--compare and --curves are scores on held-out groups. Leave out --no-validate.")
     if study.curves and study.per:

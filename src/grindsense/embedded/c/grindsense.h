@@ -2,6 +2,12 @@
 #ifndef GRINDSENSE_H
 #define GRINDSENSE_H
 
+#include <float.h>
+
+#if DBL_MANT_DIG < 53
+#error "grindsense needs a double of 64 bits, and this compiler's has 32. Use a 32-bit board, or turn on 64-bit doubles."
+#endif
+
 #include "gs_state.h"
 
 #ifdef __cplusplus

@@ -11,21 +11,34 @@ static grindsense_state state;
 static grindsense_result result;
 static double values[GRINDSENSE_INPUTS + 1];
 
-/* Waits for a line, and gives the number of its cells. An empty cell is missing. */
+/* Anything but one whole number, such as NA, ovf or an empty cell, is missing. */
+static double number_in(const char *cell) {
+    char *end;
+    double value = strtod(cell, &end);
+    if (end == cell) return NAN;
+    while (*end && (unsigned char)*end <= ' ') end++;
+    return *end ? NAN : value;
+}
+
+/* Waits for a line, and gives the number of its cells. */
 static int read_values() {
-    char cell[32];
+    char cell[40];
     int count = 0, length = 0;
+    const int room = sizeof cell - 1;
     for (int i = 0; i <= GRINDSENSE_INPUTS; i++) values[i] = NAN;
     for (;;) {
         int letter = Serial.read();
-        if (letter < 0) yield();
-        if (letter > ' ' && letter != ',' && length < 31) cell[length++] = (char)letter;
-        if (letter != ',' && letter != '\n') continue;
-        cell[length] = 0;
-        if (length && count <= GRINDSENSE_INPUTS) values[count] = atof(cell);
-        count += length || letter == ',';
-        length = 0;
-        if (letter == '\n') return count;
+        if (letter < 0) {
+            yield();
+        } else if (letter == ',' || letter == '\n') {
+            cell[length] = 0;
+            if (length < room && count <= GRINDSENSE_INPUTS) values[count] = number_in(cell);
+            if (count <= GRINDSENSE_INPUTS) count += length || letter == ',';
+            length = 0;
+            if (letter == '\n') return count;
+        } else if ((length || letter > ' ') && length < room) {
+            cell[length++] = (char)letter;
+        }
     }
 }
 
@@ -63,7 +76,7 @@ static void print_result() {
 }
 
 void setup() {
-    Serial.begin(115200);
+    Serial.begin(BAUD);
     grindsense_reset(&state, settings);
 #if GRINDSENSE_LIVES
     grindsense_dressed(&state);

@@ -320,6 +320,8 @@ class BudgetCost:
     ram_bytes: int
     error: dict[str, float]
     unconstrained_error: dict[str, float]
+    processor: str = "Cortex-M4F"
+    ram_limit_bytes: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -122,7 +122,8 @@ def _random_split_line(shown: str, held_out: str, target: TargetMetrics) -> str:
 
 def _budget_line(budget: BudgetCost, metrics: Metrics) -> str:
     flash, limit, ram = map(kilobytes, (budget.flash_bytes, budget.limit_bytes, budget.ram_bytes))
-    line = f"On a Cortex-M4F it needs at most {flash} of the {limit} of flash, and {ram} of RAM."
+    ram += f" of the {kilobytes(budget.ram_limit_bytes)}" if budget.ram_limit_bytes else ""
+    line = f"On a {budget.processor} it needs at most {flash} of the {limit} of flash, and {ram} of RAM."
     for name, error in budget.error.items():
         within, without = _error(error, name, metrics), _error(budget.unconstrained_error[name], name, metrics)
         line += f" The error for {name} is {within} within the budget, and {without} without one."

@@ -11,6 +11,7 @@ from grindsense.embedded import footprint
 from grindsense.embedded.footprint import kilobytes, least_bytes, spent_bytes
 from grindsense.embedded.layout import front_obstacle, front_parts
 from grindsense.features.history import reads_past
+from grindsense.embedded.processors import processor_named
 from grindsense.learners.learner import CompactLearner, Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve
@@ -18,6 +19,7 @@ from grindsense.learners.small_smooth import SmallKernel, SmallRidge
 from grindsense.learners.small_trees import SmallForest
 from grindsense.learners.views import needs_of
 from grindsense.model.head import Head
+from grindsense.model.model import Model
 from grindsense.tasks.preset import Preset
 from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
@@ -33,6 +35,9 @@ _WORTHWHILE_BYTES = 2000
 _RARE = 0.2
 """What a blend counts for that answers only while the past is unknown."""
 
+_NARROWING = 0.8
+"""Learners share columns, so RAM falls more slowly than their width. Aiming low saves a try."""
+
 _SAMPLED_ROWS = 200
 _MOST_BLENDS, _MOST_KNOTS, _END_KNOTS = 3, 5, 4
 
@@ -47,6 +52,8 @@ def allot(examples: Examples, problems: Sequence[Problem]) -> tuple[Preset, list
     preset, trainer = examples.preset, trainer_of(front)
     if fault := front_obstacle(front):
         raise GrindsenseError(f"--budget cannot be met: {fault}")
+    if (ram := examples.study.ram) and (needed := footprint.least_ram_bytes(front)) >= ram:
+        raise _too_little_ram(ram, f"the samples and the stack alone take {kilobytes(needed)}")
     column = footprint.FEATURE + footprint.COLUMN + footprint.KEPT + trainer.input_bytes()
     curves = [one for one in preset.learners if isinstance(one, WearCurve) and one.can_run(first)]
     learners = [one for one in preset.learners if isinstance(one, CompactLearner) and one.can_run(first)]
@@ -77,9 +84,29 @@ def allot(examples: Examples, problems: Sequence[Problem]) -> tuple[Preset, list
     return replace(preset, learners=chosen), [replace(one, views=views, budget=share) for one in problems]
 
 
+def within_ram(preset: Preset, model: Model) -> Preset | None:
+    """The preset to try next if its model takes too much RAM: one whose learners read fewer columns."""
+    ram, learners = model.study.ram, [one for one in preset.learners if isinstance(one, CompactLearner)]
+    if ram is None or not learners or (needed := footprint.ram_bytes(model)) <= ram:
+        return None
+    widest = max(len(member.columns) for head in model.all_heads for member in head.members)
+    if (now := min(widest, learners[0].most_columns)) <= 1:
+        raise _too_little_ram(ram, f"the smallest model takes {kilobytes(needed)}")
+    least = footprint.least_ram_bytes(model.front)
+    most = max(int(_NARROWING * now * (ram - least) / (needed - least)), 1)
+    narrowed = (replace(one, most_columns=most) if isinstance(one, CompactLearner) else one for one in preset.learners)
+    return replace(preset, learners=tuple(narrowed))
+
+
+def _too_little_ram(ram: int, reason: str) -> GrindsenseError:
+    return GrindsenseError(
+        f"{kilobytes(ram)} of RAM is too little: {reason}. Raise --ram, or use fewer --inputs or a shorter --window."
+    )
+
+
 def router_learners(preset: Preset) -> tuple[Learner, ...]:
     like = next(learner for learner in preset.learners if isinstance(learner, CompactLearner))
-    return (SmallForest(flash_bytes=like.flash_bytes, column_bytes=like.column_bytes),)
+    return (SmallForest(flash_bytes=like.flash_bytes, column_bytes=like.column_bytes, most_columns=like.most_columns),)
 
 
 def fallback_members(problem: Problem, head: Head) -> list[int]:
@@ -147,7 +174,8 @@ def _fixed_bytes(examples: Examples, problems: Sequence[Problem], parts: set[str
         "curve": context.clock,
     }
     parts = parts | front_parts(front) | {"trees"} | {part for part, used in uses.items() if used}
-    total = footprint.code_bytes(parts, is_single=True) + footprint.front_bytes(front, context, parts, is_single=True)
+    total = footprint.code_bytes(parts, processor_named(examples.study.processor), is_single=True)
+    total += footprint.front_bytes(front, context, parts, is_single=True)
     levels = 0 if front.has_empty_cells else len(trainer_of(front).levels(examples.rows.names))
     total += (levels + len(context.columns)) * (footprint.FEATURE + footprint.COLUMN + footprint.BOUND)
     total += (levels + len(context.columns)) * footprint.KEPT if front.time_scale else 0

@@ -9,7 +9,7 @@ import pytest
 
 import grindsense
 from grindsense.api.demo import write_demo
-from grindsense.cli.main import app, main
+from grindsense.cli.main import app_for, main
 
 
 def run(*words):
@@ -45,7 +45,8 @@ def test_repeating_a_lists_flag_adds_to_the_list(table, capsys):
 )
 def test_set_takes_commas_between_pairs_and_within_a_value(words, pairs):
     for verb in (["predict", "run", "a.csv", "-o", "out.csv"], ["watch", "run", "a.csv"]):
-        assert app.parse_args([*verb, *words])[1].arguments["values"] == pairs
+        given = app_for(verb).parse_args([*verb, *words])[1].arguments
+        assert (given["flags"].values if "flags" in given else given["values"]) == pairs
 
 
 def test_what_is_left_out_for_one_reason_shares_a_line(table, capsys):

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -147,6 +148,20 @@ def test_every_key_of_a_study_has_a_flag():
     flags = {field.name for kind in (StudyFlags, ReadingFlags) for field in fields(kind)}
     keys = {field.alias or name for name, field in Study.model_fields.items()}
     assert flags == keys - {"task", "index", "simulated", "reading_of"}
+
+
+def test_help_describes_and_groups_the_commands_and_each_tasks_flags(capsys):
+    def panels(*words):
+        assert main([*words, "--help"]) == 0
+        return {part.split(" ─")[0]: part for part in capsys.readouterr().out.split("╭─ ")}
+
+    assert re.search(r"evaluate +Score models", panels()["Make a model"])
+    assert re.search(r"usage +Sum up", panels()["Put it to work"])
+    flags = panels("train")
+    assert "For example: grindsense train state" in next(iter(flags.values()))
+    assert "--limit" in flags["Wear"]
+    assert "--per" in flags["Force"]
+    assert "--classes" in flags["State and activity"]
 
 
 def test_help_imports_no_numerical_library():

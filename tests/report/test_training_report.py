@@ -129,7 +129,7 @@ def test_the_figures_follow_from_the_saved_predictions(trained, report, tmp_path
     assert f"scored is true: {saved['scored'].sum():,} of {len(saved):,}" in words(report(trained(name)))
     assert name != "force" or saved.filter(~pl.col("scored")).drop_nulls(["truth", "estimate"]).height
     for target, found in trained(name).metrics["targets"].items():
-        rows = saved.filter("scored", target=target)
+        rows, key = saved.filter("scored", target=target), trained(name).metrics["error_is"]
 
         def error(part, column="estimate"):
             if name in ("state", "activity"):
@@ -139,12 +139,12 @@ def test_the_figures_follow_from_the_saved_predictions(trained, report, tmp_path
 
         assert (len(rows), error(rows)) == pytest.approx((found["examples"], found["error"]))
         for part in found["per_group"]:
-            assert error(rows.filter(group=part["group"])) == pytest.approx(part["error"])
+            assert error(rows.filter(group=part["group"])) == pytest.approx(part[key])
         if "low" in rows.columns:
             assert error(rows, "baseline") == pytest.approx(found["baseline"]["error"])
             assert rows["truth"].is_between(rows["low"], rows["high"]).mean() == pytest.approx(found["coverage"])
             for part in found["per_file"]:
-                assert error(rows.filter(file=part["file"])) == pytest.approx(part["error"])
+                assert error(rows.filter(file=part["file"])) == pytest.approx(part[key])
         else:
             balanced = metrics.balanced_accuracy_score(rows["truth"], rows["estimate"])
             assert balanced == pytest.approx(found["balanced_accuracy"])

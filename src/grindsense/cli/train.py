@@ -18,8 +18,15 @@ if TYPE_CHECKING:
 
 _MOST_NOTES = 8
 
+_WINDOWS = Parameter(group=Group("Windows (force, state and activity)", sort_key=1))
+_FORCE = Parameter(group=Group("Force", sort_key=2))
+_WEAR = Parameter(group=Group("Wear", sort_key=3))
+_CLASSES = Parameter(group=Group("State and activity", sort_key=4))
+_SCORING = Parameter(group=Group("Cross-validation and comparisons", sort_key=5))
+_DEVICE = Parameter(group=Group("For a microcontroller", sort_key=6))
 
-@Parameter(name="*", group=Group("Study", sort_key=0))
+
+@Parameter(name="*", group=Group("Every task", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
 class StudyFlags:
     target: tuple[str, ...] = ()
@@ -33,59 +40,59 @@ class StudyFlags:
     """The channels to learn from, such as a,b,acc*. Default: all that have no other role."""
     derive: tuple[str, ...] = ()
     """More channels, such as "Fz=sum(Fz1,Fz2)", "v=magnitude(a*)" or "rpm=shaft_speed(acc*)"."""
-    window: float | None = None
+    window: Annotated[float | None, _WINDOWS] = None
     """The window in seconds. Default: 0.1, and 10 for activity."""
-    hop: float | None = None
+    hop: Annotated[float | None, _WINDOWS] = None
     """The seconds from one window to the next. Default: the window, or the paper's."""
     settings: tuple[str, ...] = ()
     """Columns with known process settings, such as the feed."""
-    per: str | None = None
-    """Force: recognise this column's value (the disc, say) and use a model for each."""
-    align: Annotated[bool | None, Parameter(negative="--no-align")] = None
-    """Force: --no-align says that the reference shares the logger's clock."""
-    order: str | None = None
-    """Wear: the column that gives the sequence of a tool's passes."""
-    limit: float | None = None
-    """Wear: the wear at which to dress. It adds the passes left and a verdict."""
-    risk: float | None = None
-    """Wear: the accepted chance that "dress now" comes too late. Default: 0.1."""
-    split: bool | None = None
-    """Wear: each file holds many passes, and its label is that of the last."""
-    position: str | None = None
-    """Wear: the feed axis's position. Time in which it stands still is removed."""
-    min_speed: float | None = None
-    """Wear: the feed speed under which the axis stands still. Default: from the data."""
-    phase_by: str | None = None
-    """Wear: the channel, of each file, on which phases are found. Default: the clearest."""
-    phase_slope: float | None = None
-    """Wear: the slope, per second, that marks entry and exit. Default: from the data."""
-    classes: tuple[str, ...] = ()
+    per: Annotated[str | None, _FORCE] = None
+    """Recognise this column's value (the disc, say) and use a model for each."""
+    align: Annotated[bool | None, Parameter(negative="--no-align"), _FORCE] = None
+    """--no-align says that the reference shares the logger's clock."""
+    order: Annotated[str | None, _WEAR] = None
+    """The column that gives the sequence of a tool's passes."""
+    limit: Annotated[float | None, _WEAR] = None
+    """The wear at which to dress. It adds the passes left and a verdict."""
+    risk: Annotated[float | None, _WEAR] = None
+    """The accepted chance that "dress now" comes too late. Default: 0.1."""
+    split: Annotated[bool | None, _WEAR] = None
+    """Each file holds many passes, and its label is that of the last."""
+    position: Annotated[str | None, _WEAR] = None
+    """The feed axis's position. Time in which it stands still is removed."""
+    min_speed: Annotated[float | None, _WEAR] = None
+    """The feed speed under which the axis stands still. Default: from the data."""
+    phase_by: Annotated[str | None, _WEAR] = None
+    """The channel, of each file, on which phases are found. Default: the clearest."""
+    phase_slope: Annotated[float | None, _WEAR] = None
+    """The slope, per second, that marks entry and exit. Default: from the data."""
+    classes: Annotated[tuple[str, ...], _CLASSES] = ()
     """The classes in their natural order, such as new,used,worn."""
-    smooth: int | None = None
+    smooth: Annotated[int | None, _CLASSES] = None
     """The windows that class scores are averaged over. Default: 12 for state, 3 for activity, or 1 in a timeline."""
-    delay: float | None = None
+    delay: Annotated[float | None, _CLASSES] = None
     """Activity: the most seconds that a timeline's model may wait before it answers. 0 is allowed."""
-    unlabelled: str | None = None
+    unlabelled: Annotated[str | None, _CLASSES] = None
     """Activity: the class of the time between the labelled stretches, such as other. Default: it is left out."""
-    epochs: int | None = None
+    epochs: Annotated[int | None, _CLASSES] = None
     """The epochs of a paper's network. Default: the paper's."""
     pretrain: Path | None = None
     """The index of data to pre-train on, such as a robot's."""
-    budget: str | None = None
+    budget: Annotated[str | None, _DEVICE] = None
     """The flash that the exported model may take, such as 64kB."""
-    ram: str | None = None
+    ram: Annotated[str | None, _DEVICE] = None
     """With --budget, the RAM that it may take, such as 16kB."""
-    processor: str | None = None
+    processor: Annotated[str | None, _DEVICE] = None
     """The core that those sizes are for: M0, M0+, M3, M4F (the default), M7 or M33."""
-    compare: tuple[str, ...] = ()
+    compare: Annotated[tuple[str, ...], _SCORING] = ()
     """Score sets of sensors: axes, sensors, files, or NAME=a+b."""
-    curves: bool | None = None
+    curves: Annotated[bool | None, _SCORING] = None
     """Also score by the amount of data, by the model's size, and with each group included."""
-    repeats: int | None = None
+    repeats: Annotated[int | None, _SCORING] = None
     """The seeds that --compare and --curves try."""
-    folds: int | None = None
+    folds: Annotated[int | None, _SCORING] = None
     """The most folds of groups. Default: 5, or the paper's."""
-    validate: Annotated[bool | None, Parameter(negative="--no-validate")] = None
+    validate: Annotated[bool | None, Parameter(negative="--no-validate"), _SCORING] = None
     """--no-validate fits and calibrates, but skips the score."""
     seed: int | None = None
     """Default: 0."""

@@ -156,6 +156,8 @@ def ram_bytes(model: Model) -> int:
     total += 64 * len(model.heads) * ("wear" in layout.parts)
     total += 48 * len(layout.depths) * ("history" in layout.parts)
     total += 8 * sum(layout.depths.values()) + real * layout.spread_sides
+    if scale := model.front.time_scale:
+        total += 32 + 16 * scale.held + 8 * (scale.lag + 2) * layout.outputs + _RESULT_BYTES
     return total
 
 
@@ -167,8 +169,6 @@ def least_ram_bytes(front: FrontEnd, real: int = 4) -> int:
         total += 8 * len(signal.sensors) * (15 * signal.clip_outliers + signal.rolling_mean)
         axes = sum(len(derived.of) for derived in signal.derived if derived.kind == "shaft_speed")
         total += real * (axes + 3) * (shaft_frame(signal.rate_hz) + 4) * bool(axes)
-    if scale := front.time_scale:
-        total += 32 + 16 * scale.held + 8 * (scale.lag + 2) * layout.outputs + _RESULT_BYTES
     if isinstance(front, Windows):
         total += front.size + real * (len(front.channels) * front.size + 7 * front.size // 2 + 20)
     return total

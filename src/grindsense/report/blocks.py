@@ -123,7 +123,7 @@ def percent(share: float | None) -> str:
 
 
 def decimal(value: float | None) -> str:
-    return NO_VALUE if value is None or not isfinite(value) else f"{value:.2f}"
+    return NO_VALUE if value is None or not isfinite(value) else f"{value:z.2f}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

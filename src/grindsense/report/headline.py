@@ -44,6 +44,11 @@ def lead(result: Result) -> Lead:
 
 def _scored_rule(target: Target) -> str:
     examples, rows = target.examples, target.result.predictions
+    if target.metrics.timeline:
+        return (
+            "These figures lay the estimates in predictions.csv over the index's stretches, second by second, where "
+            "both exist. The scores of windows further down count the rows in which scored is true."
+        )
     conditions = ["are labelled" if examples.classes else "have a measurement", "are not bad data"]
     if examples.signals and examples.task.labels == "signal":
         conditions.append(f"lie in contact with the work, or within {CONTACT_MARGIN_S:g} s of it")

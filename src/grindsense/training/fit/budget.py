@@ -10,8 +10,8 @@ from grindsense.core.errors import GrindsenseError
 from grindsense.embedded import footprint
 from grindsense.embedded.footprint import kilobytes, least_bytes, spent_bytes
 from grindsense.embedded.layout import front_obstacle, front_parts
-from grindsense.features.history import reads_past
 from grindsense.embedded.processors import processor_named
+from grindsense.features.history import reads_past
 from grindsense.learners.learner import CompactLearner, Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve

@@ -9,18 +9,19 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from grindsense.align.grid import Samples
+from grindsense.align.grid import Aligned
 from grindsense.core.arrays import Ints
 from grindsense.core.errors import GrindsenseError
+from grindsense.core.shelf import Kept, Shelf, loaded
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
-from grindsense.monitor.entries import Entry, Stretch, chains_of, nearest_rows, samples_of
+from grindsense.monitor.entries import Entry, Stretch, aligned_of, chains_of, nearest_rows
 from grindsense.monitor.estimates import Job, Outcome, Piece, RecordingRunner, attempt
 from grindsense.monitor.stream import WindowStream
 
-_STEP_VALUES = 8_000_000
+_STEP_VALUES = 4_000_000
 SAME_LOGGER = 0.02
 """The rates that are measured in one logger's short files differ by up to this share."""
 
@@ -39,20 +40,30 @@ class _Draft:
     lengths_s: tuple[float, ...] = ()
     seconds: float = 0.0
     offset_s: float = 0.0
-    frames: list[pl.DataFrame] = field(default_factory=list)
+    frames: dict[int, list[Kept]] = field(default_factory=dict)
+    """The estimates so far, by the number of their stretch."""
 
     def index_rows(self, rows: FeatureRows) -> Ints:
         if len(self.stretches) == 1:
             return np.full(len(rows), self.stretches[0].row)
         return nearest_rows(self.stretches, (rows.start_s + rows.end_s) / 2)[0]
 
+    def add(self, frame: pl.DataFrame, shelf: Shelf) -> None:
+        spans = [(0, len(frame))]
+        if self.lengths_s:
+            middles = (frame["start_s"].to_numpy() + frame["end_s"].to_numpy()) / 2
+            spans = np.searchsorted(middles, [(stretch.start_s, stretch.end_s) for stretch in self.stretches]).tolist()
+        for number, (start, stop) in enumerate(spans, self.number):
+            if stop > start or number not in self.frames:
+                self.frames.setdefault(number, []).append(shelf.put(frame.slice(start, stop - start)))
+
     def pieces(self) -> list[Piece]:
-        frame = pl.concat(self.frames)
-        if not self.lengths_s:
-            return [Piece(self.number, frame, self.seconds)]
-        middles = (frame["start_s"].to_numpy() + frame["end_s"].to_numpy()) / 2
-        spans = np.searchsorted(middles, [(stretch.start_s, stretch.end_s) for stretch in self.stretches]).tolist()
-        return [Piece(at, frame[start:stop], self.lengths_s[at]) for at, (start, stop) in enumerate(spans)]
+        """The first piece of a stretch carries its length."""
+        return [
+            Piece(number, frame, 0.0 if place else seconds)
+            for (number, frames), seconds in zip(self.frames.items(), self.lengths_s or [self.seconds], strict=True)
+            for place, frame in enumerate(frames)
+        ]
 
 
 class WindowRunner(RecordingRunner):
@@ -74,6 +85,7 @@ class WindowRunner(RecordingRunner):
         # The recording that is being cut, and those of its files in which a window may yet start.
         self._cutter: WindowCutter | None = None
         self._open: list[_Draft] = []
+        self._shelf = Shelf()
 
     def outcomes(self, entries: Sequence[Entry]) -> list[Outcome]:
         chains, drafted = chains_of(entries), []
@@ -102,12 +114,12 @@ class WindowRunner(RecordingRunner):
             rows = replace(rows, windows=np.zeros((1, len(self._front.channels), self._front.size), np.float32))
         self._add(rows, draft)
         self._flush()
-        return draft.frames[0]
+        return loaded(draft.frames[0][0])
 
     def _drafts(self, entry: Entry, chain: Sequence[Entry]) -> list[_Draft]:
         parts, drafts, windows = entry.read(self.job.model), [], 0
         for name, recordings in parts:
-            whole = samples_of(recordings, self._front.sensors)
+            whole = aligned_of(recordings, self._front.sensors)
             cuts = [stretch.of(whole, entry.name) for stretch in entry.stretches]
             if self._front.scale:
                 lengths_s = tuple(_length_s(cut, whole.rate_hz) for cut in cuts)
@@ -124,20 +136,19 @@ class WindowRunner(RecordingRunner):
             )
         return drafts
 
-    def _cut(self, samples: Samples, draft: _Draft, *, goes_on: bool) -> int:
+    def _cut(self, samples: Aligned, draft: _Draft, *, goes_on: bool) -> int:
         """Queue the samples' windows, a long recording's in several steps, and give their number."""
         model, front, times, count = self.job.model, self._front, samples.times, 0
         cutter = self._cutter_for(samples.rate_hz)
         draft.seconds = _length_s(samples, cutter.source_hz)
         if self._open:
             draft.offset_s = self._open[-1].offset_s + self._open[-1].seconds
-            times = times + draft.offset_s
         self._open.append(draft)
         values_per_hop = len(model.columns) + len(front.channels) * (front.size if model.reads_windows else front.hop)
         step = max(_STEP_VALUES // values_per_hop, 1) * front.hop
-        for start in range(0, max(len(times), 1), step):
-            cut = cutter.push if goes_on or start + step < len(times) else cutter.whole
-            rows = cut(samples.values[:, start : start + step], times[start : start + step])
+        for number, block in enumerate(samples.blocks(step), 1):
+            cut = cutter.push if goes_on or number * step < len(times) else cutter.whole
+            rows = cut(block.values, block.times + draft.offset_s)
             self._hand_out(rows)
             count += len(rows)
         self._open = self._open if goes_on else []
@@ -195,12 +206,12 @@ class WindowRunner(RecordingRunner):
         names = pl.Series("file", [draft.name for draft in drafts])
         frame.insert_column(0, names.gather(np.repeat(np.arange(len(drafts)), counts)))
         for draft, stop, count in zip(drafts, np.cumsum(counts).tolist(), counts, strict=True):
-            draft.frames.append(frame.slice(stop - count, count))
+            draft.add(frame.slice(stop - count, count), self._shelf)
 
     @cached_property
     def _predictor(self) -> Predictor:
         return self.job.predictor()
 
 
-def _length_s(samples: Samples, rate_hz: float) -> float:
+def _length_s(samples: Aligned, rate_hz: float) -> float:
     return float(samples.times[-1] - samples.times[0]) + 1 / rate_hz if len(samples.times) else 0.0

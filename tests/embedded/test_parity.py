@@ -21,7 +21,7 @@ from grindsense.model.head import Member
 from grindsense.models.gp.fit import fit_gp
 from grindsense.models.svr import fit_svr
 from grindsense.models.trees.forests import fit_extra_trees
-from grindsense.recipe.derived import Derived
+from grindsense.recipe.derived import Derived, parse_derived
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.shapes import BASES, SHAPES
 from grindsense.runtime.tracking import Tracking
@@ -78,6 +78,14 @@ def shaking(count, offset=0.0):
     samples = noise * [0.3, 0.5, 2] + np.sin(phase[:, None] + [0, 1, 2]) * 3 + np.sin(2 * phase[:, None])
     samples[:130] = samples[130]
     return samples + np.array([0, offset, -1])
+
+
+WITH_STATE = [
+    "lowpass(b, 20)",
+    "envelope(bandpass(a, 80, 150))",
+    "order(b, 6000 * sqrt(x1 - 99), 1)",
+    "order(a, 9e3, 0.7)",
+]
 
 
 def reading(columns):
@@ -154,6 +162,28 @@ def test_shaft_speed_agrees_and_is_bounded(by_hand, compiler, cross_compiler, tm
     wanted = columns_in_python(model)
     assert wanted.max() > 8000
     assert columns_in_c(model, tmp_path, compiler) == pytest.approx(wanted, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("single", "formulas"),
+    [
+        (True, ["a*b"]),
+        *(
+            (single, ["-sqrt(a) * abs(b) / (c - c) + sum(a,b)^3 / magnitude(a,b,c) - sqrt(c)", *WITH_STATE])
+            for single in (False, True)
+        ),
+    ],
+)
+def test_formulas_agree_and_are_bounded(by_hand, compiler, cross_compiler, tmp_path, single, formulas):
+    derived = [parse_derived(f"x{number}={formula}") for number, formula in enumerate(formulas)]
+    columns = [f"{one.name}:{stat}" for one in derived for stat in ("mean", "sd")]
+    model = by_hand(shaking(2000, offset=100), [reading(columns)], single=single, derived=derived)
+    check_bounds(model, tmp_path)
+    wanted = columns_in_python(model)
+    assert np.ptp(wanted, axis=0).all()
+    assert (
+        abs(columns_in_c(model, tmp_path, compiler) - wanted) <= (1e-5 if single else 1e-9) * abs(wanted).max(0)
+    ).all()
 
 
 @pytest.fixture(scope="module")

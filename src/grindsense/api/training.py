@@ -91,7 +91,7 @@ def train(
         group: The column that names the trial, tool or person. Whole groups are held out. Default: each file or row.
         method: "auto" (the default), or the published method.
         inputs: The channels to learn from, such as "a, acc*". Default: all that have no other role.
-        derive: More channels, such as "Fz = sum(Fz1, Fz2)", "v = magnitude(a*)" or "rpm = shaft_speed(acc*)".
+        derive: More channels, such as "P = current * voltage", "Fz = sum(Fz*)" or "slow = lowpass(current, 5)".
         window: The window in seconds.
         hop: The seconds from one window to the next.
         settings: Columns with known process settings, such as the feed.

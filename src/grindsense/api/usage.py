@@ -19,7 +19,7 @@ from grindsense.monitor.monitor import Monitor, load
 from grindsense.readers.index import is_index, read_index
 from grindsense.readers.memory import from_table
 from grindsense.readers.source import is_path
-from grindsense.recipe.study import ReadingKeys, reading_from
+from grindsense.recipe.study import ReadingKeys, names_from, reading_from
 from grindsense.usage.plan import Plan
 from grindsense.usage.result import TABLE_FILES, Usage
 from grindsense.usage.survey import survey
@@ -62,7 +62,7 @@ def usage_of(
     monitor = None if model is None else (model if isinstance(model, Monitor) else load(model)).reading(**reading)
     flags = monitor.model.files.readings.get("file", Reading()) if monitor else reading_from(reading)
     options: dict[str, Any] = {"unit": vibration_unit, "running": running, "band": band, "slope": slope}
-    plan = Plan.of(monitor.model if monitor else None, flags, vibration=_names(vibration), **options)
+    plan = Plan.of(monitor.model if monitor else None, flags, vibration=names_from(vibration), **options)
     given = recordings[0] if len(recordings) == 1 and isinstance(recordings[0], list | tuple) else recordings
     if index is None and len(given) == 1 and is_path(given[0]) and is_index(Path(given[0])):
         index, given = given[0], ()
@@ -73,7 +73,7 @@ def usage_of(
     elif values:
         raise GrindsenseError("--set gives a model its settings. Give --model, or leave it out.")
     entries = continued(entries, one_recording(listed) if continuous else listed)
-    columns = expand(_names(by), listed.table.columns, owner=listed.name, kind="column")
+    columns = expand(names_from(by), listed.table.columns, owner=listed.name, kind="column")
     if output is not None:
         _check_output(Path(output), Path(index) if is_path(index) else None, entries)
 
@@ -84,10 +84,6 @@ def usage_of(
         usage.save(output)
         write_usage_report(usage, Path(output, "report.html"))
     return usage
-
-
-def _names(given: str | Sequence[str]) -> tuple[str, ...]:
-    return tuple(filter(None, (name.strip() for name in (given.split(",") if isinstance(given, str) else given))))
 
 
 def _entries(given: Sequence[Any], index: Any, monitor: Monitor | None, flags: Reading) -> tuple[Index, list[Entry]]:

@@ -39,6 +39,7 @@ def predict(
     split: bool = False,
     continuous: bool = False,
     probabilities: bool = False,
+    carry: tuple[str, ...] = (),
     cluster: str | None = None,
     reading: ReadingFlags = NO_READING,
 ) -> int:
@@ -58,6 +59,7 @@ def predict(
         split: Wear: each file holds many passes.
         continuous: The files are one recording, each going on where the one before it ends.
         probabilities: Classes: add each class's probability.
+        carry: Columns of the index to add to the output, such as operator,day, or "*" for all.
         cluster: The address of a Dask scheduler, whose workers then share the files.
     """
     recordings, chosen = matching(files), assignments(values)
@@ -79,6 +81,7 @@ def predict(
             split=split,
             continuous=continuous,
             probabilities=probabilities,
+            carry=",".join(carry),
             on_error=faults.append,
             **given(reading),
         )

@@ -39,7 +39,7 @@ class StudyFlags:
     inputs: tuple[str, ...] = ()
     """The channels to learn from, such as a,b,acc*. Default: all that have no other role."""
     derive: tuple[str, ...] = ()
-    """More channels, such as "Fz=sum(Fz1,Fz2)", "v=magnitude(a*)" or "rpm=shaft_speed(acc*)"."""
+    """More channels, such as "P=current*voltage", "Fz=sum(Fz*)" or "slow=lowpass(current,5)"."""
     window: Annotated[float | None, _WINDOWS] = None
     """The window in seconds. Default: 0.1, and 10 for activity."""
     hop: Annotated[float | None, _WINDOWS] = None

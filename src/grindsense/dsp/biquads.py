@@ -1,5 +1,7 @@
 """Causal filters as cascades of second-order sections, each a row `b0, b1, b2, 1, a1, a2` as SciPy writes it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from grindsense.core.arrays import Floats
@@ -41,3 +43,22 @@ def gain(sections: Floats, cycles_per_sample: Floats) -> Floats:
     delays = np.exp(-2j * np.pi * np.outer(np.arange(3), cycles_per_sample))
     gains: Floats = np.abs(sections[:, :3] @ delays / (sections[:, 3:] @ delays)).prod(axis=0)
     return gains
+
+
+class Butterworth:
+    """A "lowpass", "highpass" or "bandpass" of order 4 at each edge. Before the first sample, the first stands in."""
+
+    def __init__(self, kind: str, edges_hz: Sequence[float], rate_hz: float) -> None:
+        # Imported here, since it is slow to load and most models never filter.
+        from scipy.signal import butter
+
+        self.sections: Floats = butter(4, np.squeeze(edges_hz), kind, fs=rate_hz, output="sos")
+        self.keeps_level = kind == "lowpass"
+        self._biquads = Biquads(self.sections, 1)
+        self._first: float | None = None
+
+    def push(self, values: Floats) -> Floats:
+        if self._first is None:
+            self._first = float(values[0])
+        filtered: Floats = self._biquads.push(values[None] - self._first)[0] + self._first * self.keeps_level
+        return filtered

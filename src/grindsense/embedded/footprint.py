@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from grindsense.core.errors import GrindsenseError
+from grindsense.embedded.formulas import Formulas
 from grindsense.embedded.layout import Layout, front_parts, obstacle, shaft_frame, with_bases
 from grindsense.embedded.processors import Processor, processor_named
 from grindsense.frontends.windows import Windows
@@ -23,6 +24,8 @@ _CODE = {
     "clip": (800, 800),
     "rolling": (600, 600),
     "shaft": (3000, 3600),
+    "formula": (600, 600),
+    "formula_state": (1300, 1400),
     "magnitude": (600, 600),
     "shape": (700, 700),
     "trend": (600, 600),
@@ -77,6 +80,8 @@ def name_bytes(names: Iterable[str]) -> int:
 def front_bytes(front: FrontEnd, context: Context, parts: Collection[str], *, is_single: bool) -> int:
     """The channels with their names, the settings' names, and the tables of sines."""
     total = 200 + name_bytes(context.setting_columns)
+    formulas = Formulas.of(front.signals)
+    total += 8 * len(formulas.numbers) + 2 * sum(map(len, formulas.words.values()))
     for signal in front.signals:
         total += 16 + CHANNEL * len(signal.channels) + name_bytes(sensor.name for sensor in signal.sensors)
         total += sum(2 * len(derived.of) + 2 for derived in signal.derived)
@@ -164,6 +169,8 @@ def ram_bytes(model: Model) -> int:
 def least_ram_bytes(front: FrontEnd, real: int = 4) -> int:
     """The stack, and what holds the samples: no choice of model makes these smaller."""
     total, parts = _STACK_BYTES + 64, front_parts(front)
+    formulas = Formulas.of(front.signals)
+    total += 8 * (formulas.state_size + formulas.depth)
     for signal in front.signals:
         total += len(signal.channels) * (40 + (60 + 7 * real) * ("passes" in parts))
         total += 8 * len(signal.sensors) * (15 * signal.clip_outliers + signal.rolling_mean)

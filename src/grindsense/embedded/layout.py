@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grindsense.dsp.shaft import FRAME_S
+from grindsense.embedded.formulas import Formulas
 from grindsense.embedded.packing import are_bytes, is_packed, split_starts
 from grindsense.features import catalogue
 from grindsense.features.history import FROM_START, split_view
@@ -76,6 +77,8 @@ def front_parts(front: FrontEnd) -> set[str]:
     for signal in front.signals:
         uses = {"clip": signal.clip_outliers, "rolling": signal.rolling_mean > 1}
         uses["shaft"] = any(derived.kind == "shaft_speed" for derived in signal.derived)
+        uses["formula"] = any(derived.steps for derived in signal.derived)
+        uses["formula_state"] = any(step.has_state for derived in signal.derived for step in derived.steps)
         parts |= {part for part, used in uses.items() if used}
     return parts
 
@@ -84,6 +87,9 @@ def front_obstacle(front: FrontEnd) -> str | None:
     shafts = [own.name for signal in front.signals for own in signal.derived if own.kind == "shaft_speed"]
     if len(shafts) > bool(front.hop_s):
         return f'"{shafts[-1]}" is a shaft speed, and C has only one, for windows. Train without deriving it.'
+    formulas = Formulas.of(front.signals)
+    if max(len(formulas.numbers), formulas.state_size, *map(len, formulas.words.values())) > MOST_COLUMNS:
+        return f'"{[*formulas.words][-1][1]}" and the other formulas have more terms than C counts. Derive fewer.'
     return None
 
 
@@ -131,6 +137,10 @@ class Layout:
         """Whether each pass or table row is judged without those before it."""
         context = self.model.context
         return not (self.model.front.hop_s or (context.has_lives and (context.clock or context.order)))
+
+    @cached_property
+    def formulas(self) -> Formulas:
+        return Formulas.of(self.model.front.signals)
 
     @property
     def heads(self) -> list[Head]:

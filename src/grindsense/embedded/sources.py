@@ -66,6 +66,8 @@ def config(layout: Layout) -> str:
         "fresh_until": clock.fresh_until if clock.is_age else clock.step,
         "limit": np.nan if model.study.limit is None else model.study.limit,
         "most_mended": MOST_MENDED,
+        "formula": layout.formulas.depth,
+        "formula_state": layout.formulas.state_size,
         "clip": 0,
         "rolling": 0,
         "shaft": 0,
@@ -161,10 +163,14 @@ def _front(layout: Layout, defined: Constants) -> dict[str, list[Any]]:
             least = front.files[number].least_spread[at] if isinstance(front, Passes) else 0
             channels.append(_sensor(sensor, least, signal.rate_hz))
         for derived in signal.derived:
-            of = defined.array("uint16_t", "terms", [first + signal.channels.index(name) for name in derived.of])
-            channels.append((0, 0, 0, 0, 0, 0, 0, of, len(derived.of), f"GS_{derived.kind.upper()}_OF"))
+            places = [first + signal.channels.index(name) for name in derived.of]
+            terms = layout.formulas.words.get((number, derived.name)) or places
+            of = defined.array("uint16_t", "terms", terms)
+            channels.append((0, 0, 0, 0, 0, 0, 0, of, len(terms), f"GS_{derived.kind.upper()}_OF"))
     features = [(one.channel, f"GS_{one.stat.upper()}", one.a, one.b) for one in layout.features.values()]
     tables = {"gs_channel gs_channels": channels, "gs_source gs_sources": sources, "gs_feature gs_features": features}
+    if layout.formulas.words:
+        tables["double gs_numbers"] = layout.formulas.numbers or [0]
     if isinstance(front, Windows):
         circles = {
             "spectrum": ("gs_circle", front.size),

@@ -9,7 +9,7 @@ from grindsense.core.arrays import Floats
 from grindsense.core.frozen import Frozen
 from grindsense.dsp.filters import OutlierClip, RollingMean
 from grindsense.dsp.resample import Resampler
-from grindsense.dsp.shaft import ShaftSpeed
+from grindsense.frontends.derivation import Derivations
 from grindsense.frontends.sensors import Sensor
 from grindsense.recipe.derived import Derived
 
@@ -34,6 +34,11 @@ class Signal(Frozen):
     def channels(self) -> list[str]:
         return [sensor.name for sensor in self.sensors] + [derived.name for derived in self.derived]
 
+    def derivations(self, rate_hz: float, up_to: str | None = None) -> Derivations:
+        """What derives the channels from sensors at this rate: all, or those as far as one of them."""
+        count = max(self.channels.index(up_to) + 1 - len(self.sensors), 0) if up_to else None
+        return Derivations([sensor.name for sensor in self.sensors], self.derived[:count], rate_hz)
+
 
 class Conditioner:
     """Runs a `Signal` over one unbroken run of mended samples, in pieces of any size.
@@ -48,8 +53,7 @@ class Conditioner:
         self._filters: list[OutlierClip | RollingMean] = [OutlierClip()] if signal.clip_outliers else []
         if signal.rolling_mean > 1:
             self._filters.append(RollingMean(signal.rolling_mean))
-        self._arguments = [[signal.channels.index(name) for name in derived.of] for derived in signal.derived]
-        self._shafts = {d.name: ShaftSpeed(signal.rate_hz) for d in signal.derived if d.kind == "shaft_speed"}
+        self._derivations = signal.derivations(signal.rate_hz)
         self._stamps: Floats = np.empty(0)
         self._first_stamp = 0
 
@@ -77,11 +81,4 @@ class Conditioner:
             return np.empty((len(self._signal.channels), 0))
         for step in self._filters:
             values = step.push(values)
-        if not self._arguments:
-            return values
-        channels = np.empty((len(values) + len(self._arguments), values.shape[1]))
-        channels[: len(values)] = values
-        for row, (derived, of) in enumerate(zip(self._signal.derived, self._arguments, strict=True), len(values)):
-            shaft = self._shafts.get(derived.name)
-            channels[row] = derived.combine(channels[of]) if shaft is None else shaft.push(channels[of])
-        return channels
+        return self._derivations.push(values)

@@ -1,6 +1,6 @@
 """The front end of wear: a pass in, one described row out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, Literal, Self, TypeVar
@@ -154,13 +154,11 @@ class Passes(BaseFrontEnd):
     def signals(self) -> tuple[Signal, ...]:
         return tuple(file.signal for file in self.files)
 
-    def load_of(self, values: Floats) -> Floats:
-        """The load channel, from the raw sensors of the first file."""
-        signal = self.files[0].signal
-        channels: dict[str, Floats] = dict(zip((sensor.name for sensor in signal.sensors), values, strict=False))
-        for derived in signal.derived:
-            channels[derived.name] = derived.combine(np.stack([channels[name] for name in derived.of]))
-        return channels[self.files[0].load]
+    def load_follower(self, rate_hz: float) -> Callable[[Floats], Floats]:
+        """What gives the load channel from the raw sensors of the first file, as they arrive."""
+        signal, load = self.files[0].signal, self.files[0].load
+        derivations, row = signal.derivations(rate_hz, load), signal.channels.index(load)
+        return lambda values: derivations.push(values)[row]
 
     def split(self, parts: Sequence[Aligned]) -> list[list[Aligned]]:
         """The passes of a long recording. Its files are taken to start together."""
@@ -168,7 +166,8 @@ class Passes(BaseFrontEnd):
             return [list(parts)]
         first = parts[0]
         finder = PassFinder(first.rate_hz, *self.levels)
-        spans = [span for block in first.blocks(_BLOCK_SAMPLES) for span in finder.push(self.load_of(block.values))]
+        load_of = self.load_follower(first.rate_hz)
+        spans = [span for block in first.blocks(_BLOCK_SAMPLES) for span in finder.push(load_of(block.values))]
         rows = np.array(spans + finder.finish(), int).ravel()
         edges = np.where(rows < len(first.times), taken(first.times, np.minimum(rows, len(first.times) - 1)), np.inf)
         return [[between(part, *span) for part in parts] for span in edges.reshape(-1, 2)] or [list(parts)]

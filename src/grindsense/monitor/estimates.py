@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeAlias, TypeVar
 
@@ -19,6 +19,7 @@ from grindsense.model.life import along_lives
 from grindsense.model.measurements import with_measurements
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
+from grindsense.monitor.carried import Carried
 from grindsense.monitor.entries import Entry
 from grindsense.monitor.stream import Stream
 
@@ -53,6 +54,7 @@ class Job:
     split: bool = False
     probabilities: bool = False
     starts_fresh: bool = True
+    carried: Carried = field(default_factory=Carried)
 
     @cached_property
     def settings(self) -> Floats:
@@ -67,7 +69,8 @@ class Job:
         rows = with_measurements(self.model, rows, self.index, origin)
         rows, sequence = along_lives(self.model.context, rows, self.index, origin, starts_fresh=self.starts_fresh)
         targets = len(self.model.targets)
-        return self.predictor().push(rows)[(np.argsort(sequence)[:, None] * targets + np.arange(targets)).ravel()]
+        estimates = self.predictor().push(rows)[(np.argsort(sequence)[:, None] * targets + np.arange(targets)).ravel()]
+        return self.carried.onto(estimates, np.repeat(origin, targets))
 
 
 class Runner(ABC):
@@ -97,7 +100,7 @@ class RecordingRunner(Runner):
 
     def joined(self, frames: Sequence[pl.DataFrame], rows: Sequence[int]) -> pl.DataFrame:
         """The estimates from all pieces' frames, each with its row in the index."""
-        return pl.concat(frames)
+        return self.job.carried.onto(pl.concat(frames), np.repeat(rows, [len(frame) for frame in frames]))
 
     def _unusable_row(self) -> FeatureRows:
         features, no_time = self.job.model.features, np.full(1, np.nan)

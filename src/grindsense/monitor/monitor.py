@@ -19,6 +19,7 @@ from grindsense.core.recording import Reading, Recording
 from grindsense.model.file import ModelFile, load_model
 from grindsense.model.model import Files, Model
 from grindsense.monitor.batch import OnError, predict_entries
+from grindsense.monitor.carried import Carried
 from grindsense.monitor.entries import (
     Entry,
     MemoryEntry,
@@ -37,7 +38,7 @@ from grindsense.monitor.table_runner import TableRunner
 from grindsense.readers.index import read_index
 from grindsense.readers.memory import from_table
 from grindsense.readers.source import is_path
-from grindsense.recipe.study import reading_from
+from grindsense.recipe.study import names_from, reading_from
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class _Options:
     split: bool
     continuous: bool
     probabilities: bool
+    carry: Sequence[str]
 
     def check(self, model: Model) -> None:
         for flag, tasks, is_wrong in (
@@ -61,7 +63,9 @@ class _Options:
     def job(self, model: Model, index: Index) -> Job:
         index = one_recording(index) if self.continuous else index
         index = model.context.given(index, self.values, model.measurement_headings.values())
-        return Job(model, index, self.limit, self.split, self.probabilities)
+        # A table's rows have no file by which to tell them apart.
+        carried = Carried.of(index, self.carry, (model.study.group, model.study.order) if index.is_table else ())
+        return Job(model, index, self.limit, self.split, self.probabilities, carried=carried)
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,6 +99,7 @@ class Monitor:
         split: bool = False,
         continuous: bool = False,
         probabilities: bool = False,
+        carry: str | Sequence[str] = (),
         on_error: OnError = None,
         **reading: Any,
     ) -> pl.DataFrame:
@@ -102,10 +107,10 @@ class Monitor:
 
         Give recordings (paths, arrays, frames or `Recording`s) or an `index` (a path or a frame). `values` holds
         settings, and for wear the first pass's order or `dressed`. `reading` takes the keys of `grindsense.read`.
-        With `continuous`, the files are one recording. With `on_error`, a file that cannot be used is reported to it
-        and the others go on.
+        With `continuous`, the files are one recording. `carry` names columns of the index to add. With `on_error`, a
+        file that cannot be used is reported to it and the others go on.
         """
-        options = _Options(values or {}, limit, split, continuous, probabilities)
+        options = _Options(values or {}, limit, split, continuous, probabilities, names_from(carry))
         jobs, entries = self.reading(**reading)._work(recordings, index, options, reading.get("sheet"))
         return predict_entries(jobs[0], entries, on_error) if entries else _table_estimates(jobs)
 
@@ -119,12 +124,13 @@ class Monitor:
         split: bool = False,
         continuous: bool = False,
         probabilities: bool = False,
+        carry: str | Sequence[str] = (),
         on_error: OnError = None,
         **reading: Any,
     ) -> Written:
         """`predict` into a .csv or .parquet file, without holding all rows. Call it again to resume a run."""
         check_table_path(Path(output))
-        options = _Options(values or {}, limit, split, continuous, probabilities)
+        options = _Options(values or {}, limit, split, continuous, probabilities, names_from(carry))
         jobs, entries = self.reading(**reading)._work(recordings, index, options, reading.get("sheet"))
         given = map(_as_path, [index, *_unpacked(recordings)])
         refuse_to_overwrite(Path(output), *given, *(path for entry in entries for path in entry.paths.values()))
@@ -241,4 +247,4 @@ def _as_path(source: Any) -> Any:
 
 
 def _table_estimates(jobs: Sequence[Job]) -> pl.DataFrame:
-    return pl.concat(TableRunner(job).estimates() for job in jobs)
+    return pl.concat((TableRunner(job).estimates() for job in jobs), how="diagonal_relaxed")

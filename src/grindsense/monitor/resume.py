@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Floats
@@ -53,7 +54,8 @@ def write_entries(job: Job, entries: Sequence[Entry], on_error: OnError, output:
     rows, pieces = in_order(job, entries, [faults.get(key) or checkpoints[key] for key in keys], on_error)
     runner, frames = runner_of(job), map(partial(_frame_of, lru_cache(maxsize=2)(_read_checkpoint)), pieces)
     if runner.gives_estimates and not all(map(_is_in_memory, pieces)):
-        written = _write_blocks(job, _blocks(frames), output)
+        carrying = (job.carried.onto(frame, np.full(len(frame), row)) for frame, row in zip(frames, rows, strict=True))
+        written = _write_blocks(job, _blocks(carrying), output)
     else:
         written = write_estimates(job, runner.joined(list(frames), rows), output)
     written.summary.recorded_s = sum(piece.seconds for piece in pieces)

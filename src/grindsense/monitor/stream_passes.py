@@ -76,7 +76,8 @@ class PassStream(SampleStream):
                 return self._end() if seconds > max(LONGEST_PASS_S, self._patience_s) else self.lives.nothing.clone()
             assert self._front.levels is not None
             self._finder, values = PassFinder(self.rate_hz, *self._front.levels), np.hstack(self._held)
-        frame = self._ended(self._finder.push(self._front.load_of(values)))
+            self._load_of = self._front.load_follower(self.rate_hz)
+        frame = self._ended(self._finder.push(self._load_of(values)))
         while self._held and self._first + self._held[0].shape[1] <= self._finder.keep_from:
             self._first += self._held.popleft().shape[1]
         return frame

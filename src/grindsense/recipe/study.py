@@ -13,11 +13,23 @@ from grindsense.core.recording import Reading
 F = TypeVar("F", bound=Frozen)
 
 
-def _split_names(value: object) -> object:
+def _split_names(value: Any) -> Any:
     """`a, b(c, d)` is two names: commas inside brackets do not split."""
     if not isinstance(value, str):
         return value
-    return [name.strip() for name in re.split(r",(?![^()\[\]]*[)\]])", value) if name.strip()]
+    names = [""]
+    for part in re.split(r"(,)", value):
+        is_inside = len(re.findall(r"[(\[]", names[-1])) > len(re.findall(r"[)\]]", names[-1]))
+        if part == "," and not is_inside:
+            names.append("")
+        else:
+            names[-1] += part
+    return [name.strip() for name in names if name.strip()]
+
+
+def names_from(given: str | Sequence[str]) -> tuple[str, ...]:
+    """A list of names may be one string with commas."""
+    return tuple(_split_names(given))
 
 
 def _lower(value: object) -> object:

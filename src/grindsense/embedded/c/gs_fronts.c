@@ -103,6 +103,9 @@ int grindsense_gap(grindsense_state *s, uint32_t lost, grindsense_result *result
     if (lost > GS_LONGEST_BRIDGE) {
         s->missed += hops_in(lost, GS_LONGEST_VIEW);
         s->started = 0;
+#if GS_FORMULA_STATE
+        memset(s->formulas, 0, sizeof s->formulas);
+#endif
         return 0;
     }
     while (lost--) ended |= take_missing(s, result);
@@ -118,6 +121,9 @@ void grindsense_start_pass(grindsense_state *s) {
     memset(s->pass, 0, sizeof s->pass);
     memset(s->samples, 0, sizeof s->samples);
     memset(s->faults, 0, sizeof s->faults);
+#if GS_FORMULA_STATE
+    memset(s->formulas, 0, sizeof s->formulas);
+#endif
     for (int i = 0; i < GS_CHANNELS; i++) s->sound[i] = gs_channels[i].typical, s->repeats[i] = 0;
 }
 

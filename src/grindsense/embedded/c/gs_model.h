@@ -14,7 +14,13 @@
 #endif
 
 enum { GS_NOTHING_KNOWN, GS_AGE_KNOWN, GS_LIFE_KNOWN, GS_RECENT_KNOWN = GS_AGE_KNOWN, GS_START_KNOWN };
-enum { GS_SENSOR, GS_SUM_OF, GS_MAGNITUDE_OF, GS_SHAFT_SPEED_OF };
+enum { GS_SENSOR, GS_SUM_OF, GS_MAGNITUDE_OF, GS_SHAFT_SPEED_OF, GS_FORMULA_OF };
+/* The steps of a formula, by their number of operands. */
+enum {
+    GS_DO_CHANNEL, GS_DO_NUMBER,
+    GS_DO_NEGATE, GS_DO_ABS, GS_DO_SQRT, GS_DO_POWER, GS_DO_FILTER,
+    GS_DO_ADD, GS_DO_SUBTRACT, GS_DO_MULTIPLY, GS_DO_DIVIDE, GS_DO_ORDER
+};
 
 /* Families that are computed together stand together. */
 enum {
@@ -134,6 +140,7 @@ typedef struct {
 } gs_novelty;
 
 extern const gs_channel gs_channels[];
+extern const double gs_numbers[]; /* The constants of formulas. */
 extern const gs_source gs_sources[];
 extern const gs_feature gs_features[];
 extern const gs_kept gs_kepts[];
@@ -146,6 +153,7 @@ extern const gs_member *const gs_idle;
 
 int gs_condition(grindsense_state *s, const gs_source *source, const double *sample);
 double gs_shaft_rpm(grindsense_state *s, const gs_channel *channel);
+double gs_formula(grindsense_state *s, const gs_channel *channel);
 void gs_describe(grindsense_state *s);
 void gs_level(double n, double mean, double squares, double low, double high, double *table);
 void gs_sort(gs_real *values, int32_t count);

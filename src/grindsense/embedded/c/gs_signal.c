@@ -50,6 +50,9 @@ static double derived(grindsense_state *s, const gs_channel *channel) {
 #if GS_SHAFT
     if (channel->kind == GS_SHAFT_SPEED_OF) return gs_shaft_rpm(s, channel);
 #endif
+#if GS_FORMULA
+    if (channel->kind == GS_FORMULA_OF) return gs_formula(s, channel);
+#endif
     double total = 0;
     for (int i = 0; i < channel->count; i++) {
         double term = s->now[channel->of[i]];

@@ -107,6 +107,9 @@ typedef struct {
 #if GS_ROLLING
     double unrolled[GRINDSENSE_INPUTS][GS_ROLLING];
 #endif
+#if GS_FORMULA_STATE
+    double formulas[GS_FORMULA_STATE];
+#endif
 #if GS_SHAFT
     gs_real frames[GS_SHAFT_AXES][GS_SHAFT], frame[GS_SHAFT], levels[GS_SHAFT / 2 + 1], heights[GS_SHAFT / 2 + 1];
     gs_real lines[2][GS_SHAFT / 4 + 1][2], shaft_hz;

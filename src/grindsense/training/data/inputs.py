@@ -62,7 +62,11 @@ def choose_sensors(
     for in_trials in channels.values():
         for trial, channel in zip(trials, in_trials, strict=True):
             clock_rate(channel, trial.name)
-    return [_sensor(name, *places[name], trials) for name in channels], derived, notes
+    sensors = [_sensor(name, *places[name], trials) for name in channels]
+    units = {sensor.name: sensor.unit for sensor in sensors}
+    for one in derived:
+        units[one.name] = one.unit(units)
+    return sensors, derived, notes
 
 
 def _places(trials: Sequence[Trial]) -> dict[str, tuple[str, str]]:

@@ -146,7 +146,9 @@ def _pass_front(
         raise GrindsenseError(f'"{mixed[0]}" is derived from channels of different files. Use those of one file.')
 
     passes = (_mended(trial, files[0].signal.sensors) for trial in voters)
-    levels = [found for one in passes if (found := pass_levels(front.load_of(one.values), one.rate_hz))]
+    levels = [
+        found for one in passes if (found := pass_levels(front.load_follower(one.rate_hz)(one.values), one.rate_hz))
+    ]
     if 2 * len(levels) >= len(voters):
         idle, working = np.array(levels).T
         # The lightest passes have to be found too.

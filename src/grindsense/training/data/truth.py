@@ -1,7 +1,7 @@
 """Reference forces on the logger's clock, and their value for each window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from grindsense.align.sync import Alignment, synchronise
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.names import expand, find
-from grindsense.core.recording import Channel, Recording
+from grindsense.core.recording import Recording
 from grindsense.cut.contact import contact_spans
 from grindsense.dsp.filters import low_pass
 from grindsense.frontends.mending import MOST_MENDED
 from grindsense.recipe.derived import Derived
+from grindsense.training.data.target_channels import TargetChannels
 
 _LOW_PASS_ORDER = 4
 _TILE_VALUES = 4_000_000
@@ -62,47 +63,32 @@ def truth_of(
 ) -> Truth | GrindsenseError:
     """The truth, or the refusal if it was not recorded, or the reference does not match the logger."""
     holder = reference or logger
-    sources: list[str] = []
+    channels = TargetChannels(holder, logger, derived)
     try:
         names = expand(targets, holder.names + [made.name for made in derived], owner=holder.name, kind="channel")
-        wanted = [_channel(name, holder, derived, sources) for name in names]
+        loads = [load for name in names for load in channels.loads(name)]
     except GrindsenseError as missing:
         # Readers skip a column with no values.
         if empty := [found.message for found in holder.findings if found.kind == "empty"]:
             return GrindsenseError(f"{missing} {empty[0]}")
         raise
-    measured = on_one_clock(wanted, owner=holder.name)
-    times, values, rate_hz, alignment = measured.times, measured.values, measured.rate_hz, None
-    if reference is not None:
-        inputs = on_one_clock(logger.channels, owner=logger.name)
-        if align:
-            everything = on_one_clock([*wanted, *reference.channels], owner=reference.name)
-            try:
-                alignment = synchronise(inputs, everything, owner=f"{logger.name} and {reference.name}")
-            except GrindsenseError as refusal:
-                return refusal
-        times, rate_hz = inputs.times, inputs.rate_hz
-        there = alignment.to_reference(times) if alignment else times
-        values = np.stack([values_at(channel, there, rate_hz) for channel in wanted])
-    contact_s = times[contact_spans(values, rate_hz) - np.arange(2)]
+    alignment = None
+    inputs = None if reference is None else on_one_clock(logger.channels, owner=logger.name)
+    if inputs and align:
+        everything = on_one_clock([*loads, *holder.channels], owner=holder.name)
+        try:
+            channels.alignment = alignment = synchronise(inputs, everything, owner=f"{logger.name} and {holder.name}")
+        except GrindsenseError as refusal:
+            return refusal
+    wanted = [channels.target(name) for name in names]
+    together = [*wanted, *(load for load in loads if find(load.name, names) is None)]
+    clock = inputs or on_one_clock(together, owner=holder.name)
+    times, values, rate_hz = clock.times, clock.values, clock.rate_hz
+    if inputs:
+        values = np.stack([values_at(channel, channels.alignment.to_reference(times), rate_hz) for channel in together])
+    is_load = np.isin([channel.name for channel in together], [load.name for load in loads])
+    contact_s, values = times[contact_spans(values[is_load], rate_hz) - np.arange(2)], values[: len(wanted)]
     if low_pass_hz:
         values = low_pass(values, rate_hz, low_pass_hz, _LOW_PASS_ORDER)
     units = tuple(channel.unit for channel in wanted)
-    return Truth(tuple(names), units, values, times, rate_hz, contact_s, (*sources, *names), alignment)
-
-
-def _channel(name: str, holder: Recording, derived: Sequence[Derived], sources: list[str]) -> Channel:
-    """A channel of the recording, or one derived from them and from the derived channels before it."""
-    names = [made.name for made in derived]
-    if (found := find(name, names)) is None:
-        sources.append(name)
-        return holder[name]
-    earlier = derived[: names.index(found)]
-    recipe = derived[len(earlier)].resolved(holder.names + names[: len(earlier)], holder.name)
-    if recipe.kind == "shaft_speed":
-        raise GrindsenseError(f"{name} is a shaft speed, which cannot be a target. Use a sum or a magnitude.")
-    parts = [_channel(part, holder, earlier, sources) for part in recipe.of]
-    samples = on_one_clock(parts, owner=holder.name)
-    sources.append(name)
-    combined = recipe.combine(samples.values)
-    return replace(parts[0], name=name, values=combined, rate_hz=samples.rate_hz, stamps=samples.times)
+    return Truth(tuple(names), units, values, times, rate_hz, contact_s, tuple(channels.sources), alignment)

@@ -26,6 +26,14 @@ def test_a_limit_ignores_a_spike_and_holds_until_the_force_is_well_under_it(rig)
     assert states(alarm, [{"estimate": force} for force in forces]) == ".....!!!!!!!!!."
 
 
+def test_a_band_is_left_only_in_contact_and_only_an_overload_may_be_unfamiliar(rig):
+    alarm = alarm_of(rig, "force", "band", band=["10..20"], hold_s=0)
+    assert states(alarm, [{"estimate": force} for force in (15, 9, 10.5, 11, 21, 19.5, 19)]) == ".!!.!!."
+    rows = [(0, "idle"), (0, "unfamiliar"), (50, "unfamiliar"), (0, "idle")]
+    assert states(alarm, [{"estimate": force, "status": status} for force, status in rows]) == "..!."
+    assert [rule.limit for rule in alarm_of(rig, "force", "band", band=["f=..20"]).rules] == [20]
+
+
 def test_a_gap_neither_counts_towards_the_hold_nor_starts_it_again(rig):
     alarm = alarm_of(rig, "force", "over", over=["10"], hold_s=0.4)
     assert states(alarm, [{"estimate": 11}] * 4, [0.2, 5.0, 9.0, 60.0]) == "..!!"

@@ -50,7 +50,7 @@ def test_a_measurement_past_the_limit_says_dress_now_at_once(monitor, tool):
 def test_it_stays_with_its_tool_and_its_life(monitor, tool):
     for second in (tool.with_columns(tool=pl.col("tool") + 1), tool):
         both = pl.concat([told(tool), second], how="diagonal").with_columns(dressed=pl.col("n") == 1)
-        assert_frame_equal(monitor.predict(both)[24:], monitor.predict(tool))
+        assert_frame_equal(monitor.predict(both)[24:].drop("tool"), monitor.predict(tool).drop("tool"))
 
 
 def test_the_targets_column_is_never_a_measurement(tool):
@@ -60,10 +60,10 @@ def test_the_targets_column_is_never_a_measurement(tool):
 
 
 def test_the_column_the_method_and_set_agree(monitor, tool):
-    value, expected = tool["vb [µm]"][0], monitor.predict(told(tool, 1)).drop("file")
+    value, expected = tool["vb [µm]"][0], monitor.predict(told(tool, 1)).drop("file", "tool", "n")
     assert_frame_equal(monitor.stream().push(told(tool, 1)), expected)
     assert_frame_equal(monitor.stream(values={"measured": value}).push(tool), expected)
-    assert_frame_equal(monitor.predict(tool, values={"measured": value}).drop("file"), expected)
+    assert_frame_equal(monitor.predict(tool, values={"measured": value}).drop("file", "tool", "n"), expected)
     stream, restored = monitor.stream(), monitor.stream()
     stream.push(tool[:1])
     advice = stream.measured(value)

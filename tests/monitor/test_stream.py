@@ -101,7 +101,8 @@ def pushed(stream, values, times, sizes):
 
 def assert_same(streamed, predicted):
     assert len(predicted)
-    assert_frame_equal(streamed, predicted.drop("file"), rel_tol=1e-5, abs_tol=1e-6)
+    # A table's estimates also carry its group and order.
+    assert_frame_equal(streamed, predicted[:, 1 : predicted.columns.index("reason") + 1], rel_tol=1e-5, abs_tol=1e-6)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -194,6 +194,15 @@ def test_predict_equals_the_local_one_with_a_bad_file_and_a_killed_worker(dask, 
     assert_frame_equal(*tables, check_exact=True)
 
 
+def test_usage_equals_the_local_one(dask, belts):
+    keys = {"model": belts.with_name("model.grind"), "vibration": "acc*", "by": "belt"}
+    local = grindsense.usage_of(belts, **keys)
+    with cluster(dask.address):
+        remote = grindsense.usage_of(belts, **keys)
+    assert local.table["A8"].min() > 0
+    assert remote.table.equals(local.table)
+
+
 def test_a_file_that_workers_cannot_see_stops_the_run(dask, belts, tmp_path, monkeypatch):
     files = [tmp_path / "a.csv", tmp_path / "b.csv"]
     for file in files:

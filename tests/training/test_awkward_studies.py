@@ -127,7 +127,10 @@ def test_iso_dates_give_the_order_and_other_dates_are_refused():
     dated = lives().with_columns(n=pl.format("2024-03-{}", pl.col("n") + 10))
     monitor = train_wear(dated, validate=False).monitor
     assert_frame_equal(monitor.predict(dated.reverse()).reverse(), monitor.predict(dated))
-    assert_frame_equal(monitor.predict(dated[:10].drop("n"), values={"n": "2024-03-11"}), monitor.predict(dated[:10]))
+    assert_frame_equal(
+        monitor.predict(dated[:10].drop("n"), values={"n": "2024-03-11"}).drop("n"),
+        monitor.predict(dated[:10]).drop("n"),
+    )
     with pytest.raises(GrindsenseError, match="03/04/2024"):
         monitor.predict(dated.with_columns(n=pl.lit("03/04/2024")))
 

@@ -81,7 +81,7 @@ def test_rows_come_back_in_input_order_however_they_are_shuffled(run):
 def test_dressing_starts_a_new_life(run):
     tools = lives(tools=2, seed=9)
     dressed = tools.with_columns(tool=0, dressed=pl.col("n") == 1)
-    assert_frame_equal(run.monitor.predict(dressed), run.monitor.predict(tools))
+    assert_frame_equal(run.monitor.predict(dressed).drop("tool"), run.monitor.predict(tools).drop("tool"))
 
 
 def test_a_tool_that_is_first_seen_in_mid_life_is_not_taken_for_fresh(run):

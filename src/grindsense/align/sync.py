@@ -35,6 +35,9 @@ class Alignment:
     def to_reference(self, logger_times: Floats) -> Floats:
         return self.offset_s + (1 + self.drift_ppm * 1e-6) * logger_times
 
+    def to_logger(self, reference_times: Floats) -> Floats:
+        return (reference_times - self.offset_s) / (1 + self.drift_ppm * 1e-6)
+
 
 def synchronise(logger: Samples, reference: Samples, *, owner: str) -> Alignment:
     """Match the fine detail that the files share, in any channel's level or vibration, with either sign.

@@ -48,6 +48,7 @@ def train(
     settings: Names | None = None,
     per: str | None = None,
     align: bool | None = None,
+    align_files: bool | None = None,
     order: str | None = None,
     limit: float | None = None,
     risk: float | None = None,
@@ -97,6 +98,7 @@ def train(
         settings: Columns with known process settings, such as the feed.
         per: Force: recognise this column's value (the disc, say), and use a model for each.
         align: Force: False says that the reference shares the logger's clock.
+        align_files: The `file_*` loggers start at other times than `file`, so align them by their signals.
         order: Wear: the column that gives the sequence of a tool's passes.
         limit: Wear: the wear at which to dress. It adds the passes left and advice.
         risk: Wear: the accepted chance that "dress now" comes too late. Default: 0.1.
@@ -114,7 +116,7 @@ def train(
         budget: The flash that the exported model may take, in bytes or as "64kB".
         ram: With `budget`, the RAM that it may take, such as "16kB".
         processor: The core that those sizes are for, such as "Cortex-M0+". Default: "Cortex-M4F".
-        compare: Score sets of sensors: "axes", "sensors", "files", or "NAME=a+b".
+        compare: Score sets of sensors: "axes", "sensors", "files", or "NAME=a+b". "windows" scores window lengths.
         curves: Also score by the amount of data, by the model's size, and with each group included.
         repeats: The seeds that `compare` and `curves` try.
         folds: The most folds of groups.

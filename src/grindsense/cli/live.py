@@ -76,6 +76,7 @@ def _station(entry: StationEntry, load: Callable[[Path], "Monitor"]) -> "Station
         split=flags.split,
         continuous=flags.continuous,
         over=alarms.over,
+        band=alarms.band,
         worn=alarms.worn,
         hold_s=alarms.hold,
         silence_s=fetching.silence,

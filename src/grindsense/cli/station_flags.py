@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 
 from cyclopts import App, CycloptsError, Parameter, validators
 
-from grindsense.cli.flags import NO_READING, POSITIVE, Limit, ReadingFlags, Values
+from grindsense.cli.flags import NO_READING, POSITIVE, Bands, Limit, ReadingFlags, Values
 from grindsense.core.errors import GrindsenseError, no_such
 
 T = TypeVar("T")
@@ -39,6 +39,8 @@ class SourceFlags:
 class AlarmFlags:
     over: tuple[str, ...] = ()
     """VALUE or TARGET=VALUE: an alarm when the estimate's size is over it. Repeat it for more."""
+    band: Bands = ()
+    """Force: LOW..HIGH or TARGET=LOW..HIGH: an alarm when the load in contact leaves it."""
     worn: tuple[str, ...] = ()
     """A class that raises an alarm. Default for state: the last of train's --classes."""
     hold: Annotated[float, Parameter(validator=validators.Number(gte=0))] = 0.5

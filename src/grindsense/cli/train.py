@@ -46,6 +46,8 @@ class StudyFlags:
     """The seconds from one window to the next. Default: the window, or the paper's."""
     settings: tuple[str, ...] = ()
     """Columns with known process settings, such as the feed."""
+    align_files: bool | None = None
+    """The file_* loggers start at other times than file, so align them by their signals."""
     per: Annotated[str | None, _FORCE] = None
     """Recognise this column's value (the disc, say) and use a model for each."""
     align: Annotated[bool | None, Parameter(negative="--no-align"), _FORCE] = None
@@ -85,7 +87,7 @@ class StudyFlags:
     processor: Annotated[str | None, _DEVICE] = None
     """The core that those sizes are for: M0, M0+, M3, M4F (the default), M7 or M33."""
     compare: Annotated[tuple[str, ...], _SCORING] = ()
-    """Score sets of sensors: axes, sensors, files, or NAME=a+b."""
+    """Score sets of sensors: axes, sensors, files, or NAME=a+b. Or window lengths: windows, or windows=1+0.1."""
     curves: Annotated[bool | None, _SCORING] = None
     """Also score by the amount of data, by the model's size, and with each group included."""
     repeats: Annotated[int | None, _SCORING] = None

@@ -43,6 +43,11 @@ class Network(Learner):
             problem.pretrained_nets[key] = self._trained(problem, pretraining, self.reads(problem, pretraining))[0]
         watched = np.setdiff1d(np.flatnonzero(problem.judged), tuning)
         reads, start = self.reads(problem, rows), problem.pretrained_nets[key] if len(pretraining) else None
+        if len(pretraining) and "scaling" in reads:
+            # The weights were learned on one scale. Only the clipping widens, to the study's range.
+            fixed = self.reads(problem, pretraining)["scaling"]
+            low, high = np.minimum(fixed.low, reads["scaling"].low), np.maximum(fixed.high, reads["scaling"].high)
+            reads["scaling"] = fixed.but(low=low, high=high)
         net, curves = self._trained(problem, tuning, reads, start, watched[:: len(watched) // _MOST_WATCHED + 1])
         return NetworkMember(name=self.name, model=net, curves=curves, **reads)
 

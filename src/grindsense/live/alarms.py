@@ -12,6 +12,7 @@ from grindsense.core.names import expand
 from grindsense.live.estimates import Row, tool_of
 from grindsense.model.countdown import is_rising
 from grindsense.model.model import Model
+from grindsense.monitor.load_band import GivenBands, LoadBand, load_bands
 from grindsense.monitor.stream import Stream
 
 HOLD_S = 0.5
@@ -126,6 +127,7 @@ def rules_for(
     over: Iterable[str] = (),
     worn: Sequence[str] = (),
     hold_s: float = HOLD_S,
+    band: GivenBands = (),
 ) -> list[Rule]:
     """`limit` is the wear at which to dress, `over` holds VALUE or TARGET=VALUE, and `worn` holds classes."""
     model, head = stream.model, stream.model.heads[0]
@@ -135,6 +137,8 @@ def rules_for(
         for seconds in (hold_s, max(hold_s, _STATUS_HOLD_S))
     )
     rules = [rule for word in over for rule in _limit_rules(model, word, hold)]
+    for target, wanted in load_bands(band, model).items():
+        rules += _band_rules(model, target, wanted, hold)
     if worn and not model.classifies:
         raise GrindsenseError("--worn needs a model that estimates classes. For a number, use --over.")
     if classes := expand(worn, head.classes, owner="the model", kind="class") if worn else model.worn_classes:
@@ -165,6 +169,27 @@ def _limit_rules(model: Model, word: str, hold: int) -> list[Rule]:
         Rule("over", f"{target} over {limit:g} {units[target]}".strip(), target, partial(_is_over, limit), hold, limit)
         for target in expand([name.strip() or "*"], model.targets, owner="the model", kind="target")
     ]
+
+
+def _band_rules(model: Model, target: str, band: LoadBand, hold: int) -> list[Rule]:
+    """Each clears a tenth of the band inside its edge, or a tenth of the edge where there is only one."""
+    unit, rules = next(head.unit for head in model.heads if head.target == target), []
+    for word, edge, side in (("under", band.low, -1), ("over", band.high, 1)):
+        if math.isfinite(edge):
+            margin = (1 - CLEARS_UNDER) * (band.high - band.low if math.isfinite(band.high - band.low) else abs(edge))
+            message = f"{target} {word} the band ({f'{band} {unit}'.strip()})"
+            rules.append(Rule("band", message, target, partial(_is_outside, edge, side, margin), hold, edge))
+    return rules
+
+
+def _is_outside(edge: float, side: int, margin: float, row: Row) -> bool | None:
+    """An unfamiliar row can be an overload, but no light load, since a tool that is switched off is unfamiliar too."""
+    if row["status"] == "idle":
+        return False
+    beyond = side * (row["estimate"] - edge)
+    if beyond > 0:
+        return True if row["status"] == "ok" or side * edge > 0 else None
+    return False if beyond <= -margin else None
 
 
 def _is_over(limit: float, row: Row) -> bool | None:

@@ -47,6 +47,7 @@ class Options:
     split: bool = False
     continuous: bool = False
     over: Sequence[str] = ()
+    band: Sequence[str] = ()
     worn: Sequence[str] = ()
     hold_s: float = HOLD_S
     silence_s: float | None = None
@@ -65,7 +66,7 @@ class Station:
         detect = False if source.sends_files else True if source.endless or options.split else None
         stream = monitor.stream(values=options.values, limit=options.limit, detect=detect)
         lives, limit = stream.lives, model.study.limit if options.limit is None else options.limit
-        self._alarms = Alarms(model, rules_for(stream, limit, options.over, options.worn, options.hold_s))
+        self._alarms = Alarms(model, rules_for(stream, limit, options.over, options.worn, options.hold_s, options.band))
         self._history = history = HistoryFile(options.state, monitor, options.tool, lives) if options.state else None
 
         owner = "the input" if source.name == "-" else source.name

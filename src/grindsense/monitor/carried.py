@@ -19,15 +19,17 @@ class Carried:
     def of(cls, index: Index, asked: Sequence[str], if_there: Sequence[str | None] = ()) -> Self:
         """`asked` may hold wildcards. A column of IDs such as 1.10 keeps its spelling."""
         known = index.table.columns
-        names = [*(find_column(name, known) for name in if_there if name)]
-        names += expand(asked, known, owner=index.name, kind="column")
-        return cls(
-            tuple(
-                pl.Series(name, index.labels(name), pl.String) if index.written.get(name) else index.table[name]
-                for name in dict.fromkeys(names)
-                if name and name != "file"
+        # These keep the model's spelling, so that several tables' estimates have the same columns.
+        headings = {column: name for name in if_there if name and (column := find_column(name, known))}
+        for column in expand(asked, known, owner=index.name, kind="column"):
+            headings.setdefault(column, column)
+
+        def cells(column: str) -> pl.Series:
+            return (
+                pl.Series(index.labels(column), dtype=pl.String) if index.written.get(column) else index.table[column]
             )
-        )
+
+        return cls(tuple(cells(column).alias(name) for column, name in headings.items() if column != "file"))
 
     def onto(self, estimates: pl.DataFrame, rows: Ints) -> pl.DataFrame:
         """Append the cells of each estimate's row in the index. A name that is taken gets `index_` in front."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from grindsense.align.files import aligned_files
 from grindsense.align.grid import Aligned, Samples, aligned
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError, no_such
@@ -146,19 +147,20 @@ def entries_of(index: Index, columns: Sequence[str]) -> list[Entry]:
 def read_entry(entry: Entry, model: Model, also: Sequence[str] = ()) -> list[dict[str, Recording]]:
     """The model's channels, by index column. An entry with one file is searched for all of them."""
     files, sensors, by_column = model.files, model.front.sensors, {}
+    aligns = model.study.align_files and len(entry.paths) > 1
     for column, path in entry.paths.items():
         wanted = [s.called or s.name for s in sensors if s.file == column or s.file not in entry.paths]
         reading = files.readings.get(column, Reading())
-        recordings = _read(
-            path, reading, [*wanted, *(also if column == "file" else ())], rate_overrides=files.rate_overrides
-        )
+        # As in training, files are aligned by all their channels.
+        loaded = None if aligns else [*wanted, *(also if column == "file" else ())]
+        recordings = _read(path, reading, loaded, rate_overrides=files.rate_overrides)
         by_column[column] = across_restarts(recordings) if model.front.joins_restarts else recordings
         first = by_column[column][0]
         for name in wanted:
             if find(name, first.names) is None:
                 skipped = "".join(f" {found.message}" for found in first.findings if found.kind == "empty")
                 raise GrindsenseError(f"{no_such(path, 'channel', name, channel_names(path, reading))}{skipped}")
-    return paired(by_column)
+    return [aligned_files(part)[0] if aligns else part for part in paired(by_column)]
 
 
 def paired(by_column: Mapping[str, list[Recording]]) -> list[dict[str, Recording]]:
@@ -168,12 +170,14 @@ def paired(by_column: Mapping[str, list[Recording]]) -> list[dict[str, Recording
     return [dict(zip(by_column, parts, strict=True)) for parts in zip(*by_column.values(), strict=True)]
 
 
-def _read(path: Path, reading: Reading, wanted: Sequence[str], *, rate_overrides: bool) -> list[Recording]:
+def _read(path: Path, reading: Reading, wanted: Sequence[str] | None, *, rate_overrides: bool) -> list[Recording]:
+    """Without `wanted`, all channels come into memory, as aligning needs them."""
+    on_disk = wanted is not None
     if reading.rate is None or rate_overrides:
-        return read_all(path, reading, wanted, on_disk=True)
+        return read_all(path, reading, wanted, on_disk=on_disk)
     return [
         with_clock(recording, reading.rate)
-        for recording in read_all(path, reading.but(rate=None), wanted, on_disk=True)
+        for recording in read_all(path, reading.but(rate=None), wanted, on_disk=on_disk)
     ]
 
 

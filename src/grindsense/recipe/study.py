@@ -69,6 +69,7 @@ class Study(Frozen):
     window: Seconds | None = None
     hop: Seconds | None = None
     settings: Names = ()
+    align_files: bool = False
 
     align: bool = True
     per: str | None = None

@@ -22,8 +22,8 @@ def data_checks(result: Result) -> list[Block]:
             [name, f"{match.offset_s:.4f}", f"{match.drift_ppm:.0f}", decimal(match.quality)] for name, match in ranked
         ]
         reading = (
-            "How each logger's clock was matched to its reference. Quality is 1 for a match with no rival. "
-            "The weakest come first."
+            "How each logger's clock was matched to its reference, or to another logger. "
+            "Quality is 1 for a match with no rival. The weakest come first."
         )
         head = ["Recording", "Offset (s)", "Drift (ppm)", "Quality"]
         blocks.append(Table("Alignments", reading, head, rows, wide=True))

@@ -21,6 +21,7 @@ from grindsense.report.signals import class_signals, distributions
 from grindsense.report.target import Target, targets_of
 from grindsense.report.timelines import timelines
 from grindsense.report.transfer import adaptation, curves
+from grindsense.report.windows import window_study
 from grindsense.training.result import Result
 
 
@@ -50,6 +51,7 @@ def _sections(result: Result) -> list[Section]:
         Section("Budget", budget(result)),
         Section("Recognition", blocks(recognition)),
         Section("Sensors", blocks(importance, ranking, comparison)),
+        Section("Windows", blocks(window_study)),
         Section("Load spectrum", blocks(load_spectrum)),
         Section("Signals", blocks(passes, class_signals)),
         Section("Transfer", blocks(distributions, curves)),

@@ -86,6 +86,9 @@ def _groups(target: Target, points: list[ByGroup]) -> Table:
         for group in dict.fromkeys(one.group for one in points)
     ]
     foot = [["Mean", *(_said(target, float(np.mean(list(column.values())))) for column in errors.values())]]
-    reading = f"{_name(target)} on the later part of each one's data, without and with the earlier part in training."
+    reading = f"{_name(target)} on part of each one's data, without and with the rest in training. The parts are whole "
+    reading += (
+        "runs where something was recorded more than once, and otherwise the halves of a recording, which flatter."
+    )
     title = target.title(f"Each {target.group} left out against included")
     return Table(title, reading, [target.group, *head], rows, foot, wide=True)

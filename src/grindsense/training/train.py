@@ -30,6 +30,8 @@ from grindsense.training.evaluate.profile_errors import profile_errors
 from grindsense.training.evaluate.run_scores import overview, with_scores
 from grindsense.training.evaluate.scores import errors_of
 from grindsense.training.evaluate.validation import Validation, cross_validate
+from grindsense.training.evaluate.window_study import with_window_study
+from grindsense.training.evaluate.window_words import windows_asked
 from grindsense.training.fit.budget import within_ram
 from grindsense.training.kept_data import ready_for_export, replay_sample
 from grindsense.training.result import Result
@@ -48,10 +50,19 @@ def run_study(
     changes = task.classifies and has_changes(study, index)
     preset = task.preset(study, learners, has_changes=changes)
     pretraining = pretraining or (_index(study.pretrain, study) if study.pretrain else None)
+    if (windows_s := windows_asked(study)) is not None and (index.is_table or task.front_end != "windows"):
+        raise GrindsenseError("--compare windows is for recordings that are cut into windows. Leave it out.")
+    if study.align_files and len(index.file_columns) < 2:
+        raise GrindsenseError(f"--align-files aligns file_* columns, and {index.name} has none. Leave it out.")
     validation = cross_validate(load_dataset(study, task, preset, index, pretraining))
     while validation.final and (narrower := within_ram(preset, validation.final.model)):
         preset = narrower
         validation = cross_validate(load_dataset(study, task, preset, index, pretraining))
+
+    def on_the_same_folds(other: Study) -> Validation:
+        dataset = load_dataset(other, task, task.preset(other, learners, has_changes=changes), index, pretraining)
+        return cross_validate(dataset, validation.fold_of_groups)
+
     examples, final = validation.examples, validation.final
     assert final is not None
     model = _finished(final.model, examples, validation.problems)
@@ -62,17 +73,13 @@ def run_study(
         notes.append(Note("caution", "model", "", reason))
     metrics = with_scores(overview(examples, final, notes), validation, final)
     model = model.but(promises={name: _promise(t.score) for name, t in metrics.targets.items() if t.score})
+    if windows_s is not None and metrics.validated:
+        metrics = with_window_study(metrics, validation, windows_s, on_the_same_folds)
     if study.budget is not None:
         errors = unconstrained = _errors(validation)
         # A paper's model that fits is the same as without a budget.
         if errors and study.is_compact:
-            free = study.but(budget=None, ram=None)
-            unconstrained = _errors(
-                cross_validate(
-                    load_dataset(free, task, task.preset(free, has_changes=changes), index, pretraining),
-                    validation.fold_of_groups,
-                )
-            )
+            unconstrained = _errors(on_the_same_folds(study.but(budget=None, ram=None)))
         sizes, processor = (study.budget, flash_bytes(model), ram_bytes(model)), processor_named(study.processor)
         metrics = replace(metrics, budget=BudgetCost(*sizes, errors, unconstrained, processor.name, study.ram))
     resolved = examples.study.but(**trainer_of(examples.front).resolved_keys(), folds=preset.folds)

@@ -18,7 +18,17 @@ from grindsense.monitor.stream_lives import MOST_TOOLS
 
 Tile = dict[str, Any]
 _EVENTS = 3
-_URGENCY = {"over": 0, "dress": 0, "worn": 0, "failed": 1, "silent": 1, "bad-data": 1, "dress-soon": 2, "unfamiliar": 3}
+_URGENCY = {
+    "over": 0,
+    "band": 0,
+    "dress": 0,
+    "worn": 0,
+    "failed": 1,
+    "silent": 1,
+    "bad-data": 1,
+    "dress-soon": 2,
+    "unfamiliar": 3,
+}
 
 
 @dataclass(frozen=True)
@@ -39,9 +49,12 @@ class Facts:
     def of(cls, stream: Stream, rules: Sequence[Rule], limit: float | None) -> Self:
         model = stream.model
         units = {head.target: head.unit for head in model.heads}
-        over = [rule for rule in rules if rule.kind == "over"]
+
+        def limits(target: str) -> dict[str, list[float | None]]:
+            return {kind: [r.limit for r in rules if (r.kind, r.target) == (kind, target)] for kind in ("over", "band")}
+
         return cls(
-            [{"name": t, "unit": units[t], "over": [r.limit for r in over if r.target == t]} for t in model.targets],
+            [{"name": target, "unit": units[target], **limits(target)} for target in model.targets],
             model.heads[0].classes,
             [name for rule in rules for name in rule.classes],
             stream.window_s,

@@ -115,7 +115,7 @@ def load_dataset(
         per_classes=per_classes,
         context=model.context if model else _context(study, task, index),
         files=files,
-        alignments={trial.name: trial.truth.alignment for trial in trials if trial.truth and trial.truth.alignment},
+        alignments={name: found for trial in trials for name, found in trial.alignments.items()},
         notes=(*notes, *found),
         index=index,
         groups=groups,

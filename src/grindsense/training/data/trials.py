@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import polars as pl
 
+from grindsense.align.files import aligned_files
+from grindsense.align.sync import Alignment
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find
@@ -43,6 +45,8 @@ class Trial:
     stretches: tuple[Stretch, ...]
     truth: Truth | None
     is_last: bool
+    alignments: dict[str, Alignment] = field(default_factory=dict)
+    """How its other files were matched to `file`, by what the report calls each."""
     summaries: dict[Hashable, Any] = field(default_factory=dict)
 
     def summary(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -176,7 +180,14 @@ def _read(study: Study, task: Task, low_pass_hz: float | None, source: _Source) 
             notes += [
                 Note("finding", found.kind, subject, found.message, found.channel) for found in examine(recording)
             ]
-        truth = None
+        truth, alignments = None, dict[str, Alignment]()
+        if study.align_files:
+            try:
+                files, by_file = aligned_files(files)
+            except GrindsenseError as refusal:
+                notes.append(Note("left out", "alignment", name, str(refusal)))
+                continue
+            alignments = {f"{name} ({column})": found for column, found in by_file.items()}
         if task.labels == "signal":
             derived, reference = [parse_derived(text) for text in study.derive], files.pop("reference", None)
             truth = truth_of(
@@ -185,5 +196,6 @@ def _read(study: Study, task: Task, low_pass_hz: float | None, source: _Source) 
         if isinstance(truth, GrindsenseError):
             notes.append(Note("left out", "alignment" if "reference" in entry.paths else "bad-data", name, str(truth)))
         else:
-            trials.append(Trial(name, files, entry.stretches, truth, number == len(parts) - 1))
+            alignments |= {name: truth.alignment} if truth and truth.alignment else {}
+            trials.append(Trial(name, files, entry.stretches, truth, number == len(parts) - 1, alignments))
     return trials, notes

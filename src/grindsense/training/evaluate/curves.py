@@ -16,7 +16,7 @@ from grindsense.training.data.examples import Examples
 from grindsense.training.evaluate.experiment import Outcome, Run, carry_out, errors_by_group, pooled
 from grindsense.training.evaluate.metrics import ByAmount, ByGroup, BySize, DataCurves
 from grindsense.training.fit.choice import Choice, error_of
-from grindsense.training.fit.folds import halves, progress_through
+from grindsense.training.fit.folds import apart_by_run, progress_through
 from grindsense.training.fit.models import Fit
 
 SHARES = (0.1, 0.25, 0.5, 1.0)
@@ -28,7 +28,8 @@ def data_curves(examples: Examples, problem: Problem, number: int, fits: Sequenc
     """Each figure is a mean over the study's `repeats` seeds, by default one."""
     problems = [replace(problem, seed=problem.seed + repeat) for repeat in range(examples.study.repeats or 1)]
     starts = {"from scratch": False} | ({"pre-trained": True} if (problem.group < 0).any() else {})
-    through, (early, late) = progress_through(problem, examples.labels.origin), halves(problem, examples.labels.origin)
+    through = progress_through(problem, examples.labels.origin)
+    early, late = apart_by_run(problem, examples.labels.origin, examples.labels.file)
 
     def run(label: str, choices: Sequence[Choice], rows: Sequence[tuple[Bools, Bools]]) -> list[list[Outcome]]:
         runs = [Run(one, choice, *split) for one in problems for choice, split in zip(choices, rows, strict=True)]

@@ -232,6 +232,16 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class ByWindow:
+    """A length of window has `errors`, or else a `problem`."""
+
+    window_s: float
+    hop_s: float
+    errors: Errors | None = field(default=None, metadata=_INLINE)
+    problem: str | None = field(default=None, metadata=_IF_SET)
+
+
+@dataclass(frozen=True)
 class ByAmount:
     start: str
     share: float
@@ -300,6 +310,7 @@ class TargetMetrics:
     without_age: WithoutAge | None = field(default=None, metadata=_IF_SET)
     learning_curves: list[Curves] | None = field(default=None, metadata=_IF_SET)
     comparison: Comparison | None = field(default=None, metadata=_IF_SET)
+    windows: list[ByWindow] | None = field(default=None, metadata=_IF_SET)
     curves: DataCurves | None = field(default=None, metadata=_IF_SET)
     adaptation: Adaptation | None = field(default=None, metadata=_IF_SET)
 

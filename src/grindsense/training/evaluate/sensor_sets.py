@@ -11,6 +11,7 @@ from grindsense.model.model import FrontEnd
 from grindsense.recipe.derived import triads
 from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
+from grindsense.training.evaluate.window_words import sensor_words
 
 MOST_SETS = 64
 
@@ -28,9 +29,9 @@ def sensors_of_channels(front: FrontEnd) -> list[set[str]]:
 
 def sensor_sets(examples: Examples) -> dict[str, tuple[str, ...]]:
     """`axes`, `sensors`, `files`, or `NAME=a+b*`. All the inputs are always among the sets, if there are any."""
-    front, asked = examples.front, examples.study.compare
+    front, asked = examples.front, sensor_words(examples.study)
     if not asked and examples.preset.compares_files and len({sensor.file for sensor in front.sensors}) > 1:
-        asked = ("files",)
+        asked = ["files"]
     if not asked:
         return {}
     names = [sensor.name for sensor in front.sensors]

@@ -35,6 +35,9 @@ def verdict(metrics: Metrics) -> list[str]:
             lines += life_lines(target.life, target.unit)
         if target.comparison:
             lines.append(_comparison_line(target.comparison))
+        if scored := [(one.window_s, one.errors.error) for one in target.windows or () if one.errors]:
+            errors = (f"{_error(error, name, metrics)} at {window_s:.3g} s" for window_s, error in scored)
+            lines.append(f"By window, the error for {name} is {listing(errors)}.")
         if target.adaptation:
             lines += _adaptation_lines(name, target.adaptation, metrics)
     if metrics.time_scale:

@@ -1,6 +1,9 @@
 """Splits that keep each group whole."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.problem import Problem
@@ -87,6 +90,32 @@ def halves(problem: Problem, origin: Ints) -> tuple[Bools, Bools]:
     # Windows are a hop apart, so the last may start just before the middle and leave the late half empty.
     empty = np.bincount(run, late) == 0
     return early & ~(empty[run] & (middle > length / 2)), late | (empty[run] & (middle > length / 2))
+
+
+def apart_by_run(problem: Problem, origin: Ints, files: NDArray[Any]) -> tuple[Bools, Bools]:
+    """Each group's rows in two parts: by whole recordings where it repeats what it does, and elsewhere in `halves`."""
+    early, late = halves(problem, origin)
+    if len(np.unique(origin)) == len(origin) or problem.context.clock is not None:
+        return early, late
+    labelled = np.isfinite(problem.y)
+    kinds = np.where(labelled, problem.y, 0).astype(int) * bool(problem.classes)
+    for group in np.unique(problem.group[problem.group >= 0]):
+        in_group = np.flatnonzero(problem.group == group)
+        runs = [in_group[files[in_group] == file] for file in dict.fromkeys(files[in_group])]
+        # A run is tested on if most of its classes have had more runs for training than for testing.
+        counts, trained = np.zeros((2, kinds.max() + 1)), []
+        for run in (run for run in runs if labelled[run].any()):
+            doing = kinds[run[labelled[run]]]
+            is_test = (counts[0] > counts[1])[doing].mean() > 0.5
+            counts[int(is_test), np.unique(doing)] += 1
+            if is_test:
+                early[run], late[run] = False, True
+            else:
+                trained.append((run, doing))
+        for run, doing in trained:
+            if (counts[1, doing] > 0).mean() > 0.5:
+                early[run], late[run] = True, False
+    return early, late
 
 
 def _places(problem: Problem, origin: Ints) -> tuple[Ints, Floats, Floats, Floats]:

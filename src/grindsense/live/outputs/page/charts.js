@@ -87,6 +87,7 @@ export function drawTrace(canvas, tile, target) {
   const reaches = (at) => points.some((point) => point[1] / at > 1 / 4);
   const sides = (size) => (reaches(-size) ? (reaches(size) ? [size, -size] : [-size]) : [size]);
   const lines = target.over.flatMap(sides).map((at) => ["limit", at, css("--bad")]);
+  lines.push(...target.band.map((at) => ["band", at, css("--warn")]));
   if (tile.limit !== null) lines.unshift(["dress at", tile.limit, css("--warn")]);
   const limits = lines.map(([, at]) => at);
   const measured = tile.measurements.filter(([name]) => name === target.name).map((entry) => entry.slice(1));

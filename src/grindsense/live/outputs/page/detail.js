@@ -38,7 +38,7 @@ function estimate(tile, target) {
   }
   const size = Math.max(...tile.traces[name].flatMap((point) => [Math.abs(point[1] ?? 0), point[3] ?? 0]));
   const write = words.writer(size);
-  const isOver = tile.alarms.some((alarm) => alarm.alarm === "over" && alarm.target === name);
+  const isOver = tile.alarms.some((alarm) => ["over", "band"].includes(alarm.alarm) && alarm.target === name);
   const detail = `90%: ${write(row.low)} to ${write(row.high)}${row.recognised ? ` · ${row.recognised}` : ""}`;
   const share = !target.over.length || tile.limit !== null ? undefined : Math.abs(row.estimate) / Math.min(...target.over);
   const letters = size > 0 ? write(size).length + 1 : 4;

@@ -55,7 +55,7 @@ function update(element, tile) {
   const rows = tile.targets.map((target) => words.presentRow(tile, target)).filter(Boolean);
   const counted = rows.filter((row) => row.verdict).sort((a, b) => (a.passes_left ?? 1e9) - (b.passes_left ?? 1e9))[0];
   const said = advice(tile, rows, counted);
-  const isAlarm = !words.isOld(tile) && tile.alarms.some((alarm) => ["dress", "over", "worn"].includes(alarm.alarm));
+  const isAlarm = !words.isOld(tile) && tile.alarms.some((alarm) => ["dress", "over", "band", "worn"].includes(alarm.alarm));
   element.dataset.tone = ["bad", "warn", "good", "soft"].find((tone) => said.some(([, its]) => its === tone));
   element.classList.toggle("alarm", isAlarm);
   say($("h2", element), tile.name || tile.source);

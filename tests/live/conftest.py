@@ -129,6 +129,8 @@ def port():
 def same():
     def check(rows, predicted):
         assert len(predicted)
+        # A table's order follows its tool in `predict`, and a stream leaves it out.
+        predicted = predicted[:, : [*predicted.columns, "tool"].index("tool") + 1]
         got, wanted = pl.DataFrame(rows, predicted.schema), predicted
         assert list(rows[0]) == predicted.columns
         assert_frame_equal(got.drop("file"), wanted.drop("file"), rel_tol=1e-6, abs_tol=1e-7)

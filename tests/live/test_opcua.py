@@ -149,7 +149,7 @@ def test_a_table_model_takes_a_row_for_each_pass_that_the_control_writes(
     watch = watching(rig.model("table"), control.url, nodes=["ns=2;s=Table"])
     until(lambda: subscriptions)
     control.write(table.select(pl.int_range(pl.len()).alias("time") * 5, pl.all()), "Table")
-    predicted = grindsense.load(rig.model("table")).predict(table)[:, :-1]
+    predicted = grindsense.load(rig.model("table")).predict(table).with_columns(table["tool"])
     same(watch.until_rows(7).rows[:7], predicted[:7])
 
 

@@ -110,7 +110,7 @@ def test_a_table_model_takes_a_row_per_line(rig, run, same):
     lines = pl.read_csv(path).write_csv(separator=";", decimal_comma=True).splitlines(keepends=True)
     _, out, err = run("watch", rig.model("table"), "-", text="".join([*lines[:4], "3;T\n", *lines[4:]]))
     predicted = grindsense.load(rig.model("table")).predict(path)
-    same(rows_of(out), predicted[:, :-1])
+    same(rows_of(out), predicted.with_columns(pl.read_csv(path)["tool"]))
     assert "1 torn" in err
     assert "alarm: Dress now" in err
     assert 'has no column "' in run("watch", rig.model("table"), "-", text="a,b\n1,2\n")[2]
@@ -143,7 +143,7 @@ def test_a_table_in_a_folder_tells_the_tools_1_1_and_1_10_apart(rig, watching, s
     tools = pl.Series("tool", ["1.1"] * 8 + ["1.10"] * 8)
     table.with_columns(tools).write_csv(path := tmp_path / "rows.csv", float_precision=6)
     predicted = grindsense.load(rig.model("table")).predict(path)
-    same(watching(rig.model("table"), tmp_path).until_rows(16).stop(), predicted[:, :-1].with_columns(tools))
+    same(watching(rig.model("table"), tmp_path).until_rows(16).stop(), predicted.with_columns(tools))
 
 
 def test_a_source_that_ends_while_its_consumer_is_slow_was_not_silent(rig, clock, until, caplog):

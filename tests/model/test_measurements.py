@@ -85,7 +85,7 @@ def test_undo_takes_back_one_measurement_and_keeps_a_later_one(monitor, tool):
     stream.measured(500)
     stream.push(tool[3:6])
     stream.measured(tool["vb [µm]"][5], "vb", "0")
-    expected = monitor.predict(told(tool)).drop("file")
+    expected = monitor.predict(told(tool)).drop("file", "tool", "n")
     assert_frame_equal(stream.lives.undo("0")[:, :6], expected[3:6, :6])
     assert_frame_equal(stream.push(tool[6:]), expected[6:])
 

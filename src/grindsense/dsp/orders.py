@@ -8,7 +8,7 @@ about 2.5 turns late, and a speed that is off by 3% / order costs 3% of it.
 import numpy as np
 
 from grindsense.core.arrays import Floats
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 POLES = 4
 # As shares of the shaft's frequency, or of the order's if that is lower.
@@ -29,6 +29,7 @@ class OrderAmplitude:
         return _demodulate(np.array(values, np.float64), turns, self._order, self._state)
 
 
+@entry("f8[] f8[] f8 f8[]")
 @compiled
 def _demodulate(values: Floats, turns: Floats, order: float, state: Floats) -> Floats:
     """`turns` is what the shaft does in each sample."""

@@ -71,7 +71,7 @@ class Station:
 
         owner = "the input" if source.name == "-" else source.name
         done = history.stretches if history and source.rereads and lives else None
-        self._stream, self._previewed_at = stream, -math.inf
+        self._stream, self._previewed, self._previewed_at = stream, 0, -math.inf
         self._input, self._seen = _input_for(stream, owner, options, done), SeenFiles(history.files if history else {})
         self._silent = Rule("silent", f"No data from {owner}", "", lambda row: None)
         sparse = source.sends_files or self._input.is_sparse
@@ -140,8 +140,7 @@ class Station:
         if has_heard:
             self.board.heard()
         self._emit_all(self._input.estimates())
-        if has_heard:
-            self._preview()
+        self._preview()
         self._serve_requests()
         # Time spent on a slow consumer, or on compiling, is no silence of the source. Nor is its end.
         if has_heard or not self._feed.has_ended:
@@ -180,9 +179,14 @@ class Station:
 
     def _preview(self) -> None:
         """Show the class that a timeline's model has in mind for now, while its estimate is still to come."""
-        if time.monotonic() >= self._previewed_at + _PREVIEW_S and (frame := self._stream.provisional()) is not None:
-            self.board.provisional = json_rows(self.source.name, frame[-1:])[0] if len(frame) else None
-            self._previewed_at = time.monotonic()
+        if self._input.received == self._previewed or time.monotonic() < self._previewed_at + _PREVIEW_S:
+            return
+        frame = self._stream.provisional()
+        if frame is None or frame.is_empty():
+            self.board.provisional = None
+            return
+        self.board.provisional = json_rows(self.source.name, frame[-1:])[0]
+        self._previewed, self._previewed_at = self._input.received, time.monotonic()
 
     def _emit(self, name: str, frame: pl.DataFrame) -> None:
         if frame.is_empty():

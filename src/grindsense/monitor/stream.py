@@ -157,8 +157,10 @@ class WindowStream(SampleStream):
         self._nothing = self.finish()
 
     def provisional(self) -> pl.DataFrame | None:
+        if not self.delay_s:
+            return None
         no_rows = self._cutter.push(np.empty((len(self.channels), 0)), np.empty(0))
-        return self._predictor.provisional(self._with_settings(no_rows)) if self.delay_s else None
+        return self._predictor.provisional(self._with_settings(no_rows))
 
     def _end(self) -> pl.DataFrame:
         return self._predictor.push(self._with_settings(self._cutter.finish()))

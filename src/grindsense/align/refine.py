@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+import scipy  # Its parts are imported when first used, and most studies align nothing.
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from grindsense.align.search import SURE_Z
@@ -20,6 +22,7 @@ MOST_DRIFT = 1.5e-3
 Complexes: TypeAlias = NDArray[np.complex128]
 
 _DRIFT_GAIN = 1.25
+_BLOCK = 48
 _VOTERS = 16
 _CAP = 0.9
 _MARGIN = 12
@@ -79,10 +82,21 @@ def refined(line: Line, first: Traces, second: Traces, bin_s: float, *, reach_s:
 
 
 def _segment_sums(ours: Floats, theirs: Floats, count: int, most: int) -> Floats:
-    """Sums of products as [our rows, their rows, segments, lags]."""
-    left = ours.reshape(len(ours), count, -1).transpose(1, 0, 2)
-    shifted = (theirs[:, lag : lag + ours.shape[1]].reshape(len(theirs), count, -1) for lag in range(2 * most + 1))
-    return np.stack([left @ right.transpose(1, 2, 0) for right in shifted], axis=3).transpose(1, 2, 0, 3)
+    """Sums of products as [our rows, their rows, segments, lags].
+
+    A segment is cut into blocks about as long as the lags reach, whose cross-spectra add up.
+    """
+    size, lags = ours.shape[1] // count, 2 * most + 1
+    length = scipy.fft.next_fast_len(min(size, max(lags, _BLOCK)) + lags - 1, real=True)
+    block = length - lags + 1
+    padded = -(-size // block) * block
+    left = np.pad(ours.reshape(len(ours), count, size), ((0, 0), (0, 0), (0, padded - size)))
+    starts = size * np.arange(count)[:, None] + np.arange(0, padded, block)
+    right = sliding_window_view(np.pad(theirs, ((0, 0), (0, length))), length, axis=1)[:, starts]
+    our_spectra = scipy.fft.rfft(left.reshape(len(ours), count, -1, block), length).conj().transpose(1, 3, 0, 2)
+    their_spectra = scipy.fft.rfft(right).transpose(1, 3, 2, 0)
+    spectra = np.ascontiguousarray(our_spectra) @ np.ascontiguousarray(their_spectra)
+    return np.ascontiguousarray(scipy.fft.irfft(spectra, length, axis=1)[:, :lags].transpose(2, 3, 0, 1))
 
 
 def _analytic(sums: Floats) -> Complexes:

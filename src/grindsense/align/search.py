@@ -38,7 +38,7 @@ class Match:
     rival: float
     """The next best peak, as a share of this one."""
     spread_z: float
-    """z without the two strongest moments, such as the start and end of contact."""
+    """z without the two strongest moments, such as the start and end of contact. 0 under `LEAST_Z`."""
     correlation: float
 
     @property
@@ -95,27 +95,30 @@ def _matches(short: Traces, long: Traces, bin_s: float) -> Iterator[Match]:
     size = scipy.fft.next_fast_len(n + m, real=True)
     spectra = scipy.fft.rfft(wholes, size)
     near = max(4, round(min(0.25 / bin_s, m / 20)))
+    each = np.arange(len(wholes))
+    our_powers, their_powers = (np.cumsum(np.pad(rows, ((0, 0), (1, 0))) ** 2, 1, float) for rows in (pieces, wholes))
 
     for i, piece in enumerate(pieces):
         sums = scipy.fft.irfft(spectra * scipy.fft.rfft(piece, size).conj(), size)
-        for j, row in enumerate(np.abs(np.roll(sums, -lags[0], axis=1)[:, : len(lags)]) * weight):
-            at = int(row.argmax())
-            peak, lag = float(row[at]), int(lags[at])
-            row[max(0, at - near) : at + near + 1] = 0
-            if not row.any():
+        rows = np.abs(np.roll(sums, -lags[0], axis=1)[:, : len(lags)]) * weight
+        at = rows.argmax(axis=1)
+        peaks, lag = rows[each, at], lags[at]
+        rows[each[:, None], (at[:, None] + np.arange(-near, near + 1)).clip(0, len(lags) - 1)] = 0
+        noises = np.sqrt(np.einsum("ij,ij->i", rows, rows) / np.maximum(np.count_nonzero(rows, axis=1), 1))
+        start, stop = np.maximum(lag, 0), np.minimum(lag + m, n)
+        powers = our_powers[i, stop - lag] - our_powers[i, start - lag]
+        powers *= their_powers[each, stop] - their_powers[each, start]
+        correlations = peaks / weight[at] / np.sqrt(powers + 1e-9)
+        columns = lag, peaks, noises, rows.max(axis=1), correlations
+        for j, (shift, peak, noise, rival, correlation) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
+            if not noise:
                 continue
-            noise = float(np.sqrt(row @ row / np.count_nonzero(row)))
-            ours, theirs = piece[max(0, -lag) : n - lag], wholes[j, max(0, lag) : lag + m]
-            products = ours * theirs * np.sign(ours @ theirs)
-            yield Match(
-                times_s=(middle_s, long.start_s + (lag + (m + 1) / 2) * bin_s),
-                rows=(i, j),
-                bin_s=bin_s,
-                z=peak / noise,
-                rival=float(row.max()) / peak,
-                spread_z=peak / noise * _spread(products, bin_s),
-                correlation=float(products.sum() / np.sqrt((ours @ ours) * (theirs @ theirs) + 1e-9)),
-            )
+            z, spread = peak / noise, 0.0
+            if z >= LEAST_Z:
+                products = piece[max(0, -shift) : n - shift] * wholes[j, max(0, shift) : shift + m]
+                spread = _spread(products * np.sign(products.sum()), bin_s)
+            times_s = middle_s, long.start_s + (shift + (m + 1) / 2) * bin_s
+            yield Match(times_s, (i, j), bin_s, z, rival / peak, z * spread, correlation)
 
 
 def _spread(products: Floats, bin_s: float) -> float:

@@ -16,3 +16,11 @@ Spans: TypeAlias = Ints
 def true_spans(mask: Bools) -> Spans:
     """The runs of true values."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def rounded_to_bits(values: Floats, bits: int) -> Floats:
+    """As float32, with only so many of its 24 significant bits. The others take no room in a model file."""
+    dropped = 24 - bits
+    words = np.ascontiguousarray(values, np.float32).view(np.uint32)
+    rounded: Floats = ((words + (1 << dropped - 1)) >> dropped << dropped).view(np.float32)
+    return np.where(np.isfinite(rounded) & np.isfinite(values), rounded, words.view(np.float32))

@@ -21,10 +21,16 @@ def filled(values: Floats) -> Floats:
 def centred_mean(values: Floats, half: int) -> Floats:
     """The mean of the samples within `half` of each one, along the last axis. Near an end there are fewer."""
     n = values.shape[-1]
-    sums = np.zeros((*values.shape[:-1], n + 1))
-    np.cumsum(values - values[..., :1], axis=-1, out=sums[..., 1:])
-    start, stop = np.maximum(np.arange(n) - half, 0), np.minimum(np.arange(n) + half + 1, n)
-    return np.asarray(values[..., :1] + (sums[..., stop] - sums[..., start]) / (stop - start))
+    half = min(half, n)
+    width = 2 * half + 1
+    # The running sums stand still beyond both ends.
+    sums = np.zeros((*values.shape[:-1], n + width))
+    np.cumsum(values - values[..., :1], axis=-1, out=sums[..., half + 1 : half + 1 + n])
+    sums[..., half + 1 + n :] = sums[..., half + n, None]
+    counts = np.full(n, float(width))
+    counts[:half] -= np.arange(half, 0, -1)
+    counts[n - half :] -= np.arange(1, half + 1)
+    return np.asarray(values[..., :1] + (sums[..., width:] - sums[..., :n]) / counts)
 
 
 def blocks(values: Floats, size: int) -> Floats:

@@ -8,7 +8,7 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
-from grindsense.models.ridge import fit_ridge
+from grindsense.models.ridge import WIDE_ROWS, fit_ridge
 from grindsense.models.svc import fit_svc
 from grindsense.runtime.scaling import Scaling
 from grindsense.selection.scale import standardise_compressed
@@ -27,14 +27,18 @@ def standardised(problem: Problem, rows: Ints, view: str) -> tuple[Scaling, Floa
 
 @dataclass(frozen=True, kw_only=True)
 class Ridge(Learner):
-    """Ridge regression, with its penalty chosen on held-out groups."""
+    """Ridge regression, with its penalty chosen on held-out groups: of `wide_rows` rows, if columns are many."""
 
     title = "ridge"
+
+    wide_rows: int = WIDE_ROWS
 
     def fit(self, problem: Problem, rows: Ints) -> Member:
         scaling, x = standardised(problem, rows, self.view)
         groups, weights = _groups(problem, rows), problem.weights(rows)
-        model = fit_ridge(x, problem.outputs(rows), groups=groups, weights=weights, noise=_NOISE)
+        model = fit_ridge(
+            x, problem.outputs(rows), groups=groups, weights=weights, noise=_NOISE, wide_rows=self.wide_rows
+        )
         return Member(name=self.name, columns=tuple(problem.views[self.view]), scaling=scaling, model=model)
 
 

@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from grindsense.core.arrays import Floats, Ints
+import numpy as np
+
+from grindsense.core.arrays import Floats, Ints, rounded_to_bits
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve
 from grindsense.model.head import Member
 from grindsense.models.trees.boosting import fit_boosting
-from grindsense.models.trees.forests import fit_extra_trees
+from grindsense.models.trees.forests import SHUFFLES, fit_extra_trees
 from grindsense.runtime.trees import Trees
+
+_THRESHOLD_BITS, _LEAF_BITS = 11, 9
 
 
 def tree_member(name: str, columns: list[str], trees: Trees) -> Member:
@@ -21,7 +25,10 @@ def tree_member(name: str, columns: list[str], trees: Trees) -> Member:
 
 @dataclass(frozen=True, kw_only=True)
 class ExtraTrees(Learner):
-    """Extremely randomised trees. A split tries the share `features` of the columns, and a leaf has `leaf` rows."""
+    """Extremely randomised trees. A split tries the share `features` of the columns, and a leaf has `leaf` rows.
+
+    If it `is_rounded`, its thresholds and leaves keep about three digits, which halves its size in a file.
+    """
 
     title = "extra trees"
 
@@ -29,6 +36,8 @@ class ExtraTrees(Learner):
     features: float = 0.3
     leaf: int = 1
     most_leaves: int | None = None
+    shuffles: int = SHUFFLES
+    is_rounded: bool = False
 
     def fit(self, problem: Problem, rows: Ints) -> Member:
         return self._grown(problem, rows, problem.outputs(rows))
@@ -41,10 +50,17 @@ class ExtraTrees(Learner):
             features=self.features,
             leaf=self.leaf,
             most_leaves=self.most_leaves,
+            shuffles=self.shuffles,
             weights=problem.weights(rows),
             seed=problem.seed,
         )
-        return tree_member(self.name, problem.views[self.view], trees)
+        return tree_member(self.name, problem.views[self.view], _rounded(trees) if self.is_rounded else trees)
+
+
+def _rounded(trees: Trees) -> Trees:
+    # A threshold's last byte is constant and not zero, or it would land on whole-numbered inputs.
+    thresholds = rounded_to_bits(trees.thresholds, _THRESHOLD_BITS).view(np.uint32) | 0xB5
+    return trees.but(thresholds=thresholds.view(np.float32), leaves=rounded_to_bits(trees.leaves, _LEAF_BITS))
 
 
 @dataclass(frozen=True, kw_only=True)

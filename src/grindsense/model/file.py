@@ -1,6 +1,7 @@
 """`model.grind`: one safetensors file, whose header holds the model as versioned JSON."""
 
 import hashlib
+import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +15,10 @@ from safetensors.numpy import save
 from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
 from grindsense.model.model import Files, Model
+from grindsense.model.packing import MOST_BYTES, SMALLEST_BYTES, Packing, pack, unpack
 
 FORMAT_VERSION = 2
-"""Version 2 only adds fields, each with a default under which a model of version 1 predicts as it did."""
+"""Version 2 packs large tensors, and adds fields under whose defaults a model of version 1 predicts as it did."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +50,12 @@ class ModelFile:
 
     def write(self, path: Path) -> None:
         header = {"format": "grindsense", "version": str(FORMAT_VERSION), "model": self.text, "sha256": self.digest}
+        tensors, packings = dict(self.tensors), {}
+        for key, tensor in self.tensors.items():
+            if SMALLEST_BYTES <= tensor.nbytes <= MOST_BYTES:
+                tensors[key], packings[key] = pack(tensor)
         with atomic(path) as draft:
-            draft.write_bytes(save(self.tensors, header))
+            draft.write_bytes(save(tensors, header | {"packed": json.dumps(packings, separators=(",", ":"))}))
 
 
 def load_model(path: Path) -> tuple[Model, ModelFile]:
@@ -69,6 +75,11 @@ def load_model(path: Path) -> tuple[Model, ModelFile]:
         raise GrindsenseError(
             f"{path} has format version {version}, and this grindsense reads up to {FORMAT_VERSION}. Update grindsense."
         )
+    try:
+        for key, packing in dict(json.loads(header.get("packed", "{}"))).items():
+            tensors[key] = unpack(tensors[key], Packing(*packing))
+    except (KeyError, ValueError, TypeError) as error:
+        raise damaged from error
     stored = ModelFile(text, tensors)
     if digest != stored.digest:
         raise damaged

@@ -15,7 +15,7 @@ _THREADED_SIZE = 3000
 NARROW = 500
 NARROW_ROWS = 20_000
 WIDE_ROWS = 800
-"""The penalty is chosen on at most NARROW_ROWS rows up to NARROW columns, and on WIDE_ROWS rows beyond."""
+"""The penalty is chosen on at most NARROW_ROWS rows up to NARROW columns, and by default on WIDE_ROWS beyond."""
 
 
 def fit_ridge(
@@ -26,6 +26,7 @@ def fit_ridge(
     weights: Floats | None = None,
     noise: float = 0.0,
     overwrite: bool = False,
+    wide_rows: int = WIDE_ROWS,
 ) -> Linear:
     """Minimise Σ w |y - x W - b|² + penalty |W|² for y [n, outputs]. Float32 features are worked on as float32.
 
@@ -35,7 +36,7 @@ def fit_ridge(
     """
     weights = np.ones(len(x)) if weights is None else weights / weights[weights > 0].mean()
     weighty = np.flatnonzero(weights)
-    rows = weighty[np.sort(sample_rows(len(weighty), NARROW_ROWS if x.shape[1] <= NARROW else WIDE_ROWS, seed=0))]
+    rows = weighty[np.sort(sample_rows(len(weighty), NARROW_ROWS if x.shape[1] <= NARROW else wide_rows, seed=0))]
     sample = None if len(rows) == len(x) else _Problem(x[rows], y[rows], weights[rows], overwrite=True)
     problem = _Problem(x, y, weights, overwrite=overwrite)
     sample = sample or problem

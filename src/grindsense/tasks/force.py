@@ -1,5 +1,7 @@
 """Force: a number for each window, learned from a reference that was recorded beside the sensors."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from grindsense.learners.smooth import Ridge
@@ -7,21 +9,24 @@ from grindsense.learners.trees import Boosting, ExtraTrees
 from grindsense.tasks.preset import Preset
 from grindsense.tasks.task import Task
 
+# A study has many windows, and may have a head for each disc and target, so its learners are lean.
+_FOREST = ExtraTrees(shuffles=8, is_rounded=True)
 _FORESTS = (
-    ExtraTrees(view="level history", features=0.6, trees=50, leaf=2),
-    ExtraTrees(view="tared", trees=50, leaf=3),
+    replace(_FOREST, view="level history", features=0.6, trees=40, leaf=3),
+    replace(_FOREST, view="tared", trees=48, leaf=4),
 )
-_WITHOUT_PAST = ExtraTrees(view="window", features=0.3, trees=30, leaf=5, is_fallback=True)
+_RIDGE = Ridge(view="history", wide_rows=400)
+_WITHOUT_PAST = replace(_FOREST, view="window", trees=24, leaf=6, is_fallback=True)
 """It answers while a recording's past is unknown."""
 
 _AUTO = Preset(
     shaft_speed=True,
     copies=4,
     enough_rows=16_000,
-    learners=(*_FORESTS, Ridge(view="history"), _WITHOUT_PAST),
+    learners=(*_FORESTS, _RIDGE, _WITHOUT_PAST),
     trains_on_idle=True,
     # Boosting earns its time only where forests have to be small.
-    budget_learners=(*_FORESTS, Boosting(view="history"), Ridge(view="history"), _WITHOUT_PAST),
+    budget_learners=(*_FORESTS, Boosting(view="history"), _RIDGE, _WITHOUT_PAST),
 )
 
 _PAPER = Preset(

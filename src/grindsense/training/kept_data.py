@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from grindsense.core.arrays import rounded_to_bits
 from grindsense.embedded.layout import obstacle
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Excerpt, Model, ReplaySample
@@ -11,6 +12,8 @@ from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
 
 _VALUES, _FEWEST_ROWS, _MOST_ROWS = 600_000, 200, 2000
+_BITS = 10
+"""A large sample keeps three digits of each value, which halves it in the file."""
 
 
 def replay_sample(examples: Examples, problems: Sequence[Problem], *, with_windows: bool) -> ReplaySample:
@@ -27,10 +30,11 @@ def replay_sample(examples: Examples, problems: Sequence[Problem], *, with_windo
     kept = np.sort(shuffled[by_kind[np.argsort(rank, kind="stable")[:count]]])
     x = rows.x[kept]
     centre = np.nan_to_num(np.sort(x, axis=0)[len(x) // 4])
+    relative = (x - centre).clip(-1e38, 1e38).astype(np.float32)
     return ReplaySample(
         columns=rows.names,
         centre=centre,
-        x=(x - centre).clip(-1e38, 1e38).astype(np.float32),
+        x=rounded_to_bits(relative, _BITS) if x.size > _VALUES // 2 else relative,
         y=labels.y[kept],
         known=rows.known[kept],
         per=examples.per[kept],

@@ -32,12 +32,13 @@ def fit_extra_trees(
     features: float = 0.3,
     leaf: int = 1,
     most_leaves: int | None = None,
+    shuffles: int = SHUFFLES,
     weights: Floats | None = None,
     seed: int = 0,
 ) -> tuple[Trees, Floats]:
     """Extremely randomised trees: each split is the best of one uniformly random cut in each column that it tries."""
     limits = Limits(features, leaf, most_leaves=most_leaves)
-    return _average(x, y, weights, limits, trees, seed, bins=0, bootstrap=False, most_rows=MOST_ROWS)
+    return _average(x, y, weights, limits, trees, seed, bins=0, bootstrap=False, most_rows=MOST_ROWS, shuffles=shuffles)
 
 
 def fit_forest(
@@ -64,6 +65,7 @@ def _average(
     bins: int,
     bootstrap: bool,
     most_rows: int,
+    shuffles: int = SHUFFLES,
 ) -> tuple[Trees, Floats]:
     if trees < 1:
         raise GrindsenseError("a forest needs at least one tree.")
@@ -75,7 +77,7 @@ def _average(
     target = (y - bias) / scale
     seen = min(len(x), most_rows)
     # Trees that share a shuffle share their rows too, so fewer do when each sees a small part of the table.
-    batch = max(1, trees * seen // (SHUFFLES * len(x)))
+    batch = max(1, trees * seen // (shuffles * len(x)))
 
     def grow_batch(first: int) -> list[Tree]:
         rng = np.random.default_rng([seed, first])

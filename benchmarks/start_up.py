@@ -1,13 +1,17 @@
-"""How long the command takes to get going: `--help`, and `predict` on a short simulated file.
+"""How long the command takes to get going: `--help`, and `train` and `predict` on short simulated files.
 
-Each is the quickest of several runs, in turns with an interpreter that only imports what any such program needs.
+A first run starts with an empty `NUMBA_CACHE_DIR`. A later one is the quickest of several, in turns with an interpreter
+that only imports what any such program needs. `compile` and the force demo follow.
 """
 
 import argparse
 import compileall
+import os
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 from processes import GRINDSENSE, measure
 from workloads import Workload
@@ -29,30 +33,46 @@ print(*{"numpy", "polars", "numba", "scipy", "sklearn", "torch"} & set(sys.modul
 """
 
 
+@contextmanager
+def nothing_compiled():
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+        yield
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--quick", action="store_true", help="one task and one run, to see that it works")
-    repeats, workloads = (1, WORKLOADS[:1]) if parser.parse_args().quick else (7, WORKLOADS)
+    parser.add_argument("--quick", action="store_true", help="one task and one later run, to see that it works")
+    is_quick = parser.parse_args().quick
+    repeats, workloads = (1, WORKLOADS[:1]) if is_quick else (5, WORKLOADS)
 
     def row(job, *words):
-        turns = [(measure(*_IMPORTS), measure(*GRINDSENSE, *words)) for _ in range(repeats)]
-        floor, own = map(min, zip(*turns, strict=True))
-        ratio = own.seconds / floor.seconds
-        print(
-            f"| {job} | {own.seconds:.3g} s | {floor.seconds:.3g} s | {ratio:.2f}x | {own.peak_mb:.0f} MB |", flush=True
+        with nothing_compiled():
+            first = measure(*GRINDSENSE, *words)
+            turns = [(measure(*_IMPORTS), measure(*GRINDSENSE, *words)) for _ in range(repeats)]
+        floor, later = map(min, zip(*turns, strict=True))
+        cells = (
+            f"{first.seconds:.3g} s | {later.seconds:.3g} s | {first.seconds / later.seconds:.1f}x",
+            f"{floor.seconds:.3g} s | {later.peak_mb:.0f} MB",
         )
+        print(f"| {job} | {' | '.join(cells)} |", flush=True)
 
-    print("| Job | Time | Importing NumPy, Polars and numba | Ratio | Peak |\n|---|---|---|---|---|")
+    print("| Job | First | Later | Ratio | Importing NumPy, Polars and numba | Later peak |\n|---|---|---|---|---|---|")
     loaded = measure(sys.executable, "-c", _HELP).last_line
     row(f"`--help` (numerical libraries: {loaded})", "--help")
     with tempfile.TemporaryDirectory() as scratch:
         for workload in workloads:
             folder = Path(scratch, workload.task)
             workload.write(folder)
-            trained = grindsense.train(workload.task, folder / "index.csv", validate=False, **workload.keys)
-            trained.monitor.save(folder / "model.grind")
-            words = ["predict", folder / "model.grind", folder / "0.csv", "-o", folder / "out.csv"]
-            row(f"`predict`, {workload.task}, {workload.seconds:g} s", *words)
+            flags = [word for key, value in workload.keys.items() for word in (f"--{key}", value)]
+            row(f"`train`, {workload.task}", "train", workload.task, folder / "index.csv", *flags, "-o", folder / "run")
+            row(f"`predict`, {workload.task}", "predict", folder / "run", folder / "0.csv", "-o", folder / "out.csv")
+        if is_quick:
+            return
+        with nothing_compiled():
+            print(f"\n`compile` takes {measure(*GRINDSENSE, 'compile').seconds:.3g} s.")
+            demo = measure(*GRINDSENSE, "demo", "force", "-o", Path(scratch, "demo"))
+        model_mb = Path(scratch, "demo", "model.grind").stat().st_size / 1e6
+        print(f"The force demo then takes {demo.seconds:.3g} s, and its model {model_mb:.2g} MB.")
 
 
 if __name__ == "__main__":

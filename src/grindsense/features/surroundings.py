@@ -16,7 +16,7 @@ import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.features.history import SURROUNDING_VIEWS, split_view
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 _BEFORE, _AFTER, _AROUND, _STEP, _SD_BEFORE, _SD_AFTER = range(len(SURROUNDING_VIEWS))
 _PLAIN = -1
@@ -60,6 +60,7 @@ def _moments(x: Floats, skip: Bools, row: int, first: int, stop: int, sources: I
         moments[1, at] /= max(count, 1)
 
 
+@entry("f8[,] i8[] b1[] i8 i8[,] i8[] i8[] f8[,]")
 @compiled
 def _fill(
     x: Floats, hops: Ints, skip: Bools, first_row: int, views: Ints, sources: Ints, targets: Ints, out: Floats

@@ -115,8 +115,10 @@ class Kernel:
 
     @property
     def size(self) -> int:
-        """A rough measure of its time to compile."""
-        return len(self.py_func.__code__.co_code)
+        """A rough measure of its time to compile: its code, with that of the kernels that it names."""
+        code = self.py_func.__code__
+        named = (self.py_func.__globals__.get(name) for name in code.co_names)
+        return len(code.co_code) + sum(part.size for part in named if type(part) is Kernel)
 
     def is_at_hand(self) -> bool:
         """Whether it is loaded, or can be."""

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.frozen import Frozen
-from grindsense.parallel.compiling import compiled
+from grindsense.parallel.compiling import compiled, entry
 
 FREE_AFTER = 4
 """Across a gap of this many hops, a change costs nothing."""
@@ -39,6 +39,7 @@ def _allow_change(paths: Floats, cost: float, hops_apart: int) -> None:
         paths[at] = 0.0 if hops_apart > FREE_AFTER else max(paths[at] - best, -cost)
 
 
+@entry("f8[,] i8[] f8 i8 i8 f8[] f8[,]")
 @compiled
 def _decode(scores: Floats, hops: Ints, cost: float, lag: int, first: int, paths: Floats, out: Floats) -> None:
     for row in range(first, first + len(out)):

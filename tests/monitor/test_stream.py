@@ -226,3 +226,23 @@ def test_memory_does_not_grow(trained, task):
 def test_wrong_samples_are_refused_with_the_remedy(trained, act, message):
     with pytest.raises(GrindsenseError, match=message):
         act(trained("force"))
+
+
+@pytest.mark.parametrize("rate_hz", [200, 470])
+@pytest.mark.parametrize("is_stamped", [False, True])
+def test_samples_that_wait_delay_no_estimate(force_run, make_force_trial, monkeypatch, rate_hz, is_stamped):
+    table = make_force_trial(9, seconds=2, rate=rate_hz)
+    times, values = table["time [s]"].to_numpy(), table.select("current [A]", "shake [g]").to_numpy()
+    times = times + 0.02 * (times > 0.62) + 3 * (times > 1.33)
+
+    def pushed():
+        stream = force_run.monitor.stream(rate=rate_hz)
+        parts = [slice(start, start + 3) for start in range(0, len(times), 3)]
+        return [*(stream.push(values[part], times[part] if is_stamped else None) for part in parts), stream.finish()]
+
+    waiting = pushed()
+    monkeypatch.setattr("grindsense.monitor.stream._MOST_WAITING_PIECES", 0)
+    at_once = pushed()
+    assert [len(frame) for frame in waiting] == [len(frame) for frame in at_once]
+    assert len(pl.concat(waiting)) > 15
+    assert pl.concat(waiting).equals(pl.concat(at_once))

@@ -19,6 +19,8 @@ RECENT, SINCE_START = AGE, LIFE
 """The same at a window: the recent windows, or also the sensors' levels at a start like those in training."""
 
 _IN_FRAME = ("start_s", "end_s", "cause", "channel")
+_MOST_SEEN = 256
+_seen: dict[tuple[int, int], tuple[Ints, tuple[str, ...], tuple[str, ...]]] = {}
 
 
 @lru_cache(maxsize=256)
@@ -26,6 +28,17 @@ def _places(names: tuple[str, ...], wanted: tuple[str, ...]) -> Ints:
     """A stream asks for the same columns at every window."""
     position = {name: column for column, name in enumerate(names)}
     return np.array([position[name] for name in wanted], int)
+
+
+def _places_again(names: tuple[str, ...], wanted: tuple[str, ...]) -> Ints:
+    """Even hashing hundreds of names takes longer than copying a row, so the very same tuples are known by identity."""
+    key = id(names), id(wanted)
+    if (known := _seen.get(key)) is None:
+        if len(_seen) >= _MOST_SEEN:
+            _seen.clear()
+        # Holding the tuples keeps their identities from being given to others.
+        known = _seen[key] = _places(names, wanted), names, wanted
+    return known[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +109,7 @@ class FeatureRows:
         return replace(self, names=(*self.names, *names), x=np.hstack([self.x, x])) if names else self
 
     def columns(self, names: Sequence[str]) -> Floats:
-        return self.x.take(_places(self.names, tuple(names)), axis=1)
+        return self.x.take(_places_again(self.names, tuple(names)), axis=1)
 
     @cached_property
     def position(self) -> dict[str, int]:

@@ -85,6 +85,9 @@ class WindowCutter:
         if not len(times):
             return self._cut(self._values[:, :0], times)
         lost = lost_before(times, self._last_time, self.source_hz)
+        if not lost.any():
+            self._last_time = times[-1]
+            return self._take(values, times)
         breaks = np.flatnonzero((lost < 0) | (lost > self._longest_bridge))
         parts = []
         for run, (start, stop) in enumerate(pairwise([0, *breaks, len(times)])):
@@ -106,6 +109,11 @@ class WindowCutter:
     def whole(self, values: Floats, times: Floats) -> FeatureRows:
         rows, tail = self.push(values, times), self.finish()
         return FeatureRows.joined([rows, tail]) if len(tail) else rows
+
+    def samples_without_window(self) -> int:
+        """How many more of the source's samples are sure to complete no window, unless there is a gap."""
+        spare, ratio = self._next_start + self._front.size - len(self._times) - 1, self._conditioner.ratio
+        return spare if ratio == 1 else max(int(spare * ratio) - 1, 0)
 
     def _start_recording(self) -> None:
         self._guard = Guard(self._front.sensors, self.source_hz)

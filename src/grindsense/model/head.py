@@ -133,7 +133,8 @@ class Head(Frozen):
                 scores = member.predict(rows)
                 # A member that was fitted before a class was added gives that class its lowest score.
                 total[:, : scores.shape[1]] += weight * scores
-                total[:, scores.shape[1] :] += weight * scores.min(axis=1, keepdims=True)
+                if scores.shape[1] < total.shape[1]:
+                    total[:, scores.shape[1] :] += weight * scores.min(axis=1, keepdims=True)
         return total
 
     def half_width(self, blend: Blend, rows: FeatureRows, estimates: Floats) -> Floats:

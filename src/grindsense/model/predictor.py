@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -190,5 +191,11 @@ def _labels(names: tuple[str, ...], numbers: NDArray[Any], empty: Bools) -> pl.S
 def _named(names: Sequence[str | None], numbers: NDArray[Any]) -> pl.Series:
     # `gather` starts Polars' query engine, which for a few rows costs far more than the work.
     if len(numbers) < _FEW_ROWS:
-        return pl.Series([names[number] for number in numbers.tolist()], dtype=pl.String)
+        return _texts(tuple([names[number] for number in numbers.tolist()]))
     return pl.Series(names, dtype=pl.String).gather(numbers)
+
+
+@lru_cache(maxsize=256)
+def _texts(cells: tuple[str | None, ...]) -> pl.Series:
+    """A stream gives the same few columns of words again and again. A frame takes a copy."""
+    return pl.Series(cells, dtype=pl.String)

@@ -20,6 +20,9 @@ from grindsense.monitor.stream_lives import Lives
 from grindsense.readers.clock.losses import Evener
 
 OWNER = "the stream"
+_MOST_WAITING_PIECES = 256
+_EVEN = 0.1
+"""A step between stamps that is off by less than this share is no sign of a gap."""
 
 
 class Stream(ABC):
@@ -81,6 +84,8 @@ class Stream(ABC):
 class SampleStream(Stream):
     """`index` has one row, with the settings."""
 
+    _nothing: pl.DataFrame
+
     def __init__(self, model: Model, index: Index, rate_hz: float | None) -> None:
         super().__init__(model)
         self._settings = model.context.setting_values(index)
@@ -95,6 +100,8 @@ class SampleStream(Stream):
         self.rate_hz = rate_hz
         self._origin_s, self._count = 0.0, 0
         self._evener = Evener(rate_hz)
+        self._waiting: list[tuple[Floats, Floats]] = []
+        self._may_wait = 0
         self._start()
 
     def push(self, samples: Any, times: Any = None) -> pl.DataFrame:
@@ -103,15 +110,19 @@ class SampleStream(Stream):
         if times is None:
             stamps = self._origin_s + np.arange(self._count, self._count + count) / self.rate_hz
             self._count += count
-            return self._take(*self._evener.push(values, stamps))
-        stamps = np.atleast_1d(_numbers(times))
+            return self._arrive(values, stamps, can_wait=count <= self._may_wait)
+        stamps = np.array(_numbers(times), ndmin=1)
         if stamps.shape != (count,) or not np.isfinite(stamps).all():
             raise GrindsenseError(f"the times do not fit the {count} samples. Give a finite time for each sample.")
+        can_wait = count <= self._may_wait and self._are_even(stamps)
         if count:
             self._origin_s, self._count = stamps[-1], 1
-        return self._take(*self._evener.push(values, stamps))
+        return self._arrive(values, stamps, can_wait=can_wait)
 
     def finish(self) -> pl.DataFrame:
+        if self._waiting:
+            self._take_waiting()
+        self._may_wait = 0
         values, times = self._evener.finish()
         return pl.concat([self._take(values, times), self._end()]) if len(times) else self._end()
 
@@ -127,6 +138,31 @@ class SampleStream(Stream):
 
     @abstractmethod
     def _take(self, values: Floats, times: Floats) -> pl.DataFrame: ...
+
+    def _arrive(self, values: Floats, stamps: Floats, *, can_wait: bool) -> pl.DataFrame:
+        """Samples that can complete no estimate wait for those that can, since a call costs more than its samples."""
+        self._waiting.append((values, stamps))
+        if can_wait and self._may_wait and len(self._waiting) < _MOST_WAITING_PIECES:
+            self._may_wait -= len(stamps)
+            return self._nothing.clone()
+        return self._take_waiting()
+
+    def _take_waiting(self) -> pl.DataFrame:
+        pieces, self._waiting, self._may_wait = self._waiting, [], 0
+        values, stamps = pieces[0] if len(pieces) == 1 else map(np.hstack, zip(*pieces, strict=True))
+        estimates = self._take(*self._evener.push(values, stamps))
+        if len(stamps) and not self._evener.is_holding:
+            self._may_wait = self._samples_without_estimate()
+        return estimates
+
+    def _samples_without_estimate(self) -> int:
+        """How many more evenly spaced samples are sure to complete no estimate."""
+        return 0
+
+    def _are_even(self, stamps: Floats) -> bool:
+        previous_s = self._origin_s + (self._count - 1) / self.rate_hz
+        steps = (stamps - np.concatenate([[previous_s], stamps[:-1]])) * self.rate_hz
+        return bool(np.abs(steps - 1).max(initial=0) < _EVEN)
 
     def _values(self, samples: Any) -> Floats:
         known = names_in(samples)
@@ -164,6 +200,9 @@ class WindowStream(SampleStream):
 
     def _end(self) -> pl.DataFrame:
         return self._predictor.push(self._with_settings(self._cutter.finish()))
+
+    def _samples_without_estimate(self) -> int:
+        return self._cutter.samples_without_window()
 
     def _start(self) -> None:
         model = self.model

@@ -92,9 +92,19 @@ class Evener:
         self._given = 0
         self._last_s, self._play = 0.0, 0.0
 
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held.size)
+
     def push(self, values: Floats, stamps: Floats) -> tuple[Floats, Floats]:
         """The samples [channels, n] that are settled, and their times. A clock that is set back starts afresh."""
-        steps = np.diff(stamps, prepend=self._stamps[-1:] if len(self._stamps) else stamps[:1])
+        steps = stamps - np.concatenate([self._stamps[-1:] if len(self._stamps) else stamps[:1], stamps[:-1]])
+        play = max(float(np.abs(steps * self._rate_hz - 1).max(initial=0)), self._play)
+        if play < SLEW and len(stamps) and not self.is_holding:
+            # Most streams are even throughout, and their stamps stand.
+            self._remember(stamps)
+            self._given, self._last_s, self._play = self._given + len(stamps), float(stamps[-1]), play
+            return values, stamps.copy()
         resets = np.flatnonzero(steps * self._rate_hz < -GAP_STEPS)
         if not len(resets):
             return self._settled(values, stamps, is_whole=False)

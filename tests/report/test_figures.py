@@ -12,6 +12,7 @@ import pytest
         ("wear", "Feature ranking"),
         ("state", "Confusion matrix"),
         ("activity", "Reliability"),
+        ("timeline", "Confusion matrix"),
     ],
 )
 def test_every_chart_of_a_report_is_a_valid_plotly_figure(trained, name, title):

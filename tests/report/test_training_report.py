@@ -151,6 +151,16 @@ def test_the_figures_follow_from_the_saved_predictions(trained, report, tmp_path
             assert 1 - rows["truth"].unique_counts().max() / len(rows) == pytest.approx(found["baseline"]["error"])
 
 
+def test_the_wrong_time_follows_from_the_saved_predictions_and_the_index(timeline_run, shift_index, tmp_path):
+    timeline_run.save(tmp_path)
+    estimated = grindsense.timeline(pl.read_csv(tmp_path / "predictions.csv")).drop_nulls("confidence")
+    pairs = estimated.join(shift_index, on="file")
+    shared = pl.min_horizontal("end_s", "end_s_right") - pl.max_horizontal("start_s", "start_s_right")
+    pairs = pairs.with_columns(seconds=shared.clip(0))
+    wrong = pairs.filter(pl.col("estimate") != pl.col("doing"))["seconds"].sum() / pairs["seconds"].sum()
+    assert wrong == pytest.approx(timeline_run.evaluation.targets["doing"].timeline.wrong_share, rel=0.01)
+
+
 @pytest.mark.parametrize(("random_split", "flatters"), [(0.2, True), (0.29999, False), (0.4, False)])
 def test_a_random_split_is_said_to_flatter_only_if_it_scores_better(trained, report, random_split, flatters):
     text = words(report(with_scores(trained("table"), error=0.3, random_split=random_split)))

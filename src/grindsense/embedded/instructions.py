@@ -100,6 +100,8 @@ def readme(model: Model, processor: Processor, findings: str) -> str:
         pace += f" In real time the inputs take {_bits_per_s(model):,.0f} baud, so use native USB, or send them slower."
     parts = Layout(model).parts
     calls = next(calls for part, calls in _CALLS.items() if part in parts)
+    if model.front.time_scale:
+        calls += "\n/* Results come GRINDSENSE_DELAY_S late. At the end, grindsense_finish gives those that wait. */"
     if "lives" in parts:
         calls = f"grindsense_dressed(&state); /* When the tool is fresh. */\n{calls}"
     return _README.format(

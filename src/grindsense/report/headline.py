@@ -46,8 +46,8 @@ def _scored_rule(target: Target) -> str:
     examples, rows = target.examples, target.result.predictions
     if target.metrics.timeline:
         return (
-            "These figures lay the estimates in predictions.csv over the index's stretches, second by second, where "
-            "both exist. The scores of windows further down count the rows in which scored is true."
+            "These figures compare the timeline of predictions.csv with the index's stretches, over all the time that "
+            "has both. The scores of windows further down count the rows in which scored is true."
         )
     conditions = ["are labelled" if examples.classes else "have a measurement", "are not bad data"]
     if examples.signals and examples.task.labels == "signal":

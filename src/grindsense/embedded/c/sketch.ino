@@ -11,7 +11,7 @@ static grindsense_state state;
 static grindsense_result result;
 static double values[GRINDSENSE_INPUTS + 1];
 
-/* Anything but one whole number, such as NA, ovf or an empty cell, is missing. */
+/* A cell that holds anything but one number, such as NA, ovf or nothing, is missing. */
 static double number_in(const char *cell) {
     char *end;
     double value = strtod(cell, &end);

@@ -34,7 +34,7 @@ class Derived(Frozen):
     @classmethod
     def from_steps(cls, name: str, steps: Sequence[Step]) -> Self:
         if len(steps) == 1 and steps[0].op in OF_NAMES:
-            return cls(name=name, kind=steps[0].op, of=steps[0].of)
+            return cls.model_validate({"name": name, "kind": steps[0].op, "of": steps[0].of})
         read = dict.fromkeys(channel for step in steps for channel in step.of)
         return cls(name=name, kind="formula", of=tuple(read), steps=tuple(steps))
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Literal, NoReturn
+from typing import Literal, NoReturn, cast
 
 from grindsense.core.errors import GrindsenseError, listing, suggestion
 from grindsense.core.frozen import Frozen
@@ -91,7 +91,7 @@ class _Parser:
         else:
             self._atom()
             if self._take("^", "**"):
-                if (power := self._number()) not in range(2, MOST_POWER + 1):
+                if (power := self._number() or 0) not in range(2, MOST_POWER + 1):
                     self._refuse(f"a power is a whole number from 2 to {MOST_POWER}. For others, use sqrt() or divide")
                 self._steps.append(Step(op="power", numbers=(power,)))
         self._depth -= 1
@@ -138,7 +138,7 @@ class _Parser:
         if not self._take(")") or len(numbers) != count or sorted(set(numbers)) != numbers:
             self._refuse(wrong)
         if function != "envelope":
-            self._steps.append(Step(op=function, numbers=tuple(numbers)))
+            self._steps.append(Step(op=cast(Op, function), numbers=tuple(numbers)))
             return
         # The mean of a rectified sine is 2/π of its amplitude.
         self._steps += [

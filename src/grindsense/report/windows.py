@@ -11,7 +11,7 @@ def window_study(target: Target) -> list[Block]:
     head = ["Window", "Estimates a second", target.measure, *([] if target.examples.classes else ["rMAE", "r"])]
 
     def row(one: ByWindow) -> list[str]:
-        cells = [f"{one.window_s:.3g} s", number(1 / one.hop_s), target.error(one.errors and one.errors.error)]
+        cells = [f"{one.window_s:.3g} s", number(1 / one.hop_s), target.error(one.errors.error if one.errors else None)]
         if isinstance(one.errors, NumberErrors):
             cells += [percent(one.errors.rmae), decimal(one.errors.r)]
         return cells + [NO_VALUE] * (len(head) - len(cells))

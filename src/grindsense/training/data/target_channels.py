@@ -77,7 +77,7 @@ class TargetChannels:
         for part in sorted(recipe.speeds):
             parts[part] = speed = self._speed(part, earlier)
             rows[part] = np.interp(times, speed.times, speed.values, left=np.nan, right=np.nan)
-        values = np.empty(len(times))
+        values: Floats = np.empty(len(times))
         for run in (slice(*span) for span in gap_free(times, min(samples.rate_hz, GAP_STEPS / BRIDGED_S))):
             derivation = Derivation(recipe, samples.rate_hz, both_ways=True)
             values[run] = derivation.push({part: row[run] for part, row in rows.items()})

@@ -42,7 +42,10 @@ MOST_VALUES = 1_500_000
 
 def agreement(result: Result, folder: Path) -> str:
     """The self-test, with the study's recordings in place of the excerpt, up to `MOST_VALUES` values."""
-    model, recordings = result.monitor.model, list(result.examples.signals.values())
+    model, recordings = (
+        result.monitor.model,
+        [[one.whole() for one in files] for files in result.examples.signals.values()],
+    )
     values = sum(file.values.size for files in recordings for file in files)
     pieces = [file.values.T for files in recordings[:: values // MOST_VALUES + 1] for file in files]
     pieces = [np.vstack(pieces)] if isinstance(model.front, Windows) else pieces

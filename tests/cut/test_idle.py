@@ -23,7 +23,8 @@ def during(start_s, stop_s):
     ids=["a pause", "a running belt", "one channel's level", "a new offset afterwards"],
 )
 def test_idle_is_cut_away(values, expected):
-    assert working_spans(values + OFFSETS, 1000).tolist() == expected
+    assert working_spans([values + OFFSETS], 1000).tolist() == expected
+    assert working_spans(np.array_split(values + OFFSETS, 7, axis=1), 1000).tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -41,12 +42,12 @@ def test_idle_is_cut_away(values, expected):
     ids=["steady", "level swings", "load swings", "light then heavy", "rising", "one drops out", "short", "flat"],
 )
 def test_a_recording_with_no_idle_is_kept_whole(values):
-    assert working_spans(values + OFFSETS, 1000).tolist() == [[0, values.shape[1]]]
+    assert working_spans([values + OFFSETS], 1000).tolist() == [[0, values.shape[1]]]
 
 
 def test_real_rock_cuts_are_about_half_idle(shared):
     for path in sorted((shared / "data/limestone").glob("*/*"))[::30]:
         values = np.loadtxt(path)[:, 2:6].T
-        ((start, stop),) = working_spans(values, 537.6)
+        ((start, stop),) = working_spans([values], 537.6)
         assert 0.35 < (stop - start) / values.shape[1] < 0.6
-        assert working_spans(values[:, start:stop], 537.6).tolist() == [[0, stop - start]]
+        assert working_spans([values[:, start:stop]], 537.6).tolist() == [[0, stop - start]]

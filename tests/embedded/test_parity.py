@@ -59,7 +59,7 @@ def on(model, pieces):
 
 
 def recordings(result):
-    return [file.values.T.copy() for files in result.examples.signals.values() for file in files]
+    return [file.whole().values.T.copy() for files in result.examples.signals.values() for file in files]
 
 
 def damaged(samples):

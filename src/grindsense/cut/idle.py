@@ -5,6 +5,8 @@ moved far towards the working one. A light load looks the same, so a channel is 
 it form a plateau, and either work vibrates many times more, or the recording both starts and ends on the plateau.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -28,17 +30,21 @@ _STEP = 6.0
 """...or its level is this many of its standard deviations from work's."""
 
 
-def working_spans(values: Floats, rate_hz: float) -> Spans:
-    """`values` [channels, n] without its idle stretches. With no clear idle stretch, the whole recording."""
-    n, size = values.shape[1], max(16, round(_BLOCK_S * rate_hz))
+def working_spans(parts: Iterable[Floats], rate_hz: float) -> Spans:
+    """A recording without its idle stretches, or all of it if none is clear. It comes in `parts` [channels, n]."""
+    n, size, found = 0, max(16, round(_BLOCK_S * rate_hz)), []
+    left: list[Floats] = []
+    for part in parts:
+        values, n = filled(np.hstack([*left, part]) if left else part), n + part.shape[1]
+        pieces = blocks(values, size)
+        left, change = [values[:, pieces.shape[1] * size :]], np.diff(pieces)
+        least = np.abs(change).min(axis=2, where=change != 0, initial=np.inf)
+        found.append([pieces.mean(axis=2), pieces.std(axis=2), change.std(axis=2), least])
     if n < 3 * _IDLE_BLOCKS * size:
         return whole(n)
-    pieces = blocks(filled(values), size)
-    change = np.diff(pieces)
-    level, vibration, roughness = pieces.mean(axis=2), pieces.std(axis=2), change.std(axis=2)
+    level, vibration, roughness, least = np.concatenate(found, axis=2)
     # A sensor that rests within one step of its converter is not infinitely still.
-    step = np.abs(change).min(axis=(1, 2), where=change != 0, initial=np.inf)
-    roughness = np.maximum(roughness, step[:, None] / 2)
+    roughness = np.maximum(roughness, least.min(axis=1, keepdims=True) / 2)
     usual = np.percentile(vibration, 90, axis=1, keepdims=True)
     live = usual[:, 0] > 0
     if not live.any():

@@ -10,7 +10,7 @@ from grindsense.model.context import filled_labels
 from grindsense.model.model import Model
 from grindsense.training.data.build import examples_for
 from grindsense.training.data.notes import Note
-from grindsense.training.evaluate.held_out import estimates_with_truth
+from grindsense.training.evaluate.held_out import estimates_with_truth, in_blocks
 
 _MOST_GROUPS = 200
 
@@ -24,7 +24,7 @@ def group_column(model: Model, index: Index, named: str | None) -> str | None:
 
 
 def labelled_estimates(model: Model, index: Index, group: str | None) -> tuple[pl.DataFrame, list[Note]]:
-    """`predict`'s columns along each recording or life, and what was left out.
+    """`predict`'s columns along each recording or life, and the notes on what was left out.
 
     The other columns are `truth`, `scored`, `group`, the `index_row`, the `place` in the index's order, and `fresh`.
     """
@@ -48,5 +48,6 @@ def labelled_estimates(model: Model, index: Index, group: str | None) -> tuple[p
             reasons = rows.filter("labelled", target=target)["reason"].drop_nulls().mode().sort()
             why = f"in most, {reasons[0]}" if len(reasons) else "it has no label in any"
             raise GrindsenseError(f'{index.name} has no example to score "{target}" on: {why}. Check it with inspect.')
-    left_out = [note for note in examples.notes if note.level == "left out" and note.kind != "label"]
-    return rows.drop("row"), left_out
+    notes = [note for note in examples.notes if note.kind == "thinned"]
+    notes += [note for note in examples.notes if note.level == "left out" and note.kind != "label"]
+    return in_blocks(examples, rows).drop("row"), notes

@@ -81,7 +81,7 @@ def evaluate_models(models: Mapping[str, Model], index: Index, group: str | None
         evaluated.append(
             ModelEvaluation(name=name, task=model.study.task, error_is=measure, drifted=drifted, targets=targets)
         )
-        notes += map(str, left_out)
+        notes += left_out
     differences = (
         paired_difference(*(_scored(estimates[one].filter(target=target)) for one in (first_name, name)), measure)
         for name, _ in others
@@ -93,7 +93,8 @@ def evaluate_models(models: Mapping[str, Model], index: Index, group: str | None
         simulated=any(model.study.simulated for model in models.values()),
         models=evaluated,
         differences=list(filter(None, differences)),
-        notes=list(dict.fromkeys(notes)),
+        cautions=list(dict.fromkeys(str(note) for note in notes if note.level == "caution")),
+        notes=list(dict.fromkeys(str(note) for note in notes if note.level != "caution")),
     )
     in_order = (rows.sort("place", maintain_order=True).drop(_INTERNAL) for rows in estimates.values())
     return Evaluation(figures, pl.concat(in_order, how="diagonal"))

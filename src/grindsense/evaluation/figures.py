@@ -70,4 +70,5 @@ class EvaluationMetrics:
     simulated: bool
     models: list[ModelEvaluation]
     differences: list[Difference]
+    cautions: list[str]
     notes: list[str]

@@ -17,7 +17,7 @@ def verdict(figures: EvaluationMetrics) -> list[str]:
         subject = model.name if figures.models[1:] else "The model"
         for name, target in model.targets.items():
             lines += _target_lines(subject, name, target, model)
-    return lines + [_difference_line(difference, figures) for difference in figures.differences]
+    return lines + [_difference_line(difference, figures) for difference in figures.differences] + figures.cautions
 
 
 def error_text(error: float, model: ModelEvaluation, target: str) -> str:

@@ -9,9 +9,11 @@ from grindsense.core.arrays import Ints
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
-from grindsense.models.random_kernels import fit_random_kernels
+from grindsense.models.random_kernels import MOST_ROWS, fit_random_kernels, priority_sample
 
 _FEW_WINDOWS, _DRAFT_FEATURES = 1000, 2000
+_FEATURES_IF_LONG = 4000
+"""In a long study, whose windows leave less memory for a fit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +33,16 @@ class RandomKernels(Learner):
         # The convolutions do not depend on where a window starts, so copies add only cost unless windows are few.
         if problem.original[rows].sum() >= _FEW_WINDOWS:
             rows = rows[problem.original[rows] | (problem.group[rows] < 0)]
+        weights, features = problem.weights(rows), self.features
+        if problem.most_rows and len(rows) > MOST_ROWS:
+            some, weights = priority_sample(np.ones(len(rows)) if weights is None else weights, problem.seed)
+            rows, features = rows[some], features or _FEATURES_IF_LONG
         convolutions, linear = fit_random_kernels(
             problem.rows.windows[np.ix_(rows, np.array(problem.channels))],
             problem.outputs(rows),
-            weights=problem.weights(rows),
+            weights=weights,
             groups=problem.group[rows],
             seed=problem.seed,
-            features=self.features,
+            features=features,
         )
         return Member(name=self.name, channels=problem.channels, convolutions=convolutions, model=linear)

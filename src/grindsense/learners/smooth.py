@@ -37,7 +37,13 @@ class Ridge(Learner):
         scaling, x = standardised(problem, rows, self.view)
         groups, weights = _groups(problem, rows), problem.weights(rows)
         model = fit_ridge(
-            x, problem.outputs(rows), groups=groups, weights=weights, noise=_NOISE, wide_rows=self.wide_rows
+            x,
+            problem.outputs(rows),
+            groups=groups,
+            weights=weights,
+            noise=_NOISE,
+            overwrite=True,
+            wide_rows=self.wide_rows,
         )
         return Member(name=self.name, columns=tuple(problem.views[self.view]), scaling=scaling, model=model)
 

@@ -46,7 +46,7 @@ def fit_random_kernels(
     """
     convolutions = fit_convolutions(windows, features=features, seed=seed)
     if len(windows) > MOST_ROWS:
-        rows, weights = _priority_sample(np.ones(len(windows)) if weights is None else weights, seed)
+        rows, weights = priority_sample(np.ones(len(windows)) if weights is None else weights, seed)
         windows, y, groups = windows[rows], y[rows], None if groups is None else groups[rows]
     x = convolutions.transform(windows)
     mean = x.mean(axis=0)
@@ -61,7 +61,7 @@ def fit_random_kernels(
     return convolutions, Linear(weights=slopes, bias=ridge.bias - mean @ slopes)
 
 
-def _priority_sample(weights: Floats, seed: int) -> tuple[Ints, Floats]:
+def priority_sample(weights: Floats, seed: int) -> tuple[Ints, Floats]:
     """Rows, and weights for them that leave every weighted sum unbiased (Duffield, Lund and Thorup's method)."""
     priority = weights / (1 - np.random.default_rng(seed).random(len(weights)))
     order = np.argsort(-priority)

@@ -85,7 +85,9 @@ class _Problem:
         variances, u, penalties = variances[kept], u[:, kept], np.unique(np.maximum(penalties, least))[::-1]
         u = u if self.is_wide else self.x @ (u / np.sqrt(variances))
         intercept = self.root / np.linalg.norm(self.root)
-        u = np.hstack([intercept, u - intercept @ (intercept.T @ u)])
+        u = u.astype(np.float64, copy=False)
+        u -= intercept @ (intercept.T @ u)
+        u = np.hstack([intercept, u])
         loadings = u.T @ self.y
         # Every third penalty is tried, and then those beside the best.
         errors, tried = np.full(len(penalties), np.inf), np.arange(0, len(penalties), 3)

@@ -1,6 +1,7 @@
 """Spreading work over cores or a cluster. Only the outermost level spreads, so threads never oversubscribe."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -23,6 +24,7 @@ remote_map: ContextVar[Callable[[Callable[[Any], Any], Sequence[Any]], Generator
 remote_map = ContextVar("remote_map", default=None)
 """How jobs reach the cluster, while one is in use."""
 
+_most_threads: ContextVar[int] = ContextVar("most_threads", default=sys.maxsize)
 _thread = threading.local()
 
 
@@ -35,7 +37,17 @@ def process_cores() -> int:
     """`GRINDSENSE_THREADS`, or else every core."""
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     wanted = os.environ.get("GRINDSENSE_THREADS", "")
-    return max(1, int(wanted)) if wanted.isdigit() else available
+    return max(1, min(int(wanted) if wanted.isdigit() else available, _most_threads.get()))
+
+
+@contextmanager
+def at_most_threads(count: int) -> Iterator[None]:
+    """For jobs that each take much memory."""
+    token = _most_threads.set(min(count, _most_threads.get()))
+    try:
+        yield
+    finally:
+        _most_threads.reset(token)
 
 
 def become_worker() -> None:

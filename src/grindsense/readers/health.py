@@ -9,6 +9,7 @@ import numpy as np
 
 from grindsense.core.arrays import Floats
 from grindsense.core.recording import GAP_STEPS, LOSS_STEPS, Channel, Finding, Recording
+from grindsense.core.tiles import release
 
 SPIKE_RANGES = 20
 """A spike lies this many times the usual range (the 1st to the 99th percentile) outside that range."""
@@ -49,6 +50,7 @@ def examine(recording: Recording) -> tuple[Finding, ...]:
         else:
             earlier.append(channel)
         findings += _extremes(name, values, low, high)
+        release(*(other.values for other in earlier), channel.values)
     return tuple(findings)
 
 

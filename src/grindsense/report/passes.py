@@ -53,7 +53,7 @@ def passes(target: Target) -> list[Block]:
 
 def _cleaned(target: Target, front: Passes, row: int) -> Pass | None:
     parts = target.examples.signals[int(target.examples.labels.origin[row])]
-    cleaned = [file.clean(samples) for file, samples in zip(front.files, parts, strict=True)]
+    cleaned = [file.clean(samples.whole()) for file, samples in zip(front.files, parts, strict=True)]
     sound = [one for one in cleaned if isinstance(one, CleanPass)]
     return (row, sound) if len(sound) == len(cleaned) else None
 

@@ -1,6 +1,7 @@
 """What each class looks like, and how pre-training data differs from the study's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def class_signals(target: Target) -> list[Block]:
             rows = rows[origins == origins[0]]
             row = rows[len(rows) // 2]
             samples = examples.signals[int(origins[0])][0]
-            windows[name] = between(samples, examples.rows.start_s[row], examples.rows.end_s[row])
+            windows[name] = between(samples, examples.rows.start_s[row], examples.rows.end_s[row]).whole()
     names = [sensor.name for sensor in front.sensors]
     pages: dict[str, Sequence[Plot]] = {}
     for channel in target.by_importance(names)[:_MOST_CHANNELS]:
@@ -68,11 +69,12 @@ def distributions(target: Target) -> list[Block]:
     subsets |= {f"Only {name}": examples.labels.y[:, 0] == at for at, name in enumerate(examples.classes[:MOST_TILES])}
     pages: dict[str, Sequence[Plot]] = {}
     overlaps: dict[str, float] = {}
+    sample = cache(partial(_sample, target))
     for label, subset in subsets.items():
         sides = examples.original & ~examples.rows.bad & subset, pretraining & subset
         if not all(side.any() for side in sides):
             continue
-        values, plots = [_values(target, side) for side in sides], []
+        values, plots = [_values(target, side, sample) for side in sides], []
         for name in channels:
             both = [side[name][np.isfinite(side[name])] for side in values]
             if all(len(side) for side in both):
@@ -95,19 +97,18 @@ def distributions(target: Target) -> list[Block]:
     return [Chart("Pre-training data against this study's", reading, pages, wide=True)]
 
 
-def _values(target: Target, rows: Bools) -> dict[str, Floats]:
+def _values(target: Target, rows: Bools, sample: Callable[[int], list[Floats]]) -> dict[str, Floats]:
     """By sensor, a sample of the values behind these rows."""
     examples, front = target.examples, target.examples.front
     names = [sensor.name for sensor in front.sensors]
     if not examples.signals:
         return {name: examples.rows.x[rows, examples.rows.position[table_feature(name)]] for name in names}
     origins = np.unique(examples.labels.origin[rows])
-    sampled = [
-        [
-            channel[spread_out(len(channel), _MOST_VALUES)]
-            for file in examples.signals[origin]
-            for channel in file.values
-        ]
-        for origin in origins[spread_out(len(origins), _MOST_RECORDINGS)].tolist()
-    ]
+    sampled = [sample(origin) for origin in origins[spread_out(len(origins), _MOST_RECORDINGS)].tolist()]
     return {name: np.concatenate([one[at] for one in sampled]) for at, name in enumerate(names)}
+
+
+def _sample(target: Target, origin: int) -> list[Floats]:
+    """Of each sensor's values in one row of the index."""
+    channels = (channel for file in target.examples.signals[origin] for channel in file.channels)
+    return [np.array(channel[spread_out(len(channel), _MOST_VALUES)]) for channel in channels]

@@ -1,6 +1,6 @@
 """What a task has to say about itself."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -37,8 +37,8 @@ class Task:
     """Whether the target grows along a tool's life, so that rows are sorted into lives and have an age."""
     baseline: Callable[[Floats], float | np.floating] = np.mean
     """A number's best guess without sensors, from the training labels. A wear curve stands in where there is one."""
-    working_spans: Callable[[Floats, float], Ints] | None = None
-    """From samples and their rate to the `[start, stop)` in which the tool works, if the rest is not to count."""
+    working_spans: Callable[[Iterable[Floats], float], Ints] | None = None
+    """From samples, in parts, and their rate to each `[start, stop)` of work, if the rest is not to count."""
     subject: str = "the class"
     """What its classes tell, for messages."""
     caution: str = ""

@@ -22,6 +22,7 @@ from grindsense.tasks.registry import check_keys, task_of
 from grindsense.training.data.build import trainer_of
 from grindsense.training.data.dataset import load_dataset
 from grindsense.training.data.examples import Examples
+from grindsense.training.data.memory import room_for_fitting
 from grindsense.training.data.notes import Note
 from grindsense.training.data.stretches import has_changes
 from grindsense.training.evaluate.cautions import cautions
@@ -71,7 +72,8 @@ def run_study(
     notes = [*examples.notes, *cautions(examples, index), *validation.notes]
     if reason := model.why_unsavable:
         notes.append(Note("caution", "model", "", reason))
-    metrics = with_scores(overview(examples, final, notes), validation, final)
+    with room_for_fitting(examples.bytes):
+        metrics = with_scores(overview(examples, final, notes), validation, final)
     model = model.but(promises={name: _promise(t.score) for name, t in metrics.targets.items() if t.score})
     if windows_s is not None and metrics.validated:
         metrics = with_window_study(metrics, validation, windows_s, on_the_same_folds)

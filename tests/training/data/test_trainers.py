@@ -22,9 +22,11 @@ def dataset(request):
         labels = labels.with_columns(load=rng.normal(size=12), hum=gain * rng.normal(size=12))
     else:
         recordings = [{"load": rng.normal(size=200), "hum": factor * rng.normal(size=200)} for factor in gain]
-    study = Study(task="state" if request.param == "windows" else "wear", target="y", group="tool", rate=100)
-    dataset = load_dataset(study, task_of(study), task_of(study).preset(study), index_of(labels, recordings, None))
-    assert build_examples(dataset).front.kind == request.param
+    task = {"windows": "state", "timeline": "activity"}.get(request.param, "wear")
+    study = Study(task=task, target="y", group="tool", rate=100)
+    preset = task_of(study).preset(study, has_changes=request.param == "timeline")
+    dataset = load_dataset(study, task_of(study), preset, index_of(labels, recordings, None))
+    assert type(trainer_of(build_examples(dataset).front)) is TRAINERS[request.param]
     return dataset
 
 
@@ -55,5 +57,6 @@ def test_it_knows_which_sensor_each_level_comes_from_and_gives_an_excerpt_of_all
         frozenset(["load"]),
         frozenset(["hum"]),
     }
-    assert trainer.views(examples.context, features)["plain"] == features
+    plain = trainer.views(examples.context, features)["plain"]
+    assert set(trainer.levels(features)) <= set(plain) if examples.front.time_scale else plain == features
     assert {piece.shape[1] for piece in trainer.excerpt(examples, np.arange(4), 0)} == {2}

@@ -1,7 +1,7 @@
 """Loading a study: its index, its labels and groups, and its recordings."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -47,10 +47,11 @@ class Design:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset(Design):
-    """A study's files as they were read, and what the index says of each of its rows.
+    """A study's recordings in outline, and what the index says of each of its rows.
 
     The study's rows come first and have `groups`. Pre-training rows follow. `y` [rows, targets] holds numbers or class
-    numbers, and has no columns where the labels are signals. `per` numbers the `per_classes`.
+    numbers, and has no columns where the labels are signals. `per` numbers the `per_classes`. It may be data for
+    a `model` that exists.
     """
 
     index: Index
@@ -58,6 +59,7 @@ class Dataset(Design):
     y: Floats
     per: Ints
     trials: list[Trial]
+    model: Model | None
     _numbers: dict[str, Floats] = field(default_factory=dict, init=False)
 
     def numbers(self, column: str) -> Floats:
@@ -65,6 +67,11 @@ class Dataset(Design):
         if column not in self._numbers:
             self._numbers[column] = self.index.numbers(column)
         return self._numbers[column]
+
+    def stratum(self, row: int) -> Hashable:
+        """What a row of the index shares with those that can stand in for it: its group and its class."""
+        label = str(self.y[row]) if self.classes else int(self.per[row])
+        return self.groups[row] if row < len(self.groups) else None, label
 
     def trials_of(self, kept: Bools) -> list[Trial]:
         """With only the stretches of these rows of the index."""
@@ -122,6 +129,7 @@ def load_dataset(
         y=y,
         per=per,
         trials=trials,
+        model=model,
     )
 
 
@@ -152,8 +160,8 @@ def _spelled(study: Study, task: Task, index: Index) -> Study:
 
 def _targets(study: Study, task: Task, trials: Sequence[Trial]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Their names and units. `VB [mm]` is VB, in mm, but headings stay whole if they differ only in their units."""
-    if trials and trials[0].truth:
-        return trials[0].truth.names, trials[0].truth.units
+    if trials and trials[0].targets:
+        return trials[0].targets.names, trials[0].targets.units
     if task.classifies:
         return study.target, ("",)
     names, units = zip(*map(split_unit, study.target), strict=True)

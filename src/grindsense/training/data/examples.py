@@ -1,6 +1,6 @@
 """A study's feature rows with their labels: what every method learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,13 +9,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from grindsense.align.grid import Samples
+from grindsense.align.grid import Aligned
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.frontends.rows import FeatureRows
 from grindsense.model.life import along_lives
 from grindsense.model.model import FrontEnd
 from grindsense.training.data.dataset import Dataset, Design, natural_order
+from grindsense.training.data.memory import check_rows
 from grindsense.training.data.notes import Note
+from grindsense.training.data.signals import Cut, Signals
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,8 @@ class Labels:
 
     `origin` is its row in the index. `y` [rows, targets] holds numbers or class numbers, and NaN where there is no
     label. A `copy` was cut from the same samples at another offset, and is only trained on. A row is `idle` where the
-    tool does no work, and `kept` where it counts towards the score.
+    tool does no work, and `kept` where it counts towards the score. One that is `only_seen` lies beside a block of a
+    thinned study, for the views of that block's rows, and has no label.
     """
 
     origin: Ints
@@ -33,15 +36,20 @@ class Labels:
     copy: Bools
     idle: Bools
     kept: Bools
+    only_seen: Bools
 
     @classmethod
     def of(cls, origin: Ints, file: str, y: Floats) -> Self:
         no = np.zeros(len(origin), bool)
-        return cls(origin, np.full(len(origin), file, object), y, no, no, ~no)
+        return cls(origin, np.full(len(origin), file, object), y, no, no, ~no, no)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, array.name) for part in parts]) for array in fields(cls)))
+
+    def within(self, blocks: Bools) -> Self:
+        """With the other rows as only seen."""
+        return replace(self, y=np.where(blocks[:, None], self.y, np.nan), only_seen=~blocks)
 
     def __getitem__(self, which: Ints | Bools) -> Self:
         return replace(self, **{array.name: getattr(self, array.name)[which] for array in fields(self)})
@@ -51,7 +59,7 @@ class Labels:
 class Examples(Design):
     """Rows are sorted along each recording or life, and `sequence` gives each one's place in index order.
 
-    `group` numbers the `groups`, with -1 for pre-training rows, and `per` numbers the `per_classes`. `signals` holds
+    `group` numbers the `groups`, with -1 for pre-training rows, and `per` numbers the `per_classes`. `signals` gives
     each index row's samples, file by file, for the report and the exported self-test.
     """
 
@@ -62,7 +70,7 @@ class Examples(Design):
     group: Ints
     groups: tuple[str, ...]
     per: Ints
-    signals: dict[int, list[Samples]]
+    signals: Mapping[int, list[Aligned]]
     timeline: pl.DataFrame | None = None
     """The true stretches, where the rows follow a timeline: `file`, `start_s`, `end_s` and `truth`."""
 
@@ -74,9 +82,10 @@ class Examples(Design):
         rows: FeatureRows,
         labels: Labels,
         notes: Sequence[Note],
-        signals: dict[int, list[Samples]],
+        cut: Cut | None = None,
     ) -> Self:
-        """From rows in index order, which get their settings and ages."""
+        """From rows in index order, which get their settings and ages. `cut` gives the `signals`."""
+        check_rows(len(rows), _row_bytes(dataset, rows), "examples", "Name fewer channels or columns in --inputs.")
         rows, sequence = along_lives(dataset.context, rows, dataset.index, labels.origin, starts_fresh=True)
         labels, groups = labels[sequence], dataset.groups
         names = natural_order({groups[row] for row in np.unique(labels.origin[labels.origin < len(groups)])})
@@ -93,7 +102,7 @@ class Examples(Design):
             group=group[labels.origin],
             groups=names,
             per=dataset.per[labels.origin],
-            signals=signals,
+            signals=Signals(dataset.trials, cut) if cut else {},
         )
 
     @cached_property
@@ -101,6 +110,11 @@ class Examples(Design):
         """The rows that `predict` would give for this index: neither copies nor pre-training rows."""
         original: Bools = ~self.labels.copy & (self.group >= 0)
         return original
+
+    @property
+    def bytes(self) -> int:
+        """About what the rows take once they have their views."""
+        return len(self.rows) * _row_bytes(self, self.rows)
 
     @property
     def kinds(self) -> Ints:
@@ -115,3 +129,8 @@ class Examples(Design):
     def scored(self, target: int = 0) -> Bools:
         scored: Bools = self.labelled(target) & ~self.rows.bad
         return scored
+
+
+def _row_bytes(design: Design, rows: FeatureRows) -> int:
+    """Views of the past come to about twice the features."""
+    return 8 * len(rows.names) * (1 if design.classes else 3) + (0 if rows.windows is None else rows.windows[:1].nbytes)

@@ -15,11 +15,12 @@ from grindsense.frontends.sensors import LARGEST, Sensor
 from grindsense.recipe.derived import Derived, parse_derived
 from grindsense.recipe.study import Study
 from grindsense.training.data.notes import Note
-from grindsense.training.data.stillness import Stillness, stillness_of, stuck_seconds, with_stillness
-from grindsense.training.data.trials import Trial, usual_channels
+from grindsense.training.data.outline import ChannelOutline, is_flat
+from grindsense.training.data.source import Loaded
+from grindsense.training.data.stillness import stuck_seconds, with_stillness
+from grindsense.training.data.trials import Trial, each_loaded, usual_channels
 
 _PLAUSIBLE_RANGES = 50
-_SAMPLE = 4000
 
 
 def choose_sensors(
@@ -27,15 +28,15 @@ def choose_sensors(
 ) -> tuple[list[Sensor], list[Derived], list[Note]]:
     """The input sensors, the channels derived from them, and why any other channel is left out."""
     places = _places(trials)
-    truth = trials[0].truth
-    of_target = truth.sources if truth else ()
+    targets = trials[0].targets
+    of_target = targets.sources if targets else ()
     recipes = [one for one in map(parse_derived, study.derive) if one.name not in of_target]
     made = [one.name for one in recipes]
     named = expand(study.inputs, [*places, *made], owner=trials[0].name, kind="channel") or list(places)
     derived = [one.resolved([*places, *made[:number]], trials[0].name) for number, one in enumerate(recipes)]
     needed = {name for one in derived for name in one.of}
 
-    channels: dict[str, list[Channel]] = {}
+    channels: dict[str, list[ChannelOutline]] = {}
     notes = [] if study.inputs else _rare_channels(trials)
     for name in dict.fromkeys([*named, *(name for name in places if name in needed)]):
         if name in made:
@@ -46,13 +47,13 @@ def choose_sensors(
             continue
         # A channel that is asked for by name may share that name with a column of the index, but not with the target.
         labels = () if name in study.inputs else index.table.columns
-        is_target = not truth and find_column(name, study.target) is not None
+        is_target = not targets and find_column(name, study.target) is not None
         if name not in needed and (is_target or find_column(name, labels) is not None):
             notes.append(Note("left out", "label", name, "it is a column of the index."))
             continue
         column, called = places[name]
-        in_trials = [trial.recordings[column][called] for trial in trials]
-        if name not in needed and (fault := _fault(in_trials, channels, trials, study)):
+        in_trials = [trial.outlines[column][called] for trial in trials]
+        if name not in needed and (fault := _fault(in_trials, channels, study)):
             notes.append(Note("left out", fault[0], name, fault[1]))
         else:
             channels[name] = in_trials
@@ -61,7 +62,7 @@ def choose_sensors(
         raise GrindsenseError(f"{trials[0].name} has no channel to learn from.{why} Name the sensors with --inputs.")
     for in_trials in channels.values():
         for trial, channel in zip(trials, in_trials, strict=True):
-            clock_rate(channel, trial.name)
+            check_clock(channel, trial.name)
     sensors = [_sensor(name, *places[name], trials) for name in channels]
     units = {sensor.name: sensor.unit for sensor in sensors}
     for one in derived:
@@ -69,10 +70,14 @@ def choose_sensors(
     return sensors, derived, notes
 
 
+def check_clock(channel: ChannelOutline, owner: str) -> None:
+    clock_rate(Channel(channel.name, np.empty(0), channel.rate_hz), owner)
+
+
 def _places(trials: Sequence[Trial]) -> dict[str, tuple[str, str]]:
     """Each channel that most trials have: its index column and its name there."""
     places: dict[str, tuple[str, str]] = {}
-    for column in trials[0].recordings:
+    for column in trials[0].outlines:
         for name in usual_channels(trials, column):
             places[f"{column.removeprefix('file_')}.{name}" if name in places else name] = column, name
     return places
@@ -80,48 +85,33 @@ def _places(trials: Sequence[Trial]) -> dict[str, tuple[str, str]]:
 
 def _rare_channels(trials: Sequence[Trial]) -> list[Note]:
     rare: dict[str, str] = {}
-    for column in trials[0].recordings:
+    for column in trials[0].outlines:
         usual = {name.casefold() for name in usual_channels(trials, column)}
-        names = (name for trial in trials for name in trial.recordings[column].names)
+        names = (name for trial in trials for name in trial.outlines[column].names)
         rare |= {name.casefold(): name for name in names if name.casefold() not in usual}
     return [Note("left out", "rare", name, "most files lack it.") for name in rare.values()]
 
 
 def _fault(
-    channels: list[Channel], kept: dict[str, list[Channel]], trials: Sequence[Trial], study: Study
+    channels: list[ChannelOutline], kept: dict[str, list[ChannelOutline]], study: Study
 ) -> tuple[str, str] | None:
-    if all(is_flat(channel.values) for channel in channels):
+    if all(is_flat(channel.landmarks) for channel in channels):
         return "dead", "it is constant within every file."
     for name, other in kept.items():
-        if all(np.array_equal(a.values, b.values, equal_nan=True) for a, b in zip(channels, other, strict=True)):
+        if all(a.digest == b.digest for a, b in zip(channels, other, strict=True)):
             return "duplicate", f'it repeats "{name}".'
     if channels[0].name in study.inputs:
         return None
-    if all(is_flat(np.diff(channel.values)) for channel in channels):
+    if all(channel.is_counter for channel in channels):
         return "counter", "it only counts the samples."
-    for number, name in enumerate(trials[0].truth.names if trials[0].truth else ()):
-        truths = (trial.truth.values[number] for trial in trials if trial.truth)
-        if all(is_copy(channel.values, values, 1e-8) for channel, values in zip(channels, truths, strict=True)):
+    for name in channels[0].copies:
+        if all(name in channel.copies for channel in channels):
             return "label", f'it is the target "{name}" under another name.'
     return None
 
 
-def is_flat(values: Floats) -> bool:
-    return not len(values) or not np.fmax.reduce(values) > np.fmin.reduce(values)
-
-
-def is_copy(one: Floats, other: Floats, tolerance: float) -> bool:
-    """Whether one is the other but for offset and scale."""
-    if len(one) != len(other):
-        return False
-    both = (np.abs(one) < LARGEST) & (np.abs(other) < LARGEST)
-    if both.sum() < 8 or is_flat(one[both]) or is_flat(other[both]):
-        return False
-    return bool(1 - abs(np.corrcoef(one[both], other[both])[0, 1]) < tolerance)
-
-
 def _sensor(name: str, column: str, called: str, trials: Sequence[Trial]) -> Sensor:
-    channels = [trial.recordings[column][called] for trial in trials]
+    channels = [trial.outlines[column][called] for trial in trials]
     unbounded = Sensor(
         name=name,
         unit=next((channel.unit for channel in channels if channel.unit), ""),
@@ -137,7 +127,7 @@ def _sensor(name: str, column: str, called: str, trials: Sequence[Trial]) -> Sen
 
 def bounded(sensor: Sensor, trials: Sequence[Trial]) -> Sensor:
     """Plausible values lie within 50 usual ranges. The usual range is one that a few corrupt files cannot stretch."""
-    marks = landmarks(sensor, trials)
+    marks = np.reshape([trial.channel(sensor).landmarks for trial in trials], (-1, 5))
     marks = marks[~np.isnan(marks[:, 2])]
     marks = marks if len(marks) else np.zeros((1, 5))
     _, lows, middles, highs, _ = np.sort(marks, axis=0).T
@@ -146,30 +136,7 @@ def bounded(sensor: Sensor, trials: Sequence[Trial]) -> Sensor:
     width = max(high - low, float(np.sort(marks[:, -1] - marks[:, 0])[(len(lows) - 1) // 2]), abs(low), abs(high))
     reach = _PLAUSIBLE_RANGES * width if high > low else LARGEST
     sensor = sensor.but(low=max(low - reach, -LARGEST), high=min(high + reach, LARGEST), typical=np.median(middles))
-    return with_stillness(sensor, [stillness(sensor, trial) for trial in trials], high - low)
-
-
-def stillness(sensor: Sensor, trial: Trial) -> Stillness:
-    channel = trial.recordings[sensor.file][sensor.called or sensor.name]
-    rate_hz = channel.rate_hz or sensor.rate_hz
-    return trial.summary(("stillness", sensor.name), partial(stillness_of, channel.values, rate_hz))
-
-
-def landmarks(sensor: Sensor, trials: Sequence[Trial]) -> Floats:
-    """[trials, 5]: the least value, the quantiles 0.005, 0.5 and 0.995, and the greatest. NaN where there is none."""
-
-    def of(trial: Trial) -> list[float]:
-        values = values_of(sensor, trial)
-        sample = values[:: len(values) // _SAMPLE + 1]
-        ranked = np.sort(sample[np.abs(sample) < LARGEST])
-        core = ranked[[len(ranked) // 200, len(ranked) // 2, -1 - len(ranked) // 200]] if len(ranked) else [np.nan] * 3
-        return [np.fmin.reduce(values, initial=np.nan), *core, np.fmax.reduce(values, initial=np.nan)]
-
-    return np.array([trial.summary(("landmarks", sensor.name), partial(of, trial)) for trial in trials]).reshape(-1, 5)
-
-
-def values_of(sensor: Sensor, trial: Trial) -> Floats:
-    return trial.recordings[sensor.file][sensor.called or sensor.name].values
+    return with_stillness(sensor, [trial.channel(sensor).stillness for trial in trials], high - low)
 
 
 def _usual_rate(rates: Sequence[float]) -> float:
@@ -182,16 +149,25 @@ def _usual_rate(rates: Sequence[float]) -> float:
 
 def check_alike(sensors: Sequence[Sensor], others: Sequence[Sensor], trials: Sequence[Trial]) -> bool:
     """Whether two sets of bounds for the same sensors take the same samples for corrupt, and for stuck."""
-    for one, two in zip(sensors, others, strict=True):
-        extremes = landmarks(one, trials)[:, [0, -1]]
-        for number in np.flatnonzero((corrupt(extremes, one) | corrupt(extremes, two)).any(axis=1)).tolist():
-            values = values_of(one, trials[number])
-            if (corrupt(values, one) != corrupt(values, two)).any():
-                return False
-        runs = (stillness(one, trial) for trial in trials)
+    pairs = list(zip(sensors, others, strict=True))
+    for one, two in pairs:
+        runs = (trial.channel(one).stillness for trial in trials)
         if not all(np.array_equal(stuck_seconds(one, found), stuck_seconds(two, found)) for found in runs):
             return False
-    return True
+    in_doubt = [trial for trial in trials if any(_may_differ(trial.channel(one), one, two) for one, two in pairs)]
+    return all(each_loaded(partial(_same_are_corrupt, pairs), in_doubt, "Checking"))
+
+
+def _may_differ(channel: ChannelOutline, one: Sensor, two: Sensor) -> bool:
+    """Whether the channel's values reach to where only one of the two takes them for corrupt."""
+    least, greatest = channel.landmarks[[0, -1]]
+    disputed = sorted([one.low, two.low]), sorted([one.high, two.high])
+    return any(start < end and least <= end and start <= greatest for start, end in disputed)
+
+
+def _same_are_corrupt(pairs: Sequence[tuple[Sensor, Sensor]], _: Trial, loaded: Loaded) -> bool:
+    channels = ((loaded.recordings[one.file][one.called or one.name].values, one, two) for one, two in pairs)
+    return all(np.array_equal(corrupt(values, one), corrupt(values, two)) for values, one, two in channels)
 
 
 def corrupt(values: Floats, sensor: Sensor) -> Bools:

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from grindsense.align.grid import Samples
+from grindsense.align.grid import Aligned, Samples
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.digests import digest
 from grindsense.core.errors import GrindsenseError
@@ -24,18 +24,18 @@ from grindsense.frontends.mending import Guard
 from grindsense.frontends.passes import PHASES, WHOLE, Passes, PassFile, phase_feature, spread
 from grindsense.frontends.rows import FeatureRows
 from grindsense.frontends.sensors import LARGEST, Sensor
-from grindsense.monitor.entries import passes_of, samples_of
-from grindsense.parallel.threads import each
+from grindsense.monitor.entries import aligned_of, aligned_passes
 from grindsense.recipe.derived import Derived
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
 from grindsense.training.data.dataset import Dataset
 from grindsense.training.data.examples import Examples, Labels
-from grindsense.training.data.inputs import bounded, check_alike, choose_sensors
+from grindsense.training.data.inputs import bounded, check_alike, choose_sensors, corrupt
 from grindsense.training.data.notes import Note
+from grindsense.training.data.source import Loaded
 from grindsense.training.data.stillness import many_of
 from grindsense.training.data.trainer import EXCERPT_VALUES, Trainer
-from grindsense.training.data.trials import Trial
+from grindsense.training.data.trials import Trial, each_loaded, summaries
 
 T = TypeVar("T")
 _VOTERS = 15
@@ -43,6 +43,8 @@ _COLLAPSED = 0.01
 _FEWEST_ALIKE = 3
 _UNLOADED_S = 0.5
 _EXCERPT_PASSES = 3
+_SPREADS_OF_PASSES = "spreads of passes"
+"""Noted as a trial is described: for each of its passes and each of its files, the spread of each sensor."""
 
 
 class PassTrainer(Trainer[Passes]):
@@ -54,13 +56,16 @@ class PassTrainer(Trainer[Passes]):
     def examples(self, dataset: Dataset) -> Examples:
         """Where a file holds several passes, its label belongs to the last."""
         front, features = self.front, pass_features(self.front, dataset.preset)
-        done = each(partial(_describe, dataset.study, front, features, dataset.y), dataset.trials, "Describing")
+        describe = partial(_describe, dataset.study, front, features, dataset.y)
+        done = each_loaded(describe, dataset.trials, "Describing")
+        for trial, some in zip(dataset.trials, done, strict=True):
+            trial.summaries.setdefault(_SPREADS_OF_PASSES, [piece[2] for piece in some])
         pieces = sorted(chain.from_iterable(done), key=lambda piece: piece[1].origin[0])
         rows, labels = FeatureRows.joined([piece[0] for piece in pieces]), Labels.joined([piece[1] for piece in pieces])
         if np.isinf(front.longest_s):
             front = front.but(longest_s=float(np.nanmax(rows.end_s - rows.start_s)))
         notes = [note for piece in pieces for note in piece[3]]
-        return Examples.of(dataset, front, rows, labels, notes, {int(piece[1].origin[0]): piece[2] for piece in pieces})
+        return Examples.of(dataset, front, rows, labels, notes, partial(_last_passes, front, dataset.study.split))
 
     def relearned(self, dataset: Dataset, kept: Bools) -> Passes:
         front, study, trials = self.front, dataset.study, dataset.trials_of(kept)
@@ -76,11 +81,7 @@ class PassTrainer(Trainer[Passes]):
     def gives_same_rows(self, dataset: Dataset, other: Passes) -> bool:
         if not check_alike(self.front.sensors, other.sensors, dataset.trials):
             return False
-        by_pass = [
-            spreads
-            for trial in dataset.trials
-            for spreads in trial.summary("spreads of passes", partial(self._spreads, trial, dataset.study.split))
-        ]
+        by_pass = [spreads for trial in dataset.trials for spreads in trial.summaries[_SPREADS_OF_PASSES]]
         by_file = map(np.array, zip(*by_pass, strict=True))
         return all(
             one == two.but(signal=one.signal, least_spread=one.least_spread)
@@ -88,20 +89,19 @@ class PassTrainer(Trainer[Passes]):
             for one, two, spreads in zip(self.front.files, other.files, by_file, strict=True)
         )
 
-    def _spreads(self, trial: Trial, split: bool) -> list[list[Floats]]:
-        """For each of the trial's passes and each of its files, the spread of each sensor."""
-        passes = chain.from_iterable(passes_of(self.front, trial.recordings, trial.stretches, trial.name, split=split))
-        return [
-            [_spread(file, part.values) for file, part in zip(self.front.files, parts, strict=True)] for parts in passes
-        ]
-
     def excerpt(self, examples: Examples, usable: Ints, first: int) -> list[Floats]:
         """A few passes, thinned to a bounded number of samples."""
         files = (
-            file for row in usable[:_EXCERPT_PASSES] for file in examples.signals[int(examples.labels.origin[row])]
+            file.whole()
+            for row in usable[:_EXCERPT_PASSES]
+            for file in examples.signals[int(examples.labels.origin[row])]
         )
         count = _EXCERPT_PASSES * len(self.front.sensors)
         return [file.values[:, :: len(file.times) * count // EXCERPT_VALUES + 1].T for file in files]
+
+
+def _last_passes(front: Passes, split: bool, trial: Trial, loaded: Loaded) -> list[list[Aligned]]:
+    return [passes[-1] for passes in aligned_passes(front, loaded.recordings, trial.stretches, trial.name, split=split)]
 
 
 def _spread(file: PassFile, values: Floats) -> Floats:
@@ -145,10 +145,7 @@ def _pass_front(
     if mixed := [made.name for made in derived if made.name not in front.channels]:
         raise GrindsenseError(f'"{mixed[0]}" is derived from channels of different files. Use those of one file.')
 
-    passes = (_mended(trial, files[0].signal.sensors) for trial in voters)
-    levels = [
-        found for one in passes if (found := pass_levels(front.load_follower(one.rate_hz)(one.values), one.rate_hz))
-    ]
+    levels = [found for found in _polled("levels", partial(_levels, front), voters, files[0].signal.sensors) if found]
     if 2 * len(levels) >= len(voters):
         idle, working = np.array(levels).T
         # The lightest passes have to be found too.
@@ -163,35 +160,49 @@ def _pass_front(
 
 def _least_spread(sensors: Sequence[Sensor], trials: Sequence[Trial]) -> tuple[float, ...]:
     """A channel has collapsed if it moves a hundredth as much as in most passes, unless it does so in many."""
-
-    def spreads_of(trial: Trial) -> list[Floats]:
-        whole = samples_of(trial.recordings, sensors)
-        passes = (stretch.of(whole, trial.name).values for stretch in trial.stretches)
-        return [spread(Guard(unbounded).push(values)[0]) for values in passes if values.size]
-
-    unbounded = [sensor.but(low=-LARGEST, high=LARGEST) for sensor in sensors]
-    key = "spreads", sensors[0].file
-    spreads = np.sort([found for trial in trials for found in trial.summary(key, partial(spreads_of, trial))], axis=0)
+    by_trial = summaries(partial(_spreads, sensors), trials, [("spreads", sensors[0].file)] * len(trials))
+    spreads = np.sort(list(chain.from_iterable(by_trial)), axis=0)
     least = _COLLAPSED * spreads[(len(spreads) - 1) // 4]
     return tuple(np.where((spreads < least).sum(axis=0) >= max(many_of(len(spreads)), _FEWEST_ALIKE), 0, least))
 
 
-def _mended(trial: Trial, sensors: Sequence[Sensor]) -> Samples:
-    samples = trial.stretches[0].of(samples_of(trial.recordings, sensors), trial.name)
-    return replace(samples, values=Guard(sensors).push(samples.values)[0])
+def _spreads(sensors: Sequence[Sensor], trial: Trial, loaded: Loaded) -> list[Floats]:
+    unbounded = [sensor.but(low=-LARGEST, high=LARGEST) for sensor in sensors]
+    whole = aligned_of(loaded.recordings, sensors)
+    passes = (stretch.of(whole, trial.name).whole().values for stretch in trial.stretches)
+    return [spread(Guard(unbounded).push(values)[0]) for values in passes if values.size]
+
+
+def _polled(
+    question: str, answer: Callable[[Samples], T], voters: Sequence[Trial], sensors: Sequence[Sensor]
+) -> list[T]:
+    """Each voter's answer from its first stretch, mended. It is asked again only if it would be mended otherwise."""
+
+    def mending(trial: Trial, sensor: Sensor) -> Sensor | str:
+        channel = trial.channel(sensor)
+        return sensor if channel.has_missing or corrupt(channel.landmarks, sensor).any() else sensor.name
+
+    keys = [(question, trial.stretches[0], digest(mending(trial, one) for one in sensors)) for trial in voters]
+    return summaries(partial(_on_mended, answer, sensors), voters, keys)
+
+
+def _on_mended(answer: Callable[[Samples], T], sensors: Sequence[Sensor], trial: Trial, loaded: Loaded) -> T:
+    samples = trial.stretches[0].of(aligned_of(loaded.recordings, sensors), trial.name).whole()
+    return answer(replace(samples, values=Guard(sensors).push(samples.values)[0]))
+
+
+def _levels(front: Passes, samples: Samples) -> tuple[float, float] | None:
+    return pass_levels(front.load_follower(samples.rate_hz)(samples.values), samples.rate_hz)
+
+
+def _load_among(rows: list[int], samples: Samples) -> int:
+    return load_channel(samples.values[rows], samples.rate_hz)
 
 
 def _pass_file(
     study: Study, preset: Preset, signal: Signal, voters: Sequence[Trial], loads: list[str], positions: list[str]
 ) -> PassFile:
     names = [sensor.name for sensor in signal.sensors]
-    passes = [_mended(trial, signal.sensors) for trial in voters]
-    keys = [digest([one.values]) for one in passes]
-
-    def polled(question: str, answer: Callable[[Samples], T]) -> list[T]:
-        asked = zip(voters, keys, passes, strict=True)
-        return [trial.summary((question, key), partial(answer, one)) for trial, key, one in asked]
-
     forces = tuple(sensor.name for sensor in signal.sensors if sensor.unit in ("N", "kN"))
     travels = [name for name in names if re.match(r"(?i)(\w[ _.-]?)?pos(?!.*(err|dev|diff))", name)]
     position = next((name for name in positions or travels if name in signal.channels), None)
@@ -199,7 +210,7 @@ def _pass_file(
     if load is None:
         choices = [name for name in names if name != position] or names
         rows = [names.index(name) for name in choices]
-        votes = Counter(polled("load", lambda one: load_channel(one.values[rows], one.rate_hz)))
+        votes = Counter(_polled("load", partial(_load_among, rows), voters, signal.sensors))
         load = choices[votes.most_common(1)[0][0]]
     file = PassFile(
         signal=signal,
@@ -216,8 +227,9 @@ def _pass_file(
         return file.but(position=None)
     # A line through the two ends is the drift only if the ends are unloaded.
     lenient = file.but(position=None)
-    unloaded = polled(f"unloaded by {load}", partial(_ends_unloaded, lenient)) if forces else []
-    return file.but(drifts=2 * sum(unloaded) > len(passes))
+    ask = partial(_ends_unloaded, lenient)
+    unloaded = _polled(f"unloaded by {load}", ask, voters, signal.sensors) if forces else []
+    return file.but(drifts=2 * sum(unloaded) > len(voters))
 
 
 def _ends_unloaded(file: PassFile, samples: Samples) -> bool:
@@ -237,11 +249,12 @@ def pass_features(front: Passes, preset: Preset) -> list[str]:
 
 
 def _describe(
-    study: Study, front: Passes, features: list[str], y: Floats, trial: Trial
-) -> list[tuple[FeatureRows, Labels, list[Samples], list[Note]]]:
-    pieces, found = [], passes_of(front, trial.recordings, trial.stretches, trial.name, split=study.split)
+    study: Study, front: Passes, features: list[str], y: Floats, trial: Trial, loaded: Loaded
+) -> list[tuple[FeatureRows, Labels, list[Floats], list[Note]]]:
+    pieces, found = [], aligned_passes(front, loaded.recordings, trial.stretches, trial.name, split=study.split)
     for stretch, passes in zip(trial.stretches, found, strict=True):
-        for number, files in enumerate(passes, 1):
+        for number, parts in enumerate(passes, 1):
+            files = [part.whole() for part in parts]
             row, cleaned = front.describe(files, features)
             subject = trial.name if len(passes) == 1 else f"pass {number} of {trial.name}"
             notes = []
@@ -253,5 +266,6 @@ def _describe(
                 ]
             is_last = trial.is_last and number == len(passes)
             label = y[[stretch.row]] if is_last else np.full((1, y.shape[1]), np.nan)
-            pieces.append((row, Labels.of(np.array([stretch.row]), trial.name, label), files, notes))
+            spreads = [_spread(file, part.values) for file, part in zip(front.files, files, strict=True)]
+            pieces.append((row, Labels.of(np.array([stretch.row]), trial.name, label), spreads, notes))
     return pieces

@@ -18,7 +18,7 @@ _OFTEN, _NARROW, _MOST_OF_A_FILE = 0.2, 0.1, 0.25
 
 
 class Stillness(NamedTuple):
-    """One recording's long runs of equal samples, how often it repeats a sample outside them, and its length."""
+    """One recording's distinct long runs of equal samples, how often it repeats one outside them, and its length."""
 
     seconds: Floats
     values: Floats
@@ -38,7 +38,12 @@ def stillness_of(values: Floats, rate_hz: float) -> Stillness:
     repeats = spans[:, 1] - spans[:, 0]
     long = repeats + 1 >= _FEWEST_SAMPLES / _MARGIN
     repeating = repeats[~long].sum() / max(len(values) - repeats[long].sum(), 1)
-    return Stillness((repeats[long] + 1) / rate_hz, values[spans[long, 0]], float(repeating), len(values) / rate_hz)
+    # A coarse sensor has millions of runs in a day, but few that differ.
+    seconds, levels = (repeats[long] + 1) / rate_hz, values[spans[long, 0]]
+    order = np.lexsort((seconds, levels))
+    seconds, levels, is_new = seconds[order], levels[order], np.ones(len(order), bool)
+    is_new[1:] = (seconds[1:] != seconds[:-1]) | (levels[1:] != levels[:-1])
+    return Stillness(seconds[is_new], levels[is_new], float(repeating), len(values) / rate_hz)
 
 
 def with_stillness(sensor: Sensor, recordings: Sequence[Stillness], usual_range: float) -> Sensor:

@@ -37,7 +37,7 @@ def labelled(trial: Trial, y: Floats) -> list[Stretch]:
 def refuse_overlaps(index: Index, trials: Sequence[Trial], y: Floats, classes: Sequence[str]) -> None:
     """Two classes may not claim the same time, beyond the one sample that an end may have been meant to include."""
     for trial in trials:
-        rates = [channel.rate_hz for channel in trial.recordings["file"].channels if channel.rate_hz]
+        rates = [channel.rate_hz for channel in trial.outlines["file"].channels if channel.rate_hz]
         slack_s = 1 / max(rates, default=np.inf) + _ROUNDING_S
         lasting: dict[int, Stretch] = {}
         for stretch in labelled(trial, y):

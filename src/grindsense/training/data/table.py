@@ -16,8 +16,9 @@ from grindsense.frontends.table import FeatureTable, table_feature
 from grindsense.model.context import MEASURED
 from grindsense.training.data.dataset import Dataset
 from grindsense.training.data.examples import Examples, Labels
-from grindsense.training.data.inputs import corrupt, is_copy, is_flat
+from grindsense.training.data.inputs import corrupt
 from grindsense.training.data.notes import Note
+from grindsense.training.data.outline import is_copy, is_flat
 from grindsense.training.data.trainer import EXCERPT_ROWS, Trainer
 
 _PLAUSIBLE_RANGES = 1000
@@ -45,7 +46,7 @@ class TableTrainer(Trainer[FeatureTable]):
             )
             for row in np.flatnonzero(rows.bad).tolist()
         ]
-        return Examples.of(dataset, front, rows, Labels.of(np.arange(len(rows)), index.name, dataset.y), notes, {})
+        return Examples.of(dataset, front, rows, Labels.of(np.arange(len(rows)), index.name, dataset.y), notes)
 
     def relearned(self, dataset: Dataset, kept: Bools) -> FeatureTable:
         return FeatureTable(

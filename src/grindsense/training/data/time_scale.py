@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grindsense.align.grid import Samples
 from grindsense.core.arrays import Floats
 from grindsense.core.recording import GAP_STEPS
 from grindsense.frontends.mending import MOST_MENDED
 from grindsense.frontends.time_scale import MOST_HOPS, TimeScale
+from grindsense.training.data.outline import Runs
 from grindsense.training.data.stretches import Span
 
 HOPS_PER_WINDOW = 4
@@ -25,7 +25,7 @@ _SHORT_RUNS, _SHORTEST_RUNS = 0.03, 0.01
 """Shares of the recorded time."""
 
 
-def window_for(timelines: Sequence[Sequence[Span]], clocks: Sequence[Samples], rate_hz: float) -> float:
+def window_for(timelines: Sequence[Sequence[Span]], clocks: Sequence[Runs], rate_hz: float) -> float:
     """A sixth of the median stretch, in seconds, and at most 2.5 s.
 
     It is shorter where some class's usual stretch is, or where gaps leave many a piece of a recording that would
@@ -43,7 +43,7 @@ def window_for(timelines: Sequence[Sequence[Span]], clocks: Sequence[Samples], r
 
 
 def time_scale(
-    chosen_s: float, window_s: float, hop_s: float, delay_s: float | None, clocks: Sequence[Samples]
+    chosen_s: float, window_s: float, hop_s: float, delay_s: float | None, clocks: Sequence[Runs]
 ) -> TimeScale:
     """The reach follows the `chosen_s` of `window_for`, also where the user gave another window."""
 
@@ -59,14 +59,15 @@ def time_scale(
     return TimeScale(reaches=reaches, ahead=ahead, lag=min(lag, allowed - ahead), fewest=fewest)
 
 
-def _run_s(clocks: Sequence[Samples], window_s: float, share: float) -> float:
+def _run_s(clocks: Sequence[Runs], window_s: float, share: float) -> float:
     """That share of the recorded time lies in gap-free runs up to this long."""
     lengths: Floats = np.sort(np.concatenate([_runs_s(clock, window_s) for clock in clocks]))
     return float(lengths[np.searchsorted(np.cumsum(lengths), share * lengths.sum())])
 
 
-def _runs_s(clock: Samples, window_s: float) -> Floats:
+def _runs_s(clock: Runs, window_s: float) -> Floats:
     step_s = 1 / clock.rate_hz
-    breaks = np.flatnonzero(np.diff(clock.times) > step_s + max(MOST_MENDED * window_s, GAP_STEPS * step_s))
-    lengths: Floats = clock.times[np.r_[breaks, -1]] - clock.times[np.r_[0, breaks + 1]] + step_s
+    starts, ends = clock.times.T
+    breaks = np.flatnonzero(starts[1:] - ends[:-1] > step_s + max(MOST_MENDED * window_s, GAP_STEPS * step_s))
+    lengths: Floats = ends[np.r_[breaks, -1]] - starts[np.r_[0, breaks + 1]] + step_s
     return lengths

@@ -1,84 +1,97 @@
-"""Reading the recordings of a training index."""
+"""The recordings of a training index. Each is outlined as it is read, and only a small study keeps their samples."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from itertools import chain, groupby
+from typing import Any, TypeVar
 
-import numpy as np
-import polars as pl
-
-from grindsense.align.files import aligned_files
 from grindsense.align.sync import Alignment
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.index import Index
-from grindsense.core.names import expand, find
-from grindsense.core.recording import Reading, Recording
+from grindsense.core.names import expand
+from grindsense.core.recording import Reading
+from grindsense.frontends.sensors import Sensor
 from grindsense.model.model import Files
-from grindsense.monitor.entries import Entry, Stretch, entries_of, paired, with_clock
-from grindsense.monitor.restarts import across_restarts
-from grindsense.parallel.threads import each
+from grindsense.monitor.entries import Stretch, entries_of
+from grindsense.parallel.threads import each, each_in_turn, remote_map
 from grindsense.readers.health import examine
-from grindsense.readers.memory import all_from_table
-from grindsense.readers.read import channel_names, read_all
+from grindsense.readers.size import file_bytes
 from grindsense.recipe.derived import parse_derived
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
 from grindsense.tasks.task import Task
+from grindsense.training.data.memory import HELD_BYTES, check_rows, check_samples, room_for_reading
 from grindsense.training.data.notes import Note
-from grindsense.training.data.truth import Truth, truth_of
+from grindsense.training.data.outline import ChannelOutline, Outline
+from grindsense.training.data.source import Loaded, Source, samples_among
+from grindsense.training.data.truth import Targets
 
 T = TypeVar("T")
 _MOST_ASKED = 10
+_PASS_BYTES, _OUTLINE_BYTES = 2500, 250
+"""For each channel, as `check_rows` counts them: a pass's features with their views, and a recording's outline."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One recording's input files by index column, its labelled stretches, and for force its truth.
+    """One recording's input files in outline, by index column, its labelled stretches, and for force its targets.
 
-    A file may hold several recordings, of which one `is_last`.
+    It is that `part` of its `source`, whose files may hold several recordings, of which one `is_last`, and have so many
+    `samples` in all. Its samples are `held`, or else `each_loaded` reads them again.
     """
 
     name: str
-    recordings: dict[str, Recording]
+    outlines: dict[str, Outline]
     stretches: tuple[Stretch, ...]
-    truth: Truth | None
+    targets: Targets | None
+    source: Source
+    part: int
     is_last: bool
-    alignments: dict[str, Alignment] = field(default_factory=dict)
+    samples: int
+    held: Loaded | None
+    alignments: dict[str, Alignment]
     """How its other files were matched to `file`, by what the report calls each."""
     summaries: dict[Hashable, Any] = field(default_factory=dict)
 
-    def summary(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Something about this trial alone, worked out once however many folds learn from it."""
-        if key not in self.summaries:
-            self.summaries[key] = compute()
-        return cast(T, self.summaries[key])
+    def channel(self, sensor: Sensor) -> ChannelOutline:
+        return self.outlines[sensor.file][sensor.called or sensor.name]
 
 
-@dataclass(frozen=True, eq=False)
-class _Source:
-    """An entry of the index, how each of its files is read, and the recording that stands in for its `file`."""
+def each_loaded(function: Callable[[Trial, Loaded], T], trials: Sequence[Trial], label: str) -> list[T]:
+    """`function` of each trial and its samples. Those that are not held are read where it runs, and let go."""
+    jobs = [list(some) for _, some in groupby(trials, lambda trial: trial.held or trial.source)]
+    with room_for_reading(max((trial.samples for trial in trials), default=0)):
+        return list(chain.from_iterable(each(partial(_on_each, function), jobs, label)))
 
-    entry: Entry
-    readings: dict[str, Reading]
-    in_memory: Recording | pl.DataFrame | None
 
-    def read(self, column: str, channels: Sequence[str] | None = None) -> list[Recording]:
-        reading = self.readings[column]
-        if column != "file" or self.in_memory is None:
-            return read_all(self.entry.paths[column], reading, channels)
-        if not isinstance(self.in_memory, Recording):
-            return all_from_table(self.in_memory, reading, self.entry.name, channels)
-        if reading.rate is None:
-            return [self.in_memory]
-        evenly = (replace(channel, rate_hz=reading.rate, stamps=None) for channel in self.in_memory.channels)
-        return [replace(self.in_memory, channels=tuple(evenly))]
+def summaries(function: Callable[[Trial, Loaded], T], trials: Sequence[Trial], keys: Sequence[Hashable]) -> list[T]:
+    """Something about each trial alone, worked out once for its key however many folds learn from it."""
+    missing = {trial: key for trial, key in zip(trials, keys, strict=True) if key not in trial.summaries}
+    for (trial, key), found in zip(missing.items(), each_loaded(function, list(missing), "Checking"), strict=True):
+        trial.summaries[key] = found
+    return [trial.summaries[key] for trial, key in zip(trials, keys, strict=True)]
 
-    def names(self, column: str) -> list[str]:
-        if column != "file" or self.in_memory is None:
-            return channel_names(self.entry.paths[column], self.readings[column])
-        return list(dict.fromkeys(name for recording in self.read(column) for name in recording.names))
+
+def loaded(trials: Sequence[Trial]) -> Iterator[Loaded]:
+    """The samples of trials that share a source."""
+    source = trials[0].source
+    parts = [] if trials[0].held else source.parts()
+    for trial in trials:
+        found = trial.held
+        if found is None and trial.part < len(parts):
+            again = source.aligned(parts[trial.part], trial.targets.alignment if trial.targets else None)
+            found = again if isinstance(again, Loaded) else None
+        if found is None:
+            raise GrindsenseError(f"{trial.name} has changed since it was first read. Train again.")
+        files = {column: trial.outlines[column].filled_in(one) for column, one in found.recordings.items()}
+        yield replace(found, recordings=files)
+
+
+def _on_each(function: Callable[[Trial, Loaded], T], trials: Sequence[Trial]) -> list[T]:
+    return list(map(function, trials, loaded(trials)))
 
 
 def read_trials(
@@ -90,10 +103,14 @@ def read_trials(
     readings = {column: study.reading_of.get(column, Reading()) for column in columns} | {"file": study.reading}
     if not rate_overrides:
         readings["file"] = study.reading.but(rate=None)
-    sources = [_Source(entry, readings, index.in_memory.get(entry.name)) for entry in entries_of(index, columns)]
-    _check_names(study, task, sources)
-    done = each(partial(_read, study, task, preset.low_pass_hz), sources, "Reading")
-    trials, notes = [trial for some, _ in done for trial in some], [note for _, some in done for note in some]
+    sources = [
+        Source(entry, readings, index.in_memory.get(entry.name), study, task, preset.low_pass_hz)
+        for entry in entries_of(index, columns)
+    ]
+    names = {column: sources[0].names(column) for column in columns}
+    _check_names(study, task, sources, names)
+    with room_for_reading(_check_size(task, index, sources, names)):
+        trials, notes = _outlined(sources)
     if not trials:
         refusal = next(note for note in notes if note.level == "left out")
         remedy = " If the files share a clock, use --no-align." * (has_reference and study.align)
@@ -106,42 +123,50 @@ def read_trials(
     return _with_empty_channels(trials), Files(readings=remembered, rate_overrides=overrides), notes
 
 
-def _wanted(study: Study, entry: Entry) -> list[str] | None:
-    """The channels of `file` to load. With other input files it is all, since a clash renames theirs."""
-    if not study.inputs or any(column.startswith("file_") for column in entry.paths):
-        return None
-    return [*study.inputs, *study.target, *(name for text in study.derive for name in parse_derived(text).of)]
+def _check_size(task: Task, index: Index, sources: Sequence[Source], names: dict[str, list[str]]) -> int:
+    """Refuse, before any file is loaded, what memory has no room for. It gives the samples of the largest recording."""
+    channels = len(sources[0].study.inputs) or sum(map(len, names.values()))
+    if task.front_end == "passes":
+        check_rows(len(index.table), channels * _PASS_BYTES, "passes", "Name fewer channels in --inputs.")
+    check_rows(len(sources), channels * _OUTLINE_BYTES, "recordings", "Join short files, or leave some out.")
+    largest = max(sources, key=lambda source: sum(map(file_bytes, source.entry.paths.values())))
+    check_samples(largest.entry.name, samples := largest.samples(names))
+    return samples
+
+
+def _outlined(sources: Sequence[Source]) -> tuple[list[Trial], list[Note]]:
+    """On a cluster, the samples stay on the workers."""
+    trials, notes, held = list[Trial](), list[Note](), list[Loaded]()
+    size, read = 0, partial(_read, keep=remote_map.get() is None)
+    with closing(each_in_turn(read, sources, "Reading", ahead=1)) as results:
+        for source, (some, found) in zip(sources, results, strict=True):
+            trials += [replace(trial, source=source, held=None) for trial in some]
+            notes += found
+            held += [trial.held for trial in some if trial.held]
+            size += sum(trial.held.bytes for trial in some if trial.held)
+            if size > HELD_BYTES:
+                held.clear()
+    return [replace(trial, held=one) for trial, one in zip(trials, held, strict=True)] if held else trials, notes
 
 
 def _with_empty_channels(trials: list[Trial]) -> list[Trial]:
-    """Readers skip a column with no values. Where other trials have that channel, it is missing data."""
-    usual = {column: usual_channels(trials, column) for column in trials[0].recordings}
-
-    def completed(recording: Recording, names: list[str]) -> Recording:
-        if not recording.channels or all(found.kind != "empty" for found in recording.findings):
-            return recording
-        first = recording.channels[0]
-        blank = replace(first, unit="", values=np.full(len(first.values), np.nan))
-        blanks = [replace(blank, name=name) for name in names if find(name, recording.names) is None]
-        return replace(recording, channels=(*recording.channels, *blanks))
-
+    usual = {column: usual_channels(trials, column) for column in trials[0].outlines}
     return [
-        replace(trial, recordings={column: completed(one, usual[column]) for column, one in trial.recordings.items()})
+        replace(trial, outlines={column: one.with_empty(usual[column]) for column, one in trial.outlines.items()})
         for trial in trials
     ]
 
 
 def usual_channels(trials: Sequence[Trial], column: str) -> list[str]:
     """The channels that at least half of this index column's files have, as the first of them spells each."""
-    counts = Counter(name.casefold() for trial in trials for name in trial.recordings[column].names)
-    spelled = {name.casefold(): name for trial in reversed(trials) for name in trial.recordings[column].names}
+    counts = Counter(name.casefold() for trial in trials for name in trial.outlines[column].names)
+    spelled = {name.casefold(): name for trial in reversed(trials) for name in trial.outlines[column].names}
     return [spelled[key] for key, count in counts.items() if 2 * count >= len(trials)]
 
 
-def _check_names(study: Study, task: Task, sources: Sequence[_Source]) -> None:
+def _check_names(study: Study, task: Task, sources: Sequence[Source], names: dict[str, list[str]]) -> None:
     """Only the named channels get loaded, so a mistyped name is caught here, where all names are at hand."""
     entry = sources[0].entry
-    names = {column: sources[0].names(column) for column in entry.paths}
     derived = [parse_derived(text).name for text in study.derive]
     inputs = [name for column in names if column != "reference" for name in names[column]]
     renamed = [f"{column[5:]}.{name}" for column in names if column.startswith("file_") for name in names[column]]
@@ -157,7 +182,7 @@ def _check_names(study: Study, task: Task, sources: Sequence[_Source]) -> None:
             expand(study.target, known, owner=entry.paths[holder], kind="channel")
 
 
-def _has_clock(source: _Source) -> bool:
+def _has_clock(source: Source) -> bool:
     try:
         recording = replace(source, readings={"file": source.readings["file"].but(rate=None)}).read("file")[0]
     except GrindsenseError:
@@ -165,14 +190,9 @@ def _has_clock(source: _Source) -> bool:
     return any(channel.rate_hz for channel in recording.channels)
 
 
-def _read(study: Study, task: Task, low_pass_hz: float | None, source: _Source) -> tuple[list[Trial], list[Note]]:
-    entry, by_column = source.entry, {}
-    for column in entry.paths:
-        recordings = source.read(column, _wanted(study, entry) if column == "file" else None)
-        recordings = [with_clock(recording, study.rate) for recording in recordings]
-        by_column[column] = across_restarts(recordings) if task.front_end == "passes" else recordings
-    trials, notes = [], []
-    parts = paired(by_column)
+def _read(source: Source, *, keep: bool) -> tuple[list[Trial], list[Note]]:
+    entry, parts = source.entry, source.parts()
+    trials, notes, samples = [], [], samples_among(recording for files in parts for recording in files.values())
     for number, files in enumerate(parts):
         name = entry.part_name(number, len(parts))
         for column, recording in files.items():
@@ -180,22 +200,17 @@ def _read(study: Study, task: Task, low_pass_hz: float | None, source: _Source) 
             notes += [
                 Note("finding", found.kind, subject, found.message, found.channel) for found in examine(recording)
             ]
-        truth, alignments = None, dict[str, Alignment]()
-        if study.align_files:
-            try:
-                files, by_file = aligned_files(files)
-            except GrindsenseError as refusal:
-                notes.append(Note("left out", "alignment", name, str(refusal)))
-                continue
-            alignments = {f"{name} ({column})": found for column, found in by_file.items()}
-        if task.labels == "signal":
-            derived, reference = [parse_derived(text) for text in study.derive], files.pop("reference", None)
-            truth = truth_of(
-                files["file"], reference, study.target, derived, align=study.align, low_pass_hz=low_pass_hz
-            )
-        if isinstance(truth, GrindsenseError):
-            notes.append(Note("left out", "alignment" if "reference" in entry.paths else "bad-data", name, str(truth)))
-        else:
-            alignments |= {name: truth.alignment} if truth and truth.alignment else {}
-            trials.append(Trial(name, files, entry.stretches, truth, number == len(parts) - 1, alignments))
+        one = source.aligned(files)
+        if isinstance(one, GrindsenseError):
+            is_matched = "reference" in entry.paths or source.study.align_files
+            notes.append(Note("left out", "alignment" if is_matched else "bad-data", name, str(one)))
+            continue
+        outlines = {column: Outline.of(recording, one.truth) for column, recording in one.recordings.items()}
+        targets, is_last = one.truth.targets if one.truth else None, number == len(parts) - 1
+        alignments = {f"{name} ({column})": found for column, found in one.alignments.items()}
+        alignments |= {name: targets.alignment} if targets and targets.alignment else {}
+        held = one if keep else None
+        trials.append(
+            Trial(name, outlines, entry.stretches, targets, source, number, is_last, samples, held, alignments)
+        )
     return trials, notes

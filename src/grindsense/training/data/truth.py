@@ -18,27 +18,34 @@ from grindsense.recipe.derived import Derived
 from grindsense.training.data.target_channels import TargetChannels
 
 _LOW_PASS_ORDER = 4
-_TILE_VALUES = 4_000_000
+_TILE_VALUES = 250_000
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What a truth is of. `sources` are the channels that it was made from."""
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    sources: tuple[str, ...]
+    alignment: Alignment | None
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """`values` [targets, samples] at the logger's `times`. `sources` are the channels that they were made from."""
+    """`values` [targets, samples] at the logger's `times`."""
 
-    names: tuple[str, ...]
-    units: tuple[str, ...]
+    targets: Targets
     values: Floats
     times: Floats
     rate_hz: float
     contact_s: Floats
-    sources: tuple[str, ...]
-    alignment: Alignment | None = None
 
     def medians(self, start_s: Floats, window_s: float) -> Floats:
         """[windows, targets], NaN where the reference does not cover a window."""
         size = max(round(window_s * self.rate_hz), 1)
         starts = np.searchsorted(self.times, start_s - 0.5 / self.rate_hz)
-        medians = np.empty((len(starts), len(self.names)))
+        medians = np.empty((len(starts), len(self.values)))
         step = _TILE_VALUES // size + 1
         for first in range(0, len(starts), step):
             tile = slice(first, first + step)
@@ -58,10 +65,13 @@ def truth_of(
     targets: Sequence[str],
     derived: Sequence[Derived],
     *,
-    align: bool,
+    align: bool | Alignment,
     low_pass_hz: float | None,
 ) -> Truth | GrindsenseError:
-    """The truth, or the refusal if it was not recorded, or the reference does not match the logger."""
+    """The truth, or the refusal if it was not recorded, or the reference does not match the logger.
+
+    `align` says whether to search for the alignment, or is the one that was found before.
+    """
     holder = reference or logger
     channels = TargetChannels(holder, logger, derived)
     try:
@@ -74,7 +84,9 @@ def truth_of(
         raise
     alignment = None
     inputs = None if reference is None else on_one_clock(logger.channels, owner=logger.name)
-    if inputs and align:
+    if isinstance(align, Alignment):
+        channels.alignment = alignment = align
+    elif inputs and align:
         everything = on_one_clock([*loads, *holder.channels], owner=holder.name)
         try:
             channels.alignment = alignment = synchronise(inputs, everything, owner=f"{logger.name} and {holder.name}")
@@ -91,4 +103,4 @@ def truth_of(
     if low_pass_hz:
         values = low_pass(values, rate_hz, low_pass_hz, _LOW_PASS_ORDER)
     units = tuple(channel.unit for channel in wanted)
-    return Truth(tuple(names), units, values, times, rate_hz, contact_s, tuple(channels.sources), alignment)
+    return Truth(Targets(tuple(names), units, tuple(channels.sources), alignment), values, times, rate_hz, contact_s)

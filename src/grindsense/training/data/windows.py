@@ -1,13 +1,14 @@
 """Training's half of the windows: their labels, their copies and their checks."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
-from grindsense.align.grid import Samples
+from grindsense.align.grid import Aligned, Samples
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.embedded.layout import PART_OF_STAT, part_of
@@ -19,22 +20,31 @@ from grindsense.frontends.sensors import Sensor
 from grindsense.frontends.windows import WindowCutter, Windows
 from grindsense.learners.views import window_views
 from grindsense.model.context import Context
-from grindsense.model.past import as_in_training
-from grindsense.monitor.entries import samples_of
-from grindsense.parallel.threads import each
+from grindsense.model.past import LONGEST_VIEW, as_in_training
+from grindsense.monitor.entries import aligned_of
 from grindsense.recipe.derived import triads
 from grindsense.recipe.study import Study
 from grindsense.tasks.preset import Preset
 from grindsense.tasks.task import Task
 from grindsense.training.data.dataset import Dataset
 from grindsense.training.data.examples import Examples, Labels
-from grindsense.training.data.inputs import bounded, check_alike, choose_sensors
+from grindsense.training.data.inputs import bounded, check_alike, check_clock, choose_sensors
+from grindsense.training.data.memory import AMPLE_BYTES, check_rows, most_windows
 from grindsense.training.data.notes import Note
+from grindsense.training.data.outline import Runs
+from grindsense.training.data.source import Loaded
+from grindsense.training.data.thinning import Blocks, Piece, Reach, thin
 from grindsense.training.data.trainer import EXCERPT_ROWS, EXCERPT_VALUES, Trainer
-from grindsense.training.data.trials import Trial
+from grindsense.training.data.trials import Trial, each_loaded
 from grindsense.training.data.window_plan import window_features, window_front
 
-_MOST_VALUES = 1_000_000_000
+_VALUES_AT_ONCE = 2_000_000
+_START_WINDOWS = 16
+"""Views measure from a recording's first few sound windows, which are among these."""
+
+_WORTH_MORE_THAN_RAW = 5000
+"""Raw windows are given up sooner than a study is thinned to fewer rows than this."""
+
 CONTACT_MARGIN_S = 1.0
 _LEAST_COVERED = 0.85
 
@@ -67,7 +77,7 @@ class WindowTrainer(Trainer[Windows]):
         start = int(np.searchsorted(samples.times, examples.rows.start_s[first]))
         start = max(min(start, len(samples.times) - count), 0)
         # A recording that is a little slower than the model may be just short of a window.
-        stretch = samples.values[:, start : start + count].T
+        stretch = samples.part(start, start + count).whole().values.T
         return [np.pad(stretch, ((0, max(front.size - len(stretch), 0)), (0, 0)), "edge")]
 
     def resolved_keys(self) -> dict[str, object]:
@@ -93,40 +103,82 @@ class WindowTrainer(Trainer[Windows]):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """The `blocks` are by trial's name and index row. Each is cut `copies` times, and `raw` says with its samples."""
+
+    features: list[str]
+    raw: bool
+    copies: int
+    blocks: dict[tuple[str, int], Blocks]
+
+
+def _plan(dataset: Dataset, front: Windows) -> tuple[_Plan, list[Note]]:
+    """As much of the study as memory has room for."""
+    preset, features, notes = dataset.preset, window_features(front, dataset.preset), []
+    pieces = {
+        (trial.name, one.row): Piece(dataset.stratum(one.row), runs_of(trial, front.sensors[0]), one.start_s, one.end_s)
+        for trial in dataset.trials
+        for one in trial.stretches
+    }
+    count = int(sum(piece.seconds for piece in pieces.values()) / front.hop_s) + 1
+    views = window_views(dataset.context, features)
+    past = {name for learner in preset.learners for name in views.get(learner.view, ()) if split_view(name)[1]}
+    row_bytes = 8 * (len(features) + (len(features) + len(past) if past else 0))
+    raw_bytes, least = 4 * len(front.channels) * front.size, 2 if preset.turn_deg else 1
+    raw = preset.reads_windows
+    if raw and min(least * count, _WORTH_MORE_THAN_RAW) * (row_bytes + raw_bytes) > AMPLE_BYTES:
+        raw = _needs_raw(dataset)
+        message = "The windows have too many samples to keep, so no learner of raw windows is tried."
+        notes += [] if raw or dataset.model else [Note("finding", "memory", "", message)]
+    row_bytes += raw * raw_bytes
+    most = most_windows(row_bytes)
+    check_rows(min(least * count, most), row_bytes, "windows", "Use a shorter --window, or fewer --inputs.")
+    copies = min(max(min(preset.enough_rows, AMPLE_BYTES // row_bytes) // count, least), preset.copies, front.hop)
+    reach = Reach(LONGEST_VIEW, first=_START_WINDOWS) if past or dataset.study.per else Reach(preset.smooth - 1)
+    blocks, thinned = thin(list(pieces.values()), front.hop_s, reach, most // copies, dataset.study.seed)
+    return _Plan(features, raw, copies, dict(zip(pieces, blocks, strict=True))), notes + thinned
+
+
+def _needs_raw(dataset: Dataset) -> bool:
+    if dataset.model:
+        return any(member.channels for head in dataset.model.all_heads for member in head.members)
+    return dataset.preset.search != "portfolio" or all(one.view == "windows" for one in dataset.preset.learners)
+
+
 def _examples(dataset: Dataset, front: Windows) -> Examples:
-    study, preset, trials = dataset.study, dataset.preset, dataset.trials
-    features = window_features(front, preset)
-    lengths = [len(samples.times) / samples.rate_hz for trial in trials for samples in _durations(trial, front)]
-    count = int(sum(lengths) * front.signal.rate_hz / front.hop) + 1
-    check_size(count, len(features) + preset.reads_windows * len(front.channels) * front.size // 2)
-    copies = min(max(preset.enough_rows // count, 2 if preset.turn_deg else 1), preset.copies, front.hop)
-    done = each(
-        partial(_describe, study, dataset.task, preset, front, features, copies, dataset.y), trials, "Describing"
-    )
-    pieces = sorted((piece for some in done for piece in some), key=lambda piece: piece[0])
-    notes = [note for _, name, _, rows, labels in pieces for note in window_notes(name, rows[~labels.copy], front)]
-    if not any(len(piece[3]) for piece in pieces):
+    plan, notes = _plan(dataset, front)
+    trials = [
+        trial
+        for trial in dataset.trials
+        if any(len(plan.blocks[trial.name, stretch.row].spans_s) for stretch in trial.stretches)
+    ]
+    describe = partial(_describe, dataset.study, dataset.task, dataset.preset, front, plan, dataset.y)
+    pieces = sorted(chain.from_iterable(each_loaded(describe, trials, "Describing")), key=lambda piece: piece.row)
+    notes += [note for piece in pieces for note in piece.notes]
+    if not any(len(piece.rows) for piece in pieces):
+        longest_s = max(piece.recorded_s for piece in pieces)
         raise GrindsenseError(
             f"no recording has a gap-free stretch of {front.size / front.signal.rate_hz:.3g} s; the longest lasts "
-            f"{max(lengths):.3g} s at {front.signal.rate_hz:.4g} Hz. Use a shorter --window or, if that rate is wrong, "
+            f"{longest_s:.3g} s at {front.signal.rate_hz:.4g} Hz. Use a shorter --window or, if that rate is wrong, "
             "--time-unit or --rate."
         )
-    spanned = sum(samples.times[-1] - samples.times[0] for _, _, samples, rows, _ in pieces if len(rows))
-    windows = sum(int((~labels.copy & (rows.cause != Cause.LOST)).sum()) for *_, rows, labels in pieces)
-    covered = (windows * front.hop + 2 * front.size * len(pieces)) / front.signal.rate_hz
+    spanned = sum(piece.spanned_s for piece in pieces)
+    covered = sum(piece.covered_s for piece in pieces)
     if covered < _LEAST_COVERED * spanned:
         message = (
             f"The recordings have gaps, so over {1 - covered / spanned:.0%} of their time has "
             "no estimate. A shorter --window loses less."
         )
         notes.append(Note("caution", "gaps", "", message))
-    rows, labels = FeatureRows.joined([piece[3] for piece in pieces]), Labels.joined([piece[4] for piece in pieces])
-    return Examples.of(dataset, front, rows, labels, notes, {row: [samples] for row, _, samples, _, _ in pieces})
+    rows, labels = FeatureRows.joined([one.rows for one in pieces]), Labels.joined([one.labels for one in pieces])
+    del pieces
+    return Examples.of(dataset, front, rows, labels, notes, partial(stretches_of, front))
 
 
-def check_size(windows: int, values_each: int) -> None:
-    if windows * values_each > _MOST_VALUES:
-        raise GrindsenseError(f"{windows:,} windows would take over 8 GB. Use a longer --hop, or fewer --inputs.")
+def stretches_of(front: Windows, trial: Trial, loaded: Loaded) -> list[list[Aligned]]:
+    whole = aligned_of(loaded.recordings, front.sensors)
+    return [[stretch.of(whole, trial.name)] for stretch in trial.stretches]
 
 
 def window_notes(name: str, rows: FeatureRows, front: Windows) -> list[Note]:
@@ -137,51 +189,80 @@ def window_notes(name: str, rows: FeatureRows, front: Windows) -> list[Note]:
     return [Note("left out", "bad-data", f"part of {name}", message)] if rows.bad.any() else []
 
 
-def clock_of(trial: Trial, sensor: Sensor) -> Samples:
-    """One sensor's samples, for their times. A recording with no clock is refused."""
-    channel = trial.recordings[sensor.file][sensor.called or sensor.name]
-    if channel.rate_hz is None:
-        samples_of(trial.recordings, [sensor])
-    return Samples(channel.values[None], channel.times, channel.rate_hz or 1.0)
+def runs_of(trial: Trial, sensor: Sensor) -> Runs:
+    """One sensor's clock. A recording with none is refused."""
+    check_clock(channel := trial.channel(sensor), trial.outlines[sensor.file].name)
+    return channel.runs
 
 
-def _durations(trial: Trial, front: Windows) -> list[Samples]:
-    clock = clock_of(trial, front.sensors[0])
-    return [stretch.of(clock, trial.name) for stretch in trial.stretches]
+def cut_in_parts(cutter: WindowCutter, parts: Iterable[Samples]) -> Iterator[FeatureRows]:
+    """`cutter.whole`, for samples that arrive in parts."""
+    for part in parts:
+        yield cutter.push(part.values, part.times)
+    yield cutter.finish()
+
+
+def samples_at_once(front: Windows, features: Sequence[str], *, raw: bool = False) -> int:
+    """So many that neither they nor their rows take much memory."""
+    channels = len(front.channels)
+    return front.hop * max(_VALUES_AT_ONCE // max(channels * front.hop, len(features) + raw * channels * front.size), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Described:
+    """The stretch of one `row` of the index, whose windows cover `covered_s` of the `spanned_s` in its blocks."""
+
+    row: int
+    rows: FeatureRows
+    labels: Labels
+    notes: list[Note]
+    recorded_s: float
+    spanned_s: float
+    covered_s: float
 
 
 def _describe(
-    study: Study, task: Task, preset: Preset, front: Windows, features: list[str], copies: int, y: Floats, trial: Trial
-) -> list[tuple[int, str, Samples, FeatureRows, Labels]]:
-    whole = samples_of(trial.recordings, front.sensors)
-    cutter = WindowCutter(front, features, whole.rate_hz, raw=preset.reads_windows)
-    window_s, hop = front.size / front.signal.rate_hz, front.hop * whole.rate_hz / front.signal.rate_hz
+    study: Study, task: Task, preset: Preset, front: Windows, plan: _Plan, y: Floats, trial: Trial, loaded: Loaded
+) -> list[_Described]:
+    whole = aligned_of(loaded.recordings, front.sensors)
+    cutter = WindowCutter(front, plan.features, whole.rate_hz, raw=plan.raw)
+    hop, step = front.hop * whole.rate_hz / front.signal.rate_hz, samples_at_once(front, plan.features, raw=plan.raw)
     pieces = []
     for stretch in trial.stretches:
-        samples, cuts = stretch.of(whole, trial.name), []
-        sound = Guard(front.sensors).push(samples.values)[0] if len(samples.times) else samples.values
-        for copy in range(copies):
-            values, first = samples.values, round(copy * hop / copies)
+        samples, blocks = stretch.of(whole, trial.name), plan.blocks[trial.name, stretch.row]
+        if not len(blocks.spans_s):
+            continue
+        cuts = []
+        for copy in range(plan.copies):
+            parts = samples.part(round(copy * hop / plan.copies), len(samples.times)).blocks(step)
             if copy and preset.turn_deg:
-                values = turned(sound, front, preset.turn_deg, np.random.default_rng([study.seed, len(sound.T), copy]))
-            cuts.append(cutter.whole(values[:, first:], samples.times[first:]))
-        rows = FeatureRows.joined(cuts)
-        truth = trial.truth.medians(rows.start_s, window_s) if trial.truth else y[np.full(len(rows), stretch.row)]
-        labels = replace(
-            Labels.of(np.full(len(rows), stretch.row), trial.name, truth), copy=np.arange(len(rows)) >= len(cuts[0])
-        )
-        if trial.truth:
-            contact_s, near = trial.truth.contact_s, CONTACT_MARGIN_S
+                rng = np.random.default_rng([study.seed, len(samples.times), copy])
+                parts = turned(_mended(front, parts), front, preset.turn_deg, rng)
+            cuts.append(blocks.taken_from(cut_in_parts(cutter, parts)))
+        rows, truth = FeatureRows.joined(cuts), loaded.truth
+        known = truth.medians(rows.start_s, front.window_s) if truth else y[np.full(len(rows), stretch.row)]
+        labels = Labels.of(np.full(len(rows), stretch.row), trial.name, known).within(blocks.holds(rows))
+        labels = replace(labels, copy=np.arange(len(rows)) >= len(cuts[0]))
+        if truth:
+            contact_s, near = truth.contact_s, CONTACT_MARGIN_S
             labels = replace(labels, idle=_share(rows, contact_s, 0) < 0.5, kept=_share(rows, contact_s, near) >= 0.5)
         elif task.working_spans and len(rows):
-            working_s = samples.times[task.working_spans(sound, samples.rate_hz) - np.arange(2)] + [
-                0,
-                1 / samples.rate_hz,
-            ]
-            share = _share(rows, working_s, 0)
+            working = task.working_spans(
+                (part.values for part in _mended(front, samples.blocks(step))), samples.rate_hz
+            )
+            share = _share(rows, samples.times[working - np.arange(2)] + [0, 1 / samples.rate_hz], 0)
             labels = replace(labels, idle=share < 0.5, kept=share > 0.9)
-        pieces.append((stretch.row, trial.name, samples, rows, labels))
+        in_blocks = replace(cuts[0], windows=None)[blocks.holds(cuts[0])]
+        spanned_s = float(np.diff(blocks.spans_s.clip(*samples.times[[0, -1]])).sum()) if len(rows) else 0.0
+        covered_s = (in_blocks.cause != Cause.LOST).sum() * front.hop_s + 2 * front.window_s * len(blocks.spans_s)
+        notes, recorded_s = window_notes(trial.name, in_blocks, front), len(samples.times) / samples.rate_hz
+        pieces.append(_Described(stretch.row, rows, labels, notes, recorded_s, spanned_s, covered_s))
     return pieces
+
+
+def _mended(front: Windows, parts: Iterable[Samples]) -> Iterator[Samples]:
+    guard = Guard(front.sensors)
+    return (replace(part, values=guard.push(part.values)[0]) for part in parts)
 
 
 def _share(rows: FeatureRows, spans_s: Floats, margin_s: float) -> Floats:
@@ -196,13 +277,15 @@ def _share(rows: FeatureRows, spans_s: Floats, margin_s: float) -> Floats:
     return share / (rows.end_s - rows.start_s)
 
 
-def turned(values: Floats, front: Windows, degrees: float, rng: np.random.Generator) -> Floats:
+def turned(parts: Iterable[Samples], front: Windows, degrees: float, rng: np.random.Generator) -> Iterator[Samples]:
     """As if the sensors were mounted at another angle: one random rotation of all three-axis sensors."""
     x, y, z = np.tan(np.radians(rng.normal(0, degrees, 3)) / 2)
     skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     rotation = np.linalg.solve(np.eye(3) - skew, np.eye(3) + skew)
-    names, rotated = [sensor.name for sensor in front.sensors], values.copy()
-    for triad in triads(names).values():
-        axes = [names.index(name) for name in triad]
-        rotated[axes] = rotation @ values[axes]
-    return rotated
+    names = [sensor.name for sensor in front.sensors]
+    for part in parts:
+        rotated = part.values.copy()
+        for triad in triads(names).values():
+            axes = [names.index(name) for name in triad]
+            rotated[axes] = rotation @ part.values[axes]
+        yield replace(part, values=rotated)

@@ -4,7 +4,6 @@ Folds share one set of described rows, which is sound only while each one's fron
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from grindsense.training.data.build import build_examples, trainer_of
 from grindsense.training.data.dataset import Dataset
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
-from grindsense.training.evaluate.held_out import Apart, fold_estimates
+from grindsense.training.evaluate.held_out import Apart, HeldRows, fold_estimates
 from grindsense.training.fit.models import fit
 
 
@@ -37,10 +36,11 @@ def folds_apart(
             if not trainer.gives_same_rows(dataset, front):
                 rebuilt = build_examples(dataset, front)
                 if _are_alike(examples, rebuilt, ~held):
-                    apart[number] = replace(rebuilt, signals={})
+                    apart[number] = HeldRows(held, rebuilt.rows[held], rebuilt.labels[held])
                 else:
                     apart[number] = _estimates(rebuilt, training, fold)
                 refused |= held & rebuilt.rows.bad & np.any(by_target, axis=0)
+                del rebuilt
         except GrindsenseError as fault:
             message = f"The score for {_groups(examples, held)} relies on checks of all files. Without them, {fault}"
             notes.append(Note("caution", "groups", "", message))

@@ -1,6 +1,7 @@
 """Each fold's model on the groups that it never saw, and the two figures that stand beside its score."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
@@ -8,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.frontends.rows import FeatureRows
 from grindsense.learners.problem import Problem
 from grindsense.model.model import Model
 from grindsense.model.predictor import Predictor
 from grindsense.parallel.threads import each
-from grindsense.training.data.examples import Examples
+from grindsense.training.data.examples import Examples, Labels
 from grindsense.training.evaluate.experiment import Run, carry_out, pooled
 from grindsense.training.fit.calibration import smoothed
 from grindsense.training.fit.choice import Choice
@@ -20,8 +22,24 @@ from grindsense.training.fit.models import Fit
 
 _RANDOM_PARTS = 5
 
-Apart: TypeAlias = Examples | pl.DataFrame
-"""A fold's examples, if only its held-out rows differ from the shared ones. Else its finished estimates."""
+
+@dataclass(frozen=True, eq=False)
+class HeldRows:
+    """The rows that are `held` out of a fold, as its checks gave them."""
+
+    held: Bools
+    rows: FeatureRows
+    labels: Labels
+
+    def among(self, examples: Examples) -> Examples:
+        """In place of the shared ones."""
+        place = np.where(self.held, len(self.held) + np.cumsum(self.held) - 1, np.arange(len(self.held)))
+        rows, labels = FeatureRows.joined([examples.rows, self.rows]), Labels.joined([examples.labels, self.labels])
+        return replace(examples, rows=rows[place], labels=labels[place])
+
+
+Apart: TypeAlias = HeldRows | pl.DataFrame
+"""A fold's held-out rows, if only they differ from the shared ones. Else its finished estimates."""
 
 
 def held_out_estimates(examples: Examples, fits: Sequence[Fit], apart: Mapping[int, Apart]) -> pl.DataFrame:
@@ -33,9 +51,16 @@ def held_out_estimates(examples: Examples, fits: Sequence[Fit], apart: Mapping[i
     shared = [fit for number, fit in enumerate(fits) if number not in apart]
     frames = each(partial(fold_estimates, examples), shared, "Validating")
     frames += [
-        fold_estimates(other, fits[number]) if isinstance(other, Examples) else other for number, other in apart.items()
+        fold_estimates(other.among(examples), fits[number]) if isinstance(other, HeldRows) else other
+        for number, other in apart.items()
     ]
-    return pl.concat(sorted(frames, key=lambda frame: -frame.width), how="diagonal").sort("row", maintain_order=True)
+    rows = pl.concat(sorted(frames, key=lambda frame: -frame.width), how="diagonal").sort("row", maintain_order=True)
+    return in_blocks(examples, rows)
+
+
+def in_blocks(examples: Examples, estimates: pl.DataFrame) -> pl.DataFrame:
+    """Without the rows that a thinned study keeps only for the views of others."""
+    return estimates.filter(~examples.labels.only_seen[estimates["row"].to_numpy()])
 
 
 def refused_rows(examples: Examples, held_out: pl.DataFrame) -> Bools:

@@ -12,6 +12,7 @@ from grindsense.learners.problem import Problem
 from grindsense.training.data.build import build_examples
 from grindsense.training.data.dataset import Dataset
 from grindsense.training.data.examples import Examples
+from grindsense.training.data.memory import room_for_fitting
 from grindsense.training.data.notes import Note
 from grindsense.training.evaluate.fold_checks import folds_apart
 from grindsense.training.evaluate.held_out import held_out_estimates
@@ -58,13 +59,12 @@ def cross_validate(dataset: Dataset, fold_of_groups: Mapping[str, int] | None = 
     trainings, notes = outer_trainings(fold) if examples.study.validated else [], []
     if trainings and (obstacle := _obstacle(problems_of(examples), trainings, fold)):
         trainings, notes = [], [Note("caution", "groups", "", obstacle)]
-    apart, found = folds_apart(dataset, examples, trainings, fold)
-    # The recordings as they were read take as much memory again as the examples keep.
-    del dataset
     has_final = fold_of_groups is None or not trainings
-    fits, problems = fit(examples, [*trainings, fold >= 0] if has_final else trainings, fold)
-    final = fits.pop() if has_final else None
-    held_out = held_out_estimates(examples, fits, apart) if fits else None
+    with room_for_fitting(examples.bytes):
+        apart, found = folds_apart(dataset, examples, trainings, fold)
+        fits, problems = fit(examples, [*trainings, fold >= 0] if has_final else trainings, fold)
+        final = fits.pop() if has_final else None
+        held_out = held_out_estimates(examples, fits, apart) if fits else None
     return Validation(examples, problems, fold, fits, final, held_out, sets, notes + found)
 
 

@@ -14,6 +14,7 @@ from grindsense.training.data.build import trainer_of
 from grindsense.training.data.examples import Examples
 
 _ROUTER_WINDOWS = 12
+_LONG_STUDY, _MOST_IF_LONG = 20_000, 16_000
 
 
 def with_views(problems: Sequence[Problem], examples: Examples, also: Sequence[str] = ()) -> list[Problem]:
@@ -57,12 +58,18 @@ def problems_of(examples: Examples) -> list[Problem]:
             is_wear=examples.task.has_lives,
             risk=study.risk or DEFAULT_RISK,
             time_scale=examples.front.time_scale,
-            most_rows=preset.most_rows,
+            most_rows=preset.most_rows or _most_rows(examples),
         )
         for number, target in enumerate(examples.targets)
         for when, here in cases.items()
     ]
     return problems if study.per is None else [_router(examples, study.per, problems[0]), *problems]
+
+
+def _most_rows(examples: Examples) -> int | None:
+    """A fit takes several times the memory of its rows, and in a long study of windows most rows are much alike."""
+    is_long = examples.front.hop_s is not None and len(examples.rows) > _LONG_STUDY
+    return _MOST_IF_LONG if is_long and examples.preset.search == "portfolio" else None
 
 
 def problems_for(target: str, problems: Sequence[Problem]) -> dict[int, Problem]:

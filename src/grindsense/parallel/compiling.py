@@ -56,7 +56,13 @@ def branch(arguments: str, returns: str = "") -> Callable[[F], F]:
 
     It cannot raise: on an error it returns zeros.
     """
-    return lambda function: entry(arguments)(cast(F, Branch(function, returns)))
+
+    def declare(function: F) -> F:
+        kernel = cast(F, Branch(function, returns))
+        entry(arguments)(kernel)
+        return kernel
+
+    return declare
 
 
 def prepare(*functions: Callable[..., Any]) -> None:

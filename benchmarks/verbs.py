@@ -34,12 +34,14 @@ WORKLOADS = [
     Workload("activity", "small", 12, 20, 6, 47, 3.3),
     Workload("activity", "usual", 24, 60, 6, 47, 3.3),
     Workload("activity", "tenfold", 96, 150, 6, 47, 3.3),
+    Workload("activity", "timeline-small", 4, 60, 6, 47, bout_s=4),
+    Workload("activity", "timeline-tenfold", 12, 200, 6, 47, bout_s=4),
     Workload("force", "1-channel", 12, 12, 1, 970, 0.053),
     Workload("force", "64-channel", 8, 6, 64, 970, 0.137),
     Workload("state", "sound", 12, 4, 1, 44_100, 0.093, ".wav"),
     Workload("activity", "2000-files", 2000, 4, 3, 47, 3.3),
 ]
-VERBS = ("train", "predict", "features", "inspect", "adapt", "watch", "export")
+VERBS = ("train", "predict", "features", "inspect", "adapt", "evaluate", "usage", "watch", "export")
 _FUNCTIONS = {"features": "feature_table", "export": "export_c", "predict": "load", "watch": "load"}
 
 
@@ -59,6 +61,8 @@ def calls(workload, folder):
     }
     found = {verb: ([verb, *given, *flags(keys)], given, keys) for verb, (given, keys) in both.items()}
     return found | {
+        "evaluate": (["evaluate", model, "--index", index, "-o", folder / "check"], [model], {"index": index}),
+        "usage": (["usage", index, "--model", model, "-o", folder / "use"], [index], {"model": model}),
         "predict": (["predict", model, "--index", index, "-o", folder / "out.parquet"], [model], {"index": index}),
         "features": (["features", long, *flags(window), "-o", folder / "out.parquet"], [long], window),
         "watch": (["watch", model, "-"], [model], {"file": folder / "stream.csv"}),
@@ -88,7 +92,7 @@ def timed(workload, folder, verb):
     fit = [*GRINDSENSE, "train", workload.task, folder / "index.csv", *flags(workload.keys), "--no-validate"]
     if verb == "export":
         measure(*fit, "--budget", "64kB", "-o", folder / "small")
-    elif verb in ("predict", "adapt", "watch") and not (folder / "run").exists():
+    elif verb in ("predict", "adapt", "evaluate", "usage", "watch") and not (folder / "run").exists():
         measure(*fit, "-o", folder / "run")
     command = measure(*GRINDSENSE, *words, stdin=folder / "stream.csv")
     api = measure(sys.executable, __file__, "--call", json.dumps([verb, arguments, keys], default=str))
@@ -108,6 +112,7 @@ def main():
         for workload in WORKLOADS
         for verb in VERBS
         if set(arguments.words) <= {workload.task, workload.size, verb}
+        and (workload.task, verb) != ("wear", "usage")
         and (workload.size == "small" if arguments.quick else workload.size == "usual" or verb != "export")
     ]
     if not rows:

@@ -56,7 +56,7 @@ def _by_layout(recordings: Sequence[Summary]) -> list[list[Summary]]:
     """Those with the same channels, units and rates together, the commonest first."""
     by_channels: dict[object, list[list[Summary]]] = defaultdict(list)
     for recording in recordings:
-        groups = by_channels[tuple((own["name"], own["unit"]) for own in recording["channels"])]
+        groups = by_channels[tuple((channel["name"], channel["unit"]) for channel in recording["channels"])]
         if group := next((group for group in groups if _same_rates(group[0], recording)), None):
             group.append(recording)
         else:
@@ -73,7 +73,7 @@ def _show_layout(console: Console, title: str, alike: Sequence[Summary]) -> None
     numbers = (Column(name, justify="right") for name in ("rate [Hz]", "samples", "first"))
     table = Table(Column("channel", overflow="fold"), "unit", *numbers, box=None)
     for same in zip(*(recording["channels"] for recording in alike), strict=True):
-        rates, samples, firsts = ([own[key] for own in same] for key in ("rate_hz", "samples", "first"))
+        rates, samples, firsts = ([channel[key] for channel in same] for key in ("rate_hz", "samples", "first"))
         table.add_row(same[0]["name"], same[0]["unit"], _range(rates), _range(samples, ","), _range(firsts))
     duration = _range(recording["duration_s"] for recording in alike)
     length = "no clock" if duration == "-" else f"{duration} s" + " each" * (len(alike) > 1)

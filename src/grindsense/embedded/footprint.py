@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 
 from grindsense.core.errors import GrindsenseError
 from grindsense.embedded.formulas import Formulas
-from grindsense.embedded.layout import Layout, front_parts, obstacle, shaft_frame, with_bases
+from grindsense.embedded.fronts import in_c, shaft_frame
+from grindsense.embedded.layout import Layout, front_parts, obstacle, with_bases
 from grindsense.embedded.processors import Processor, processor_named
-from grindsense.frontends.windows import Windows
 from grindsense.model.context import Context
 from grindsense.model.head import Member
 from grindsense.model.model import FrontEnd, Model
@@ -85,10 +85,7 @@ def front_bytes(front: FrontEnd, context: Context, parts: Collection[str], *, is
     for signal in front.signals:
         total += 16 + CHANNEL * len(signal.channels) + name_bytes(sensor.name for sensor in signal.sensors)
         total += sum(2 * len(derived.of) + 2 for derived in signal.derived)
-    if isinstance(front, Windows):
-        turns = front.size * ("spectrum" in parts) + shaft_frame(front.signal.rate_hz) * ("shaft" in parts)
-        total += turns * (8 if is_single else 16)
-    return total
+    return total + sum(in_c(front).circles(parts).values()) * (8 if is_single else 16)
 
 
 def head_bytes(names: Iterable[str], members: int, blends: int, knots: int) -> int:
@@ -123,7 +120,7 @@ def novelty_bytes(columns: int, centres: int, *, mixes: bool, real: int = 4) -> 
 
 
 def spent_bytes(member: Member, column_bytes: int) -> int:
-    return sum(member_bytes(own) + column_bytes * len(own.columns) for own in with_bases(member))
+    return sum(member_bytes(part) + column_bytes * len(part.columns) for part in with_bases(member))
 
 
 def least_bytes(outputs: int, column_bytes: int) -> int:
@@ -148,7 +145,7 @@ def flash_bytes(model: Model) -> int:
         centres, columns = len(novelty.centres), len(novelty.columns)
         total += novelty_bytes(columns, centres, mixes=novelty.mixing is not None, real=4 if layout.is_single else 8)
     total += BOUND * sum(len(bounds.columns) for bounds in (model.familiar, model.start) if bounds)
-    return total + sum(member_bytes(own, layout) for own in layout.members)
+    return total + sum(member_bytes(part, layout) for part in layout.members)
 
 
 def ram_bytes(model: Model) -> int:
@@ -176,9 +173,7 @@ def least_ram_bytes(front: FrontEnd, real: int = 4) -> int:
         total += 8 * len(signal.sensors) * (15 * signal.clip_outliers + signal.rolling_mean)
         axes = sum(len(derived.of) for derived in signal.derived if derived.kind == "shaft_speed")
         total += real * (axes + 3) * (shaft_frame(signal.rate_hz) + 4) * bool(axes)
-    if isinstance(front, Windows):
-        total += front.size + real * (len(front.channels) * front.size + 7 * front.size // 2 + 20)
-    return total
+    return total + in_c(front).buffer_bytes(real)
 
 
 def check_budget(model: Model, remedy: str) -> None:

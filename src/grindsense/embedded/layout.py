@@ -1,22 +1,18 @@
 """A model as the C runtime holds it: what it computes, which parts it needs, and whether it can be held at all."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from grindsense.dsp.shaft import FRAME_S
 from grindsense.embedded.formulas import Formulas
+from grindsense.embedded.fronts import Feature, in_c
 from grindsense.embedded.packing import are_bytes, is_packed, split_starts
 from grindsense.features import catalogue
 from grindsense.features.history import FROM_START, split_view
-from grindsense.frontends.passes import WHOLE, Passes
 from grindsense.frontends.sensors import Sensor
-from grindsense.frontends.table import FeatureTable, table_feature
-from grindsense.frontends.windows import Windows
+from grindsense.frontends.table import table_feature
 from grindsense.model.head import Head, Member
 from grindsense.model.model import FrontEnd, Model
 from grindsense.runtime.kernel import KernelExpansion
@@ -34,29 +30,6 @@ PART_OF_STAT |= dict.fromkeys(("d_energy", "d_entropy", "a_energy", "a_entropy")
 """The runtime's statistics in its own order, and the part of it that computes each."""
 
 _RANK = {stat: rank for rank, stat in enumerate(PART_OF_STAT)}
-_PASS_STATS = {*catalogue.FAMILIES["level"], "slope", "mean_abs_diff", "zero_crossing_rate"}
-
-
-class Feature(NamedTuple):
-    """A band has the bins from a up to b, a wavelet has a taps and the level b, and a correlation is with channel a."""
-
-    channel: int
-    stat: str
-    a: int = 0
-    b: int = 0
-
-
-def feature_of(name: str, front: Windows | Passes) -> Feature:
-    channels, stat = front.channels, name.rpartition(":")[2]
-    first, *second = (channels.index(channel) for channel in catalogue.channels_of(name, channels))
-    if isinstance(front, Passes):
-        return Feature(first, stat.removeprefix(f"{WHOLE}."))
-    if edges := re.fullmatch(r"band_(.+)_(.+)hz", stat):
-        bins = catalogue.band_bins(float(edges[1]), float(edges[2]), front.size, front.signal.rate_hz)
-        return Feature(first, "band", bins.start, bins.stop)
-    if level := re.fullmatch(r"(db\d)_([da])(\d)_(\w+)", stat):
-        return Feature(first, f"{level[2]}_{level[4]}", catalogue.WAVELET_TAPS[level[1]], int(level[3]))
-    return Feature(first, stat, *second)
 
 
 def part_of(feature: str) -> str | None:
@@ -67,12 +40,8 @@ def part_of(feature: str) -> str | None:
     return "spectrum" if stat.startswith("band_") else "wavelets" if stat.startswith("db") else PART_OF_STAT.get(stat)
 
 
-def shaft_frame(rate_hz: float) -> int:
-    return 64 * max(1, round(FRAME_S * rate_hz / 64))
-
-
 def front_parts(front: FrontEnd) -> set[str]:
-    parts: set[str] = {front.kind if front.signals else "rows"}
+    parts: set[str] = {in_c(front).part}
     parts |= {"timeline"} if front.time_scale else set()
     for signal in front.signals:
         uses = {"clip": signal.clip_outliers, "rolling": signal.rolling_mean > 1}
@@ -84,7 +53,7 @@ def front_parts(front: FrontEnd) -> set[str]:
 
 
 def front_obstacle(front: FrontEnd) -> str | None:
-    shafts = [own.name for signal in front.signals for own in signal.derived if own.kind == "shaft_speed"]
+    shafts = [derived.name for signal in front.signals for derived in signal.derived if derived.kind == "shaft_speed"]
     if len(shafts) > bool(front.hop_s):
         return f'"{shafts[-1]}" is a shaft speed, and C has only one, for windows. Train without deriving it.'
     formulas = Formulas.of(front.signals)
@@ -106,12 +75,8 @@ def obstacle(model: Model) -> str | None:
             return f'"{member.name}" uses {kind}, which the C runtime lacks. {remedy}'
     if lacking := [name for name in model.features if name.rpartition(":")[2] in catalogue.IN_NUMPY]:
         return f'the C runtime lacks "{lacking[0]}". {remedy}'
-    if isinstance(front := model.front, Passes):
-        phased = [name for name in model.features if feature_of(name, front).stat not in _PASS_STATS]
-        if phased:
-            return f'"{phased[0]}" is of one of a pass\'s phases, and finding those takes the whole pass. {remedy}'
-        if any(file.position or file.drifts or (file.forces and file.low_pass_hz) for file in front.files):
-            return f"removing drift and standstill takes the whole pass. {remedy}"
+    if fault := in_c(model.front).obstacle(model.features):
+        return f"{fault} {remedy}"
     if len(model.columns) > MOST_COLUMNS:
         return f"it reads {len(model.columns):,} columns, and C counts up to {MOST_COLUMNS:,}. {remedy}"
     return front_obstacle(model.front)
@@ -160,10 +125,7 @@ class Layout:
     @cached_property
     def features(self) -> dict[str, Feature]:
         """By channel and then by family, so that each is loaded and computed once."""
-        front = self.model.front
-        if isinstance(front, FeatureTable):
-            return {table_feature(sensor.name): Feature(at, "mean") for at, sensor in enumerate(self.sensors)}
-        found = [(name, feature_of(name, front)) for name in self.model.features]
+        found = [(name, in_c(self.model.front).feature(name)) for name in self.model.features]
         return dict(sorted(found, key=lambda pair: (pair[1].channel, _RANK[pair[1].stat])))
 
     @property
@@ -192,22 +154,22 @@ class Layout:
     @property
     def spread_sides(self) -> int:
         firsts = [head.members[0].model for head in self.heads if any(blend.by_spread for blend in head.blends)]
-        known = [own.uncertainty for own in firsts if isinstance(own, KernelExpansion) and own.uncertainty]
-        return max((len(own.factor) for own in known), default=0)
+        known = [first.uncertainty for first in firsts if isinstance(first, KernelExpansion) and first.uncertainty]
+        return max((len(uncertainty.factor) for uncertainty in known), default=0)
 
     @cached_property
     def tree_bytes(self) -> tuple[int, int]:
         """The width of a split's column number, and of its count of splits to the left."""
         trees = [member.model for member in self.members if isinstance(member.model, Trees)]
-        splits = max((np.diff(split_starts(own)).max(initial=0) for own in trees), default=0)
-        columns = max((len(own.columns) for own in trees), default=0)
+        splits = max((np.diff(split_starts(forest)).max(initial=0) for forest in trees), default=0)
+        columns = max((len(forest.columns) for forest in trees), default=0)
         return 1 if columns <= 256 else 2, 1 if splits <= 256 else 2 if splits <= 65_536 else 4
 
     @cached_property
     def parts(self) -> set[str]:
         """The parts of the runtime that are compiled in."""
         model, fitted = self.model, [member.model for member in self.members]
-        kernels = [own for own in fitted if isinstance(own, KernelExpansion)]
+        kernels = [one for one in fitted if isinstance(one, KernelExpansion)]
         scalings = [*(member.scaling for member in self.members), *(novelty.scaling for novelty in model.novelty)]
         uses = {
             "history": self.depths and not model.front.time_scale,
@@ -219,9 +181,9 @@ class Layout:
             "knees": any(scaling and scaling.knee is not None for scaling in scalings),
             "past": model.start,
             "novelty": model.novelty,
-            "powers": any(own.shape in ("polynomial", "rational_quadratic") for own in kernels),
-            "packed_trees": all(is_packed(own) for own in fitted if isinstance(own, Trees)),
-            "packed_kernels": all(are_bytes(own.centres) for own in kernels),
+            "powers": any(kernel.shape in ("polynomial", "rational_quadratic") for kernel in kernels),
+            "packed_trees": all(is_packed(one) for one in fitted if isinstance(one, Trees)),
+            "packed_kernels": all(are_bytes(kernel.centres) for kernel in kernels),
         }
-        parts = front_parts(model.front) | {own.kind for own in fitted} | {part for part, used in uses.items() if used}
-        return parts | {PART_OF_STAT[own.stat] for own in self.features.values() if "windows" in parts}
+        parts = front_parts(model.front) | {one.kind for one in fitted} | {part for part, used in uses.items() if used}
+        return parts | {PART_OF_STAT[feature.stat] for feature in self.features.values() if "windows" in parts}

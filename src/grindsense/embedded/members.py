@@ -118,7 +118,7 @@ class Constants:
         splits, lefts, reached = _in_preorder(trees)
         steps, thresholds, leaves = np.ones(count), trees.thresholds[splits], trees.leaves[reached]
         if "packed_trees" in self._layout.parts:
-            steps = np.array([byte_step(own) for own in leaves_by_tree(trees)])
+            steps = np.array([byte_step(leaves) for leaves in leaves_by_tree(trees)])
             thresholds = thresholds.view(np.uint32) >> 16
             leaves = (leaves / np.repeat(steps, np.diff(starts) + 1)[:, None]).astype(int)
         return (

@@ -41,7 +41,7 @@ def leaves_by_tree(trees: Trees) -> list[Floats]:
 
 def packed(trees: Trees, least: Floats) -> Trees:
     """No threshold is nearer to its column's centre than `least`, so that none tells rounding noise apart."""
-    leaves = np.concatenate([to_bytes(own) for own in leaves_by_tree(trees)])
+    leaves = np.concatenate([to_bytes(tree) for tree in leaves_by_tree(trees)])
     sizes = np.maximum(np.abs(trees.thresholds), least[trees.features])
     return trees.but(thresholds=to_halves(np.copysign(sizes, trees.thresholds)), leaves=leaves)
 

@@ -4,24 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from grindsense.cut.phases import FEWEST
-from grindsense.dsp import shaft
-from grindsense.dsp.filters import OutlierClip
-from grindsense.embedded.layout import Layout, shaft_frame
+from grindsense.embedded.fronts import in_c
+from grindsense.embedded.layout import Layout
 from grindsense.embedded.literals import array, literal, string
 from grindsense.embedded.members import NULL, Constants
 from grindsense.embedded.packing import THRESHOLD_TAIL
 from grindsense.features.history import split_view
 from grindsense.frontends.mending import MOST_MENDED
-from grindsense.frontends.passes import MOST_CORRUPT, Passes
 from grindsense.frontends.sensors import Sensor
-from grindsense.frontends.table import FeatureTable, table_feature
-from grindsense.frontends.windows import Windows
-from grindsense.model import past
+from grindsense.frontends.table import table_feature
 from grindsense.model.context import Clock
 from grindsense.model.familiar import Bounds
 from grindsense.runtime.decoder import FREE_AFTER
 
+_CIRCLES = {"spectrum": "gs_circle", "shaft": "gs_shaft_circle"}
 _PUBLIC_PARTS = "windows timeline passes rows lives wear"
 _PARTS = (
     "magnitude shape trend order spectrum wavelets correlation linear trees kernel curve knees powers classes numbers "
@@ -72,44 +68,11 @@ def config(layout: Layout) -> str:
         "rolling": 0,
         "shaft": 0,
     }
-    if isinstance(front, Windows):
-        public["rate_hz"] = front.signal.rate_hz
-        public["delay_s"] = front.delay_s
-        private |= _window_sizes(front) | _timeline_sizes(layout)
-    if isinstance(front, Passes):
-        public |= {f"rate{at}_hz": signal.rate_hz for at, signal in enumerate(signals)}
-        private |= {"most_corrupt": MOST_CORRUPT, "fewest_samples": 3 * FEWEST + 1}
+    for_caller, for_runtime = in_c(front).defines()
+    public, private = public | for_caller, private | for_runtime | _timeline_sizes(layout)
     named = {f"GRINDSENSE_{key}": value for key, value in public.items()}
     named |= {f"GS_{key}": value for key, value in private.items()}
     return "".join(f"#define {name.upper()} {literal(value)}\n" for name, value in named.items())
-
-
-def _window_sizes(front: Windows) -> dict[str, Any]:
-    signal, rate_hz = front.signal, front.signal.rate_hz
-    sizes: dict[str, Any] = {
-        "size": front.size,
-        "hop": front.hop,
-        "longest_bridge": front.longest_bridge(rate_hz),
-    }
-    sizes |= {
-        name: getattr(past, name) for name in ("START_WINDOWS", "LONGEST_VIEW", "LONGEST_CHANGE", "HARMLESS_MISSES")
-    }
-    if signal.clip_outliers:
-        sizes |= {"clip": OutlierClip.WINDOW, "clip_trim": OutlierClip.TRIM, "clip_fence": OutlierClip.FENCE}
-    if signal.rolling_mean > 1:
-        sizes["rolling"] = signal.rolling_mean
-    for derived in signal.derived:
-        if derived.kind == "shaft_speed":
-            frame = shaft_frame(rate_hz)
-            sizes |= {
-                "shaft": frame,
-                "shaft_axes": len(derived.of),
-                "shaft_hop": max(1, round(shaft.HOP_S * rate_hz)),
-                "shaft_slowest": max(2, round(min(shaft.SLOWEST_HZ, rate_hz / 10) / (rate_hz / frame))),
-                "shaft_low_hz": shaft.USUAL_HZ[0],
-                "shaft_high_hz": shaft.USUAL_HZ[1],
-            }
-    return sizes
 
 
 def _timeline_sizes(layout: Layout) -> dict[str, Any]:
@@ -148,7 +111,7 @@ def constants(layout: Layout) -> str:
 
 def _front(layout: Layout, defined: Constants) -> dict[str, list[Any]]:
     front = layout.model.front
-    if isinstance(front, FeatureTable):
+    if not front.signals:
         reliance = dict(zip(layout.model.features, layout.model.leans_on.tolist(), strict=True))
         rows = [(sensor.low, sensor.high, reliance[table_feature(sensor.name)]) for sensor in layout.sensors]
         return {"gs_channel gs_channels": rows or [(0, 0, 0)]}
@@ -159,9 +122,7 @@ def _front(layout: Layout, defined: Constants) -> dict[str, list[Any]]:
         sources.append(
             (signal.rate_hz, first, layout.sensors.index(signal.sensors[0]), len(signal.sensors), len(signal.channels))
         )
-        for at, sensor in enumerate(signal.sensors):
-            least = front.files[number].least_spread[at] if isinstance(front, Passes) else 0
-            channels.append(_sensor(sensor, least, signal.rate_hz))
+        channels += [_sensor(sensor, in_c(front).least_spread(sensor), signal.rate_hz) for sensor in signal.sensors]
         for derived in signal.derived:
             places = [first + signal.channels.index(name) for name in derived.of]
             terms = layout.formulas.words.get((number, derived.name)) or places
@@ -171,16 +132,10 @@ def _front(layout: Layout, defined: Constants) -> dict[str, list[Any]]:
     tables = {"gs_channel gs_channels": channels, "gs_source gs_sources": sources, "gs_feature gs_features": features}
     if layout.formulas.words:
         tables["double gs_numbers"] = layout.formulas.numbers or [0]
-    if isinstance(front, Windows):
-        circles = {
-            "spectrum": ("gs_circle", front.size),
-            "shaft": ("gs_shaft_circle", shaft_frame(front.signal.rate_hz)),
-        }
-        for part in sorted(circles.keys() & layout.parts):
-            name, size = circles[part]
-            turns = np.arange(size) * (2 * np.pi / size)
-            circle = np.column_stack([np.cos(turns), np.sin(turns)]).ravel()
-            tables[f"gs_real {name}"] = list(circle.astype(np.float32 if layout.is_single else np.float64))
+    for part, size in in_c(front).circles(layout.parts).items():
+        turns = np.arange(size) * (2 * np.pi / size)
+        circle = np.column_stack([np.cos(turns), np.sin(turns)]).ravel()
+        tables[f"gs_real {_CIRCLES[part]}"] = list(circle.astype(np.float32 if layout.is_single else np.float64))
     return tables
 
 

@@ -1,25 +1,18 @@
 """The self-test's vectors: the model's excerpt of its training data, and what Python makes of it."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from grindsense.align.grid import Samples
-from grindsense.core.arrays import Floats
-from grindsense.core.index import Index
+from grindsense.embedded.fronts import in_c
 from grindsense.embedded.layout import Layout
 from grindsense.embedded.literals import array
 from grindsense.frontends.causes import STATUSES
-from grindsense.frontends.passes import Passes
 from grindsense.frontends.rows import FeatureRows
-from grindsense.frontends.table import FeatureTable
-from grindsense.frontends.windows import WindowCutter
 from grindsense.model.countdown import VERDICTS
 from grindsense.model.life import ToolLife
-from grindsense.model.model import Excerpt, Model
+from grindsense.model.model import Excerpt
 from grindsense.model.predictor import Predictor
 
 TOLERANCE = 0.001
@@ -33,7 +26,7 @@ def vectors(layout: Layout) -> str:
     assert excerpt is not None
     assert model.memory is not None
     pieces = list(excerpt.pieces)
-    if isinstance(model.front, FeatureTable):
+    if not model.front.signals:
         pieces = [pieces[0][:, [model.front.sensors.index(sensor) for sensor in layout.sensors]]]
     estimates = Predictor(model).push(_rows(layout, excerpt)).to_dicts()
     count, y = len(model.targets), model.memory.y
@@ -58,25 +51,11 @@ def vectors(layout: Layout) -> str:
 def _rows(layout: Layout, excerpt: Excerpt) -> FeatureRows:
     """As one run of samples, or as the first passes of a fresh tool."""
     model, context = layout.model, layout.model.context
-    rows = _described(model, excerpt.pieces)
+    rows = in_c(model.front).described(excerpt.pieces, model.features)
     rows = rows.with_columns(context.setting_columns, np.tile(excerpt.settings, (len(rows), 1)))
     first = np.arange(len(rows)) == 0
     rows = ToolLife(context.clock).follow(rows, np.full(len(rows), np.nan), starts=first, is_new=first)
     return replace(rows, fresh=rows.fresh | layout.stands_alone)
-
-
-def _described(model: Model, pieces: tuple[Floats, ...]) -> FeatureRows:
-    front = model.front
-    if isinstance(front, FeatureTable):
-        table = pl.DataFrame(pieces[0], front.channels, orient="row", nan_to_null=True)
-        return front.describe(Index("the excerpt", Path(), table), model.features)
-    signals = front.signals
-    rates = [signals[at % len(signals)].rate_hz for at in range(len(pieces))]
-    files = [Samples(own.T.copy(), np.arange(len(own)) / hz, hz) for own, hz in zip(pieces, rates, strict=True)]
-    if isinstance(front, Passes):
-        passes = [files[at : at + len(signals)] for at in range(0, len(files), len(signals))]
-        return FeatureRows.joined([front.describe(one, model.features)[0] for one in passes])
-    return WindowCutter(front, model.features, rates[0]).whole(files[0].values, files[0].times)
 
 
 def _result(layout: Layout, rows: list[dict[str, Any]]) -> tuple[Any, ...]:

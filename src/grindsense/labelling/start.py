@@ -37,8 +37,10 @@ def workspace_for(
     """`files` are recordings, and at most one index, whose recordings follow them."""
     if not files:
         raise GrindsenseError("name the recordings to label, or their index.")
-    if monitor and (task := monitor.model.study.task) not in ("activity", "state"):
-        raise GrindsenseError(f"--model proposes classes, and this model estimates {task}. Leave it out.")
+    if monitor and not monitor.model.classifies:
+        raise GrindsenseError(
+            f"--model proposes classes, and this model estimates {monitor.model.study.task}. Leave it out."
+        )
     indexes = [path for path in map(existing, files) if path.name == _USUAL_INDEX or is_index(path)]
     if len(indexes) > 1:
         raise GrindsenseError(f"{listing(indexes)} are indexes. Give one of them.")

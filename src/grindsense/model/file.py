@@ -18,7 +18,7 @@ from grindsense.model.model import Files, Model
 from grindsense.model.packing import MOST_BYTES, SMALLEST_BYTES, Packing, pack, unpack
 
 FORMAT_VERSION = 2
-"""Version 2 packs large tensors, and adds fields under whose defaults a model of version 1 predicts as it did."""
+"""Version 2 packs large tensors, and adds fields. Their defaults and `_from_version_1` keep old models as they were."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +84,13 @@ def load_model(path: Path) -> tuple[Model, ModelFile]:
     if digest != stored.digest:
         raise damaged
     try:
-        return Model.model_validate_json(text, context=tensors), stored
+        model = Model.model_validate_json(text, context=tensors)
     except ValueError as error:
         raise damaged from error
+    return _from_version_1(model) if version == 1 else model, stored
+
+
+def _from_version_1(model: Model) -> Model:
+    """Its task's name stood for the course."""
+    courses = {"wear": "wear", "state": "stages", "activity": "sequence"}
+    return model.but(course=courses.get(model.study.task, "varies"))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -25,6 +25,13 @@ from grindsense.model.reliance import reliance_on
 from grindsense.recipe.study import Study
 
 FrontEnd = Windows | Passes | FeatureTable
+
+Course = Literal["varies", "wear", "stages", "sequence"]
+"""How a target runs over time, which is all that prediction knows of a task.
+
+It varies freely, or is a number that follows a tool's wear, or has classes that are stages of wear, or has classes that
+follow each other in a sequence.
+"""
 
 
 class ReplaySample(Frozen):
@@ -67,6 +74,7 @@ class Files(Frozen):
 
 class Model(Frozen):
     study: Study
+    course: Course = "varies"
     files: Files
     front: Annotated[FrontEnd, Field(discriminator="kind")]
     context: Context
@@ -142,7 +150,7 @@ class Model(Frozen):
 
     @property
     def estimates_wear(self) -> bool:
-        return self.study.task == "wear"
+        return self.course == "wear"
 
     @cached_property
     def measurement_headings(self) -> dict[str, str]:
@@ -163,12 +171,12 @@ class Model(Frozen):
     @property
     def has_timeline(self) -> bool:
         """Whether its classes follow each other within a recording."""
-        return self.study.task == "activity"
+        return self.course == "sequence"
 
     @property
     def worn_classes(self) -> list[str]:
         """The last class, where the classes are states of wear in their order."""
-        return [self.heads[0].classes[-1]] if self.study.task == "state" and self.study.classes else []
+        return [self.heads[0].classes[-1]] if self.course == "stages" and self.study.classes else []
 
     @cached_property
     def leans_on(self) -> Floats:

@@ -51,6 +51,7 @@ TASK = Task(
     name="activity",
     title="Activity model",
     labels="class",
+    course="sequence",
     loss="brier",
     presets={"auto": _AUTO, "paper": _PAPER},
     keys=("window", "hop", "classes", "smooth", "delay", "unlabelled", "epochs"),

@@ -41,6 +41,7 @@ TASK = Task(
     name="state",
     title="Tool state model",
     labels="class",
+    course="stages",
     loss="brier",
     presets={"auto": _AUTO, "paper": _PAPER},
     keys=("window", "hop", "classes", "smooth", "epochs"),

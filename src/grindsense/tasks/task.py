@@ -10,6 +10,7 @@ from grindsense.core.arrays import Floats, Ints
 from grindsense.core.errors import GrindsenseError, optional
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Loss
+from grindsense.model.model import Course
 from grindsense.recipe.study import Study
 from grindsense.tasks.compact import compact
 from grindsense.tasks.preset import Preset
@@ -33,8 +34,7 @@ class Task:
     """The study keys that it takes, of those that some tasks do not."""
     front_end: Literal["windows", "passes"] = "windows"
     """How its recordings become rows. Every task also takes a feature table."""
-    has_lives: bool = False
-    """Whether the target grows along a tool's life, so that rows are sorted into lives and have an age."""
+    course: Course = "varies"
     baseline: Callable[[Floats], float | np.floating] = np.mean
     """A number's best guess without sensors, from the training labels. A wear curve stands in where there is one."""
     working_spans: Callable[[Iterable[Floats], float], Ints] | None = None
@@ -43,6 +43,11 @@ class Task:
     """What its classes tell, for messages."""
     caution: str = ""
     """What the report says of every score. `{group}` stands for the column of groups."""
+
+    @property
+    def has_lives(self) -> bool:
+        """Whether rows are sorted into tools' lives, and have an age."""
+        return self.course == "wear"
 
     @property
     def classifies(self) -> bool:

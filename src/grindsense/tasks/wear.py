@@ -42,5 +42,5 @@ TASK = Task(
     presets={"auto": _AUTO, "paper": _PAPER},
     keys=("limit", "risk", "split", "position", "min_speed", "phase_by", "phase_slope"),
     front_end="passes",
-    has_lives=True,
+    course="wear",
 )

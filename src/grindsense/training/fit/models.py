@@ -88,6 +88,7 @@ def _model(examples: Examples, problems: Sequence[Problem], choices: Sequence[Ch
     levels = trainer_of(examples.front).levels(features)
     model = Model(
         study=examples.study.but(index=None, pretrain=None),
+        course=examples.task.course,
         files=examples.files,
         front=examples.front,
         context=examples.context,

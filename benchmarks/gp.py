@@ -12,8 +12,8 @@ import sys
 import numpy as np
 from timing import best_of, header, row
 
-from grindsense.models.gp.fit import fit_gp
-from grindsense.models.ridge import fit_ridge
+from grindsense.algorithms.gp.fit import fit_gp
+from grindsense.algorithms.ridge import fit_ridge
 
 COLUMNS = 50
 TEST_ROWS = 2000

@@ -37,7 +37,7 @@ def classifier(side):
         from aeon.classification.convolution_based import MiniRocketClassifier
 
         return MiniRocketClassifier(n_jobs=-1, random_state=0)
-    from grindsense.models.random_kernel_classifier import RandomKernelClassifier
+    from grindsense.algorithms.random_kernel_classifier import RandomKernelClassifier
 
     return RandomKernelClassifier()
 

@@ -11,8 +11,8 @@ from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor,
 from sklearn.tree import DecisionTreeRegressor
 from timing import best_of, header, row
 
-from grindsense.models.trees.boosting import fit_boosting
-from grindsense.models.trees.forests import MOST_ROWS, fit_extra_trees, fit_forest, fit_tree
+from grindsense.algorithms.trees.boosting import fit_boosting
+from grindsense.algorithms.trees.forests import MOST_ROWS, fit_extra_trees, fit_forest, fit_tree
 
 HELD_OUT = 5000
 

@@ -42,7 +42,13 @@ WORKLOADS = [
     Workload("activity", "2000-files", 2000, 4, 3, 47, 3.3),
 ]
 VERBS = ("train", "predict", "features", "inspect", "adapt", "evaluate", "usage", "watch", "export")
-_FUNCTIONS = {"features": "feature_table", "export": "export_c", "predict": "load", "watch": "load"}
+_FUNCTIONS = {
+    "features": "feature_table",
+    "export": "export_c",
+    "usage": "usage_of",
+    "predict": "load",
+    "watch": "load",
+}
 
 
 def flags(keys):
@@ -62,7 +68,7 @@ def calls(workload, folder):
     found = {verb: ([verb, *given, *flags(keys)], given, keys) for verb, (given, keys) in both.items()}
     return found | {
         "evaluate": (["evaluate", model, "--index", index, "-o", folder / "check"], [model], {"index": index}),
-        "usage": (["usage", index, "--model", model, "-o", folder / "use"], [index], {"model": model}),
+        "usage": (["usage", index, "--model", model, "-o", folder / "use"], [], {"index": index, "model": model}),
         "predict": (["predict", model, "--index", index, "-o", folder / "out.parquet"], [model], {"index": index}),
         "features": (["features", long, *flags(window), "-o", folder / "out.parquet"], [long], window),
         "watch": (["watch", model, "-"], [model], {"file": folder / "stream.csv"}),

@@ -18,7 +18,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 from timing import best_of, header, row
 
-from grindsense.models.comparison import SIZES, compare
+from grindsense.algorithms.comparison import SIZES, compare
 from grindsense.selection.binned import f_test
 from grindsense.selection.scale import standardise
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from grindsense.core.version import __version__
 
 if TYPE_CHECKING:
+    from grindsense.algorithms.gp.estimator import GaussianProcess
+    from grindsense.algorithms.random_kernel_classifier import RandomKernelClassifier
     from grindsense.api.compiling import compile_kernels
     from grindsense.api.demo import demo
     from grindsense.api.evaluating import evaluate
@@ -16,8 +18,6 @@ if TYPE_CHECKING:
     from grindsense.core.errors import GrindsenseError
     from grindsense.core.recording import Recording
     from grindsense.features.estimator import WindowFeatures
-    from grindsense.models.gp.estimator import GaussianProcess
-    from grindsense.models.random_kernel_classifier import RandomKernelClassifier
     from grindsense.monitor.monitor import Monitor, load
     from grindsense.monitor.timeline import time_spent, timeline
     from grindsense.parallel.cluster import cluster
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
 
 # Each name is imported when it is first used, so that `grindsense --help` loads no numerical library.
 _HOMES = {
-    "GaussianProcess": "models.gp.estimator",
+    "GaussianProcess": "algorithms.gp.estimator",
     "GrindsenseError": "core.errors",
     "Monitor": "monitor.monitor",
-    "RandomKernelClassifier": "models.random_kernel_classifier",
+    "RandomKernelClassifier": "algorithms.random_kernel_classifier",
     "Recording": "core.recording",
     "Result": "training.result",
     "Usage": "usage.result",

@@ -186,7 +186,7 @@ def test_phases_are_refused_with_the_remedy(trained, tmp_path):
 
 
 def test_random_kernels_are_refused_with_the_remedy(small, tmp_path):
-    from grindsense.models.random_kernels import fit_random_kernels
+    from grindsense.algorithms.random_kernels import fit_random_kernels
 
     windows = np.random.default_rng(0).normal(size=(8, 3, 50)).astype(np.float32)
     convolutions, linear = fit_random_kernels(windows, windows[:, 0, :1].astype(float))

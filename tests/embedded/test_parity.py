@@ -7,6 +7,9 @@ import polars as pl
 import pytest
 
 import grindsense
+from grindsense.algorithms.gp.fit import fit_gp
+from grindsense.algorithms.svr import fit_svr
+from grindsense.algorithms.trees.forests import fit_extra_trees
 from grindsense.core.atomic import write_text
 from grindsense.embedded import toolchain
 from grindsense.embedded.folder import files_of
@@ -18,9 +21,6 @@ from grindsense.features.history import VIEWS, History
 from grindsense.frontends.windows import WindowCutter
 from grindsense.model.countdown import VERDICTS
 from grindsense.model.head import Member
-from grindsense.models.gp.fit import fit_gp
-from grindsense.models.svr import fit_svr
-from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.recipe.derived import Derived, parse_derived
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.shapes import BASES, SHAPES

@@ -12,6 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVR
 
 import grindsense.learners
+from grindsense.algorithms.gp.search import GpChoice
 from grindsense.embedded.footprint import spent_bytes
 from grindsense.learners.convolutions import RandomKernels
 from grindsense.learners.learner import CompactLearner, Learner
@@ -24,7 +25,6 @@ from grindsense.learners.small_trees import CurveAndSmallForest, SmallBoosting, 
 from grindsense.learners.smooth import Ridge, Svm
 from grindsense.learners.trees import Boosting, CurveAndTrees, ExtraTrees
 from grindsense.model.head import Member
-from grindsense.models.gp.search import GpChoice
 
 ROOM = {"flash_bytes": 4000, "column_bytes": 20}
 FOR_BOTH = [

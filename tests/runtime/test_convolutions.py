@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy.ndimage import correlate1d
 
+from grindsense.algorithms.random_kernels import fit_convolutions
 from grindsense.core.errors import GrindsenseError
-from grindsense.models.random_kernels import fit_convolutions
 from grindsense.runtime.convolutions import LEVEL, SHAPE, SLOPE, Convolutions
 
 

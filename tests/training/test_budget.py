@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 
 import grindsense
+from grindsense.algorithms.trees.forests import fit_extra_trees
 from grindsense.core.errors import GrindsenseError
 from grindsense.embedded.footprint import flash_bytes
 from grindsense.embedded.layout import Layout, part_of
 from grindsense.embedded.packing import is_packed, packed
 from grindsense.features import catalogue
-from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.tasks.preset import Preset
 from grindsense.training.data import passes
 

@@ -14,8 +14,8 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
+from grindsense.algorithms.space import Kernel
 from grindsense.core.arrays import Floats, Ints
-from grindsense.models.space import Kernel
 from grindsense.runtime.kernel import KernelExpansion
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.trees import Trees

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from grindsense.algorithms.random_kernels import MOST_ROWS, fit_random_kernels, priority_sample
 from grindsense.core.arrays import Ints
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
-from grindsense.models.random_kernels import MOST_ROWS, fit_random_kernels, priority_sample
 
 _FEW_WINDOWS, _DRAFT_FEATURES = 1000, 2000
 _FEATURES_IF_LONG = 4000

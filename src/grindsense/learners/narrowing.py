@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
+from grindsense.algorithms.trees.forests import fit_extra_trees
 from grindsense.core.arrays import Floats, Ints
 from grindsense.embedded.layout import part_of
 from grindsense.features.history import split_view
 from grindsense.learners.problem import Problem
 from grindsense.learners.smooth import standardised
-from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.runtime.rows import sample_rows
 
 RANKING_ROWS = 3000

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from grindsense.algorithms.nets import Curves, fit_activity_net, fit_belt_cnn
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
-from grindsense.models.nets import Curves, fit_activity_net, fit_belt_cnn
 from grindsense.runtime.net import Net
 from grindsense.selection.scale import quantile_range
 
@@ -33,7 +33,7 @@ class Network(Learner):
 
     @abstractmethod
     def train(self, x: Floats, labels: Ints, classes: int, **options: Any) -> tuple[Net, Curves]:
-        """`options` are those that both networks of `models.nets` take."""
+        """`options` are those that both networks of `algorithms.nets` take."""
 
     def fit(self, problem: Problem, rows: Ints) -> Member:
         """The learning curves also follow some of the judged rows that are not trained on."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grindsense.algorithms.comparison import REGRESSORS
+from grindsense.algorithms.gp.fit import fit_gp
+from grindsense.algorithms.gp.search import GpChoice
 from grindsense.core.arrays import Floats, Ints
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
-from grindsense.models.comparison import REGRESSORS
-from grindsense.models.gp.fit import fit_gp
-from grindsense.models.gp.search import GpChoice
 from grindsense.runtime.scaling import Scaling
 from grindsense.selection.binned import f_test
 from grindsense.selection.choose import RANKINGS

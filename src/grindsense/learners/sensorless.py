@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grindsense.algorithms.wear_curve import fit_curve
 from grindsense.core.arrays import Ints
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
-from grindsense.models.wear_curve import fit_curve
 from grindsense.runtime.linear import Linear
 
 

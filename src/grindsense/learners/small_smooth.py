@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grindsense.algorithms.kernel_solve import Inducing
+from grindsense.algorithms.space import Kernel, column_scales, fit_trend, typical_length
 from grindsense.core.arrays import Floats, Ints
 from grindsense.embedded.footprint import MEMBER, SCALE
 from grindsense.embedded.packing import to_bytes
@@ -12,8 +14,6 @@ from grindsense.learners.narrowing import RANKING_ROWS, narrowed
 from grindsense.learners.problem import Problem
 from grindsense.learners.smooth import Ridge, standardised
 from grindsense.model.head import Member
-from grindsense.models.kernel_solve import Inducing
-from grindsense.models.space import Kernel, column_scales, fit_trend, typical_length
 from grindsense.runtime.linear import Linear
 from grindsense.runtime.rows import sample_rows
 from grindsense.runtime.shapes import squared_distances

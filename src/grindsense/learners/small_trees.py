@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from grindsense.algorithms.trees.boosting import fit_boosting
+from grindsense.algorithms.trees.forests import fit_extra_trees
 from grindsense.core.arrays import Floats, Ints
 from grindsense.embedded.footprint import MEMBER, spent_bytes
 from grindsense.embedded.packing import packed
@@ -15,8 +17,6 @@ from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve
 from grindsense.learners.trees import boosting_loss, tree_member
 from grindsense.model.head import Member
-from grindsense.models.trees.boosting import fit_boosting
-from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.runtime.trees import Trees
 
 _MOST_COLUMNS, _MOST_LEAVES, _MOST_TREES = 64, 256, 200

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grindsense.algorithms.ridge import WIDE_ROWS, fit_ridge
+from grindsense.algorithms.svc import fit_svc
 from grindsense.core.arrays import Floats, Ints
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.model.head import Member
-from grindsense.models.ridge import WIDE_ROWS, fit_ridge
-from grindsense.models.svc import fit_svc
 from grindsense.runtime.scaling import Scaling
 from grindsense.selection.scale import standardise_compressed
 

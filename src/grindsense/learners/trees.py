@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from grindsense.algorithms.trees.boosting import fit_boosting
+from grindsense.algorithms.trees.forests import SHUFFLES, fit_extra_trees
 from grindsense.core.arrays import Floats, Ints, rounded_to_bits
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.sensorless import WearCurve
 from grindsense.model.head import Member
-from grindsense.models.trees.boosting import fit_boosting
-from grindsense.models.trees.forests import SHUFFLES, fit_extra_trees
 from grindsense.runtime.trees import Trees
 
 _THRESHOLD_BITS, _LEAF_BITS = 11, 9

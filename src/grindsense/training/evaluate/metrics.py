@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from grindsense.algorithms.nets import Curves
 from grindsense.align.sync import Alignment
 from grindsense.core.frozen import Frozen
-from grindsense.models.nets import Curves
 from grindsense.training.data.notes import Note
 
 # How a field goes into JSON, where it is not simply under its name.

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from grindsense.algorithms.nets import Curves
 from grindsense.core.arrays import Bools
 from grindsense.frontends.windows import Windows
 from grindsense.learners.networks import NetworkMember
 from grindsense.learners.problem import Problem
 from grindsense.model.countdown import is_rising
-from grindsense.models.nets import Curves
 from grindsense.training.data.examples import Examples
 from grindsense.training.data.notes import Note
 from grindsense.training.evaluate.compare import compare_sensors

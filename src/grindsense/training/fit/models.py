@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from grindsense.algorithms.trees.forests import fit_extra_trees
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.learners.problem import Problem
@@ -13,7 +14,6 @@ from grindsense.learners.small_trees import packed_member
 from grindsense.learners.trees import ExtraTrees, tree_member
 from grindsense.model.head import Member
 from grindsense.model.model import Model
-from grindsense.models.trees.forests import fit_extra_trees
 from grindsense.parallel.threads import each
 from grindsense.tasks.preset import Preset
 from grindsense.training.data.build import trainer_of

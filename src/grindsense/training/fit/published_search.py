@@ -6,17 +6,17 @@ from functools import partial
 
 import numpy as np
 
+from grindsense.algorithms.comparison import compare
+from grindsense.algorithms.gp.fit import condition_gp
+from grindsense.algorithms.gp.held_out import held_out_gp
+from grindsense.algorithms.gp.search import choose_gp
+from grindsense.algorithms.gp.tune import tune_gp
+from grindsense.algorithms.kernel_ridge import fit_kernel_ridge
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.learners.learner import Learner
 from grindsense.learners.problem import Problem
 from grindsense.learners.regressors import BEST_FEATURES, RankedGp, RankedRegressor, cleaned, ranked_by_f_test
 from grindsense.model.head import Band, Blend, Member
-from grindsense.models.comparison import compare
-from grindsense.models.gp.fit import condition_gp
-from grindsense.models.gp.held_out import held_out_gp
-from grindsense.models.gp.search import choose_gp
-from grindsense.models.gp.tune import tune_gp
-from grindsense.models.kernel_ridge import fit_kernel_ridge
 from grindsense.parallel.threads import each
 from grindsense.selection.choose import choose_ranking
 from grindsense.selection.scale import standardise

@@ -1,0 +1,1 @@
+"""Algorithms that fit arrays. Each returns a model from `runtime`."""

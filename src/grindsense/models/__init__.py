@@ -1,1 +1,0 @@
-"""Learners. Each returns a model from `runtime`."""

@@ -11,7 +11,8 @@ from grindsense.core.atomic import atomic
 
 _FORMULA = r"(?s)^([=@\t\r]|[+-].)"
 _HARMLESS = r"^([+-][\d.,]+([eE][+-]?\d+)?|-+)$"
-_ROW_GROUP_CELLS = 1 << 20
+_ROW_GROUP_CELLS, _ROW_GROUP_ROWS = 7 << 20, 100_000
+"""A row group is held while it is written. Smaller ones cost more: Polars keeps 4 KB for each column of each."""
 
 
 def as_text(cells: pl.Expr) -> pl.Expr:
@@ -39,4 +40,4 @@ def write_blocks(blocks: Iterator[pl.DataFrame], path: Path) -> None:
             first.write_parquet(draft)
         else:
             table = register_io_source(lambda *_: chain([first, second], blocks), schema=first.schema)
-            table.sink_parquet(draft, row_group_size=max(_ROW_GROUP_CELLS // first.width, 1024))
+            table.sink_parquet(draft, row_group_size=min(_ROW_GROUP_CELLS // first.width + 1, _ROW_GROUP_ROWS))

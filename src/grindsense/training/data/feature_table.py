@@ -19,7 +19,7 @@ from grindsense.tasks.preset import Preset
 from grindsense.training.data.window_plan import window_features, window_front
 
 BANKS = ("force", "auto", "activity", "cheap")
-_BLOCK_VALUES = 2_000_000
+_BLOCK_VALUES = 1_000_000
 
 
 def describe_recording(study: Study, bank: str, recording: Recording) -> Iterator[pl.DataFrame]:

@@ -10,6 +10,7 @@ from grindsense.core.arrays import Bools, Ints
 from grindsense.learners.problem import Problem
 from grindsense.learners.views import needs_of
 from grindsense.model.head import Member
+from grindsense.parallel.heap import hand_back
 from grindsense.runtime.rows import evenly
 
 
@@ -59,6 +60,8 @@ class Learner(ABC):
 
     def fit_available(self, problem: Problem, available: Bools) -> Member:
         """`fit` on those of the available rows that it can learn from."""
+        if problem.most_rows:
+            hand_back()
         return self.fit(problem, self.training_rows(problem, available))
 
 

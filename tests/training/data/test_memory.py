@@ -87,7 +87,7 @@ def test_a_thinned_timeline_counts_no_time_that_was_left_out(monkeypatch, tmp_pa
         )
         rows += [(f"{person}.csv", person, 5 * at, 5 * at + 5, "ab"[label]) for at, label in enumerate(loud)]
     pl.DataFrame(rows, ["file", "person", "start_s", "end_s", "y"], orient="row").write_csv(tmp_path / "index.csv")
-    monkeypatch.setattr(memory, "AMPLE_ROWS", 3000)
+    monkeypatch.setattr(memory, "AMPLE_ROWS", 1200)
     result = grindsense.train("activity", tmp_path / "index.csv", target="y", group="person", rate=40)
     score = result.metrics["targets"]["y"]["timeline"]
     assert 100 < score["scored_s"] < 300

@@ -42,8 +42,11 @@ from grindsense.training.data.windows import (
     window_notes,
 )
 
-_BYTES_PER_CHANNEL = 3200
-"""About what a window and its copy come to with their views. The hop grows before a long study is thinned."""
+_BYTES_PER_CHANNEL = 1600
+"""About what a window comes to with its views. Its copy takes as much again, which a timeline is allowed.
+
+The hop grows before a long study is thinned.
+"""
 
 _EXCERPT_STRETCHES, _EXCERPT_HOPS = 6, 12
 
@@ -99,7 +102,7 @@ class TimelineTrainer(WindowTrainer):
         """Each recording's blocks by `_key`. Time far from any label takes no memory."""
         trials, hop_s, scale = dataset.trials, self.front.hop_s, self._scale
         row_bytes = 8 * (2 * len(features) + len(surrounding_columns(features, scale)))
-        most, labelled_s = most_windows(row_bytes) // 2, max(_labelled_s(dataset, clocks), hop_s)
+        most, labelled_s = most_windows(row_bytes), max(_labelled_s(dataset, clocks), hop_s)
         check_rows(2 * min(int(labelled_s / hop_s), most), row_bytes, "windows", "Use fewer --inputs.")
         pieces = [
             Piece(_group_of(dataset, trial, trial.stretches[0].row), clock, -np.inf, np.inf)

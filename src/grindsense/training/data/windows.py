@@ -132,7 +132,8 @@ def _plan(dataset: Dataset, front: Windows) -> tuple[_Plan, list[Note]]:
         message = "The windows have too many samples to keep, so no learner of raw windows is tried."
         notes += [] if raw or dataset.model else [Note("finding", "memory", "", message)]
     row_bytes += raw * raw_bytes
-    most = most_windows(row_bytes)
+    # Each fit and each estimate takes a copy of the raw windows that it reads.
+    most = most_windows(row_bytes + raw * raw_bytes)
     check_rows(min(least * count, most), row_bytes, "windows", "Use a shorter --window, or fewer --inputs.")
     copies = min(max(min(preset.enough_rows, AMPLE_BYTES // row_bytes) // count, least), preset.copies, front.hop)
     reach = Reach(LONGEST_VIEW, first=_START_WINDOWS) if past or dataset.study.per else Reach(preset.smooth - 1)

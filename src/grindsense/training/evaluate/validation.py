@@ -9,6 +9,7 @@ import polars as pl
 from grindsense.core.arrays import Bools, Ints
 from grindsense.core.errors import GrindsenseError, listing
 from grindsense.learners.problem import Problem
+from grindsense.parallel.heap import hand_back
 from grindsense.training.data.build import build_examples
 from grindsense.training.data.dataset import Dataset
 from grindsense.training.data.examples import Examples
@@ -50,6 +51,7 @@ def cross_validate(dataset: Dataset, fold_of_groups: Mapping[str, int] | None = 
     `fold_of_groups` repeats another run's folds to compare with it, and then there is no final model.
     """
     examples = build_examples(dataset)
+    hand_back()
     _check_examples(examples)
     sets = sensor_sets(examples)
     if fold_of_groups is None:

@@ -68,8 +68,8 @@ def problems_of(examples: Examples) -> list[Problem]:
 
 def _most_rows(examples: Examples) -> int | None:
     """A fit takes several times the memory of its rows, and in a long study of windows most rows are much alike."""
-    is_long = examples.front.hop_s is not None and len(examples.rows) > _LONG_STUDY
-    return _MOST_IF_LONG if is_long and examples.preset.search == "portfolio" else None
+    is_long = len(examples.rows) > _LONG_STUDY or any(note.kind == "thinned" for note in examples.notes)
+    return _MOST_IF_LONG if is_long and examples.front.hop_s and examples.preset.search == "portfolio" else None
 
 
 def problems_for(target: str, problems: Sequence[Problem]) -> dict[int, Problem]:

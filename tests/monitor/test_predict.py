@@ -68,10 +68,14 @@ def test_each_status_is_given_where_it_belongs(force_run, new):
     row, current = pl.int_range(pl.len()), pl.col("current [A]")
     spoiled = pl.when(row // 20 == 10).then(None).when(row == 405).then(1e20).when(row // 20 == 59).then(current * 5)
     estimates = force_run.monitor.predict(new.with_columns(spoiled.otherwise(current).alias("current [A]")))
-    assert dict(estimates.with_row_index().filter(pl.col("status") != "ok")["index", "status"].rows()) == {
-        10: "bad-data",
-        59: "unfamiliar",
-    }
+    flagged = estimates.with_row_index().filter(pl.col("status") != "ok")
+    is_novel = flagged["reason"].str.starts_with("unlike any")
+    assert flagged.filter(~is_novel)["index", "status", "reason"].rows() == [
+        (10, "bad-data", '"current" is missing'),
+        (59, "unfamiliar", '"current" is far higher than in training'),
+    ]
+    # The check of novelty is set to flag a few clean rows in a hundred.
+    assert is_novel.sum() <= 2
     assert estimates["estimate"].is_null().arg_true().to_list() == [10]
     assert abs(estimates["estimate"][20] - force_run.monitor.predict(new)["estimate"][20]) < 1
 

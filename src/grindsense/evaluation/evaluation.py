@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -82,11 +83,10 @@ def evaluate_models(models: Mapping[str, Model], index: Index, group: str | None
             ModelEvaluation(name=name, task=model.study.task, error_is=measure, drifted=drifted, targets=targets)
         )
         notes += left_out
-    differences = (
-        paired_difference(*(_scored(estimates[one].filter(target=target)) for one in (first_name, name)), measure)
-        for name, _ in others
-        for target in first.targets
-    )
+    differences = []
+    for (name, _), target in product(others, first.targets):
+        old, new = (_scored(estimates[one].filter(target=target)) for one in (first_name, name))
+        differences.append(paired_difference(old, new, measure))
     figures = EvaluationMetrics(
         drifted=any(model.drifted for model in evaluated),
         group=group or "table",

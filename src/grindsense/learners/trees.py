@@ -27,7 +27,8 @@ def tree_member(name: str, columns: list[str], trees: Trees) -> Member:
 class ExtraTrees(Learner):
     """Extremely randomised trees. A split tries the share `features` of the columns, and a leaf has `leaf` rows.
 
-    If it `is_rounded`, its thresholds and leaves keep about three digits, which halves its size in a file.
+    A study with fewer rows than `small_study` can afford leaves of one row less. If it `is_rounded`, its thresholds and
+    leaves keep about three digits, which halves its size in a file.
     """
 
     title = "extra trees"
@@ -35,6 +36,7 @@ class ExtraTrees(Learner):
     trees: int = 100
     features: float = 0.3
     leaf: int = 1
+    small_study: int = 0
     most_leaves: int | None = None
     shuffles: int = SHUFFLES
     is_rounded: bool = False
@@ -48,7 +50,7 @@ class ExtraTrees(Learner):
             y,
             trees=self.trees,
             features=self.features,
-            leaf=self.leaf,
+            leaf=self.leaf - (len(problem.y) < self.small_study),
             most_leaves=self.most_leaves,
             shuffles=self.shuffles,
             weights=problem.weights(rows),

@@ -193,7 +193,7 @@ class Station:
             return
         rows = json_rows(name, frame)
         station = {"station": self._options.name} if self._options.name else {}
-        lines = [json.dumps(row | station) for row in rows]
+        lines = [json.dumps({**row, **station}) for row in rows]
         self._has_written = True
         self._summary.add(frame)
         self.board.summary = self._summary.lines()

@@ -100,7 +100,7 @@ class Tools:
             raise GrindsenseError("that change can no longer be undone.")
         view, active = self._before.pop(tool)
         del self._board.undoable[tool]
-        again = [row | {"tool": tool} for row in json_rows(self._source.name, self._lives.undo(self._life(tool)))]
+        again = [{**row, "tool": tool} for row in json_rows(self._source.name, self._lives.undo(self._life(tool)))]
         if last["what"] == "dressing":
             self._source.dress(False)
         self._show(tool, view)

@@ -10,7 +10,7 @@ from grindsense.tasks.preset import Preset
 from grindsense.tasks.task import Task
 
 # A study has many windows, and may have a head for each disc and target, so its learners are lean.
-_FOREST = ExtraTrees(shuffles=8, is_rounded=True)
+_FOREST = ExtraTrees(small_study=8000, shuffles=8, is_rounded=True)
 _FORESTS = (
     replace(_FOREST, view="level history", features=0.6, trees=40, leaf=3),
     replace(_FOREST, view="tared", trees=48, leaf=4),

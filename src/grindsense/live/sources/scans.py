@@ -28,6 +28,8 @@ class Scans:
         self._shift_s: float | None = None
         self._last_s = -math.inf
         self._rows: list[Scan] = []
+        self._is_running: bool
+        self._anchor: tuple[float, float]
         self._start()
 
     def interrupt(self) -> None:

@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 import grindsense
 from grindsense.cli.main import main
 from grindsense.core.errors import GrindsenseError
-from grindsense.parallel.cluster import cluster
+from grindsense.parallel.cluster import _Workers, cluster
 from grindsense.parallel.parcels import Shipment
 from grindsense.parallel.threads import each
 from grindsense.simulate import belt, grinder, surface
@@ -124,7 +124,7 @@ def belts(tmp_path_factory):
 
 def kill_after(monkeypatch, results, victim, then=lambda: None):
     """Kill this process once so many results are in, and give the list that counts results."""
-    taken, result = [], Shipment.result
+    taken, result = [], _Workers._reply
 
     def counted(shipment, reply):
         taken.append(1)
@@ -134,7 +134,7 @@ def kill_after(monkeypatch, results, victim, then=lambda: None):
             then()
         return result(shipment, reply)
 
-    monkeypatch.setattr(Shipment, "result", counted)
+    monkeypatch.setattr(_Workers, "_reply", counted)
     return taken
 
 

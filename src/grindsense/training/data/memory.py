@@ -1,7 +1,4 @@
-"""How much memory training may take, and what that leaves room for.
-
-The factors are a little above what benchmarks/training_memory.py measures.
-"""
+"""How much memory training may take, and what that leaves room for."""
 
 from contextlib import AbstractContextManager
 

@@ -44,7 +44,7 @@ def test_a_pages_examples_run(page, demos, monkeypatch):
             assert main(words) == 0, words
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_a_pages_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https:)([^)\s]+)\)", page.read_text("utf-8")):
         path, _, heading = link.partition("#")
@@ -52,4 +52,16 @@ def test_a_pages_links_lead_somewhere(page):
         assert target.exists(), link
         if heading:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert heading in [re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings], link
+            assert heading in [re.sub(r"[^\w -]", "", words).lower().replace(" ", "-") for words in headings], link
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_picture_is_small_and_is_shown_as_simulated():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    for picture in (ROOT / "docs").glob("*.png"):
+        assert picture.stat().st_size < 150_000, picture.name
+        assert re.search(rf"!\[[^]]*simulated[^]]*\]\((docs/)?{picture.name}\)", text), picture.name

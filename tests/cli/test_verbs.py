@@ -79,7 +79,7 @@ def test_robot_plan_writes_poses(tmp_path):
         (["predict", "model.grind", ".", "-o", "out.csv"], "is a folder"),
         (["predict", "model.grind", "*.csv", "-o", "out.csv"], "no file matches"),
         (["predict", "model.grind", "a.csv", "-o", "out.csv", "--limit", "nan"], "--limit"),
-        (["train", "force", "index.csv", "--inputs", "a", "b", "-o", "run"], '"b" is a word too many'),
+        (["train", "force", "index.csv", "--inputs", "a", "b", "-o", "run"], '"b" was not expected'),
         (["predict", "model.grind", "a.csv", "--set", "a=1", "b=2", "-o", "out.csv"], "put --set before it"),
         (["predict", "model.grind", "a.csv", "--set", "a=1,A=2", "-o", "out.csv"], '"A" twice'),
         (["train", "force", "--index", "lost.csv", "--target", "y", "-o", "run"], "lost.csv does not exist"),

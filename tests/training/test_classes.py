@@ -164,7 +164,7 @@ def test_confidence_is_calibrated_on_held_out_groups():
 def test_one_recording_per_class_gives_a_model_a_caution_and_no_score():
     result = train(study(people=1), group=None)
     assert not result.metrics["validated"]
-    assert any("cannot be told apart" in line for line in result.verdict)
+    assert any("the model may recognise that" in line for line in result.verdict)
     assert (result.monitor.predict(motion("sand", 1))["estimate"] == "sand").all()
 
 

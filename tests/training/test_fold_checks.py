@@ -60,7 +60,7 @@ def test_groups_that_all_refuse_each_other_keep_a_score_and_say_why():
     table = LABELS[:16].with_columns(a=(WEAR[:16] + noise[0]) * scales, b=(3 + noise[1]) / scales)
     result = grindsense.train("wear", table, **KEYS)
     assert result.metrics["targets"]["vb"]["examples"] == 16
-    assert "relies on checks of all files" in cautions(result)
+    assert "checks for bad data were learned from all files" in cautions(result)
 
 
 def test_what_stands_beside_the_score_is_of_the_same_rows():

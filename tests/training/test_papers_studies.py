@@ -21,7 +21,7 @@ def test_windows_are_compared_as_if_each_had_been_trained_alone(force_index, tmp
     assert long["mae"] == grindsense.train("force", force_index, window=1, **keys).metrics["targets"]["Fz"]["mae"]
     assert "needs from 4" in short["problem"]
     assert "comparison" not in found
-    assert any(line.startswith("By window") for line in result.verdict)
+    assert any(line.startswith("With windows of other lengths") for line in result.verdict)
     assert "The windows compared" in (tmp_path / "report.html").read_text("utf-8")
 
 

@@ -158,7 +158,7 @@ def record(
     skipped = f", {recorder.skipped:,} torn or garbled line(s) skipped" if recorder.skipped else ""
     print(f"{output}: {recorder.rows:,} rows{f', {recorder.seconds:.1f} s' if recorder.seconds else ''}{skipped}")
     if faults:
-        raise GrindsenseError(f"the recording is sound, but has no row in the index: {faults[0]}")
+        raise GrindsenseError(f"the recording is saved, but could not be added to the index: {faults[0]}")
     print(f"{listed}: one row added")
 
 

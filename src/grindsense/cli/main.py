@@ -93,6 +93,6 @@ def _in_words(error: Exception) -> str:
         return f"{' or '.join(error.argument.names)} is missing. Add --help to see what it takes."
     if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
         return (
-            f'"{error.unused_tokens[0]}" is a word too many. Put commas in a list, and quotes round a name with spaces.'
+            f'"{error.unused_tokens[0]}" was not expected. Put commas in a list, and quotes round a name with spaces.'
         )
     return str(error)

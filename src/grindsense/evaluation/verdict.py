@@ -37,7 +37,7 @@ def _target_lines(subject: str, name: str, target: TargetEvaluation, model: Mode
         else f"{name} is off by {error} ({model.error_is.upper()})"
     )
     promised = (
-        f"Training promised {error_text(promise.error, model, name)}."
+        f"In training, the held-out error was {error_text(promise.error, model, name)}."
         if promise
         else "The model holds no held-out score to compare that with."
     )

@@ -55,7 +55,7 @@ LIFE_USED = "life_used"
 
 
 class Study(Frozen):
-    """docs/study-files.md describes each key."""
+    """Every choice of a training run. `StudyFlags` in cli/train.py describes the keys."""
 
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
 

@@ -84,7 +84,8 @@ def _exposure(usage: Usage) -> Iterator[str]:
         action, limit = (sum(one.a8 > a8 for one in exposures.values()) for a8 in (ACTION_M_S2, LIMIT_M_S2))
         yield (
             f"{level} With each row as one person's day, the highest A(8) is {number(worst.a8, 'm/s²')} ({name}). "
-            f"{action:,} of {len(exposures):,} rows pass {ACTION_M_S2:g} m/s², and {limit:,} pass {LIMIT_M_S2:g} m/s²."
+            f"{action:,} of {len(exposures):,} rows exceed the action value of {ACTION_M_S2:g} m/s², "
+            f"and {limit:,} the limit of {LIMIT_M_S2:g} m/s²."
         )
     top_hz = covered_hz(total.slowest_hz)
     missed = f" of Wh's {HIGH_HZ:,.0f} Hz, so it under-reads what is faster" if top_hz < HIGH_HZ else ""

@@ -22,7 +22,7 @@ def cautions(examples: Examples, index: Index) -> list[Note]:
     if examples.context.has_lives:
         notes += _unknown_ages(examples) + _mixed_lives(examples)
     if 1 < len(examples.groups) < _FEW_GROUPS:
-        message = f"There are only {len(examples.groups)} groups, so any score and the calibration are rough."
+        message = f"There are only {len(examples.groups)} groups, so the score is rough. Record five or more."
         notes.append(Note("caution", "groups", "", message))
     return notes
 
@@ -89,7 +89,7 @@ def _from_one_source(labels: Ints, sources: NDArray[Any]) -> list[int]:
 def _identity_note(examples: Examples, subject: str, source: str) -> Note:
     what = examples.task.subject
     message = (
-        f"{subject} from a single {source}, so {what} cannot be told apart from that {source}'s identity. "
+        f"{subject} from a single {source}, so the model may recognise that {source} in place of {what}. "
         "Record each class with several tools."
     )
     return Note("caution", "identity", "", message)

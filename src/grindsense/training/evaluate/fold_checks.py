@@ -42,12 +42,16 @@ def folds_apart(
                 refused |= held & rebuilt.rows.bad & np.any(by_target, axis=0)
                 del rebuilt
         except GrindsenseError as fault:
-            message = f"The score for {_groups(examples, held)} relies on checks of all files. Without them, {fault}"
+            message = (
+                f"The score for {_groups(examples, held)} may be too good, as the checks for bad data were learned "
+                f"from all files. Without that group, {fault}"
+            )
             notes.append(Note("caution", "groups", "", message))
     if refused.any():
         message = f"With group {_groups(examples, refused)} held out, {refused.sum():,} examples count as bad data"
         if any(not (scored & ~refused).any() for scored in by_target):
-            apart, message = {}, f"{message}, which leaves none, so the score relies on checks of all files."
+            apart = {}
+            message += ", which leaves none to score. So the checks for bad data were learned from all files."
         else:
             message += ", so they are not in the score."
         notes.append(Note("caution", "bad-data", "", f"{message} Check their units and their sensors."))

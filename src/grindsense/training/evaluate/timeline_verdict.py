@@ -6,7 +6,7 @@ _WORTH_TELLING = 0.005
 
 
 def timeline_lines(name: str, score: TimelineScore, baseline: float) -> list[str]:
-    """The first goes on from "Held out by ...,". `baseline` is the error of always naming the commonest class."""
+    """The first goes on from "In cross-validation ...,". `baseline` is the error of naming the commonest class."""
     wrong = (
         f"{name} is wrong for {score.wrong_share:.1%} of the {score.scored_s:,.0f} s that are labelled, against "
         f"{baseline:.1%} for always naming the commonest class."
@@ -15,7 +15,7 @@ def timeline_lines(name: str, score: TimelineScore, baseline: float) -> list[str
         wrong += f" That leaves out {score.unestimated_s:,.1f} s in gaps or bad data."
     stretches = (
         f"Of {score.true_stretches:,} true stretches, it missed {score.missed:,}. "
-        f"Of the {score.estimated_stretches:,} that it found, it invented {score.invented:,}."
+        f"Of the {score.estimated_stretches:,} that it found, {score.invented:,} never happened."
     )
     if score.median_offset_s is not None and score.p90_offset_s is not None:
         stretches += (

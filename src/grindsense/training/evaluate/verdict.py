@@ -37,14 +37,14 @@ def verdict(metrics: Metrics) -> list[str]:
             lines.append(_comparison_line(target.comparison))
         if scored := [(one.window_s, one.errors.error) for one in target.windows or () if one.errors]:
             errors = (f"{_error(error, name, metrics)} at {window_s:.3g} s" for window_s, error in scored)
-            lines.append(f"By window, the error for {name} is {listing(errors)}.")
+            lines.append(f"With windows of other lengths, the error for {name} is {listing(errors)}.")
         if target.adaptation:
             lines += _adaptation_lines(name, target.adaptation, metrics)
     if metrics.time_scale:
         lines.append(time_scale_line(metrics.time_scale))
     if metrics.recognition:
         lines.append(
-            f"The {metrics.per} is recognised rightly in {1 - metrics.recognition.error:.1%} of working windows."
+            f"The {metrics.per} is recognised in {1 - metrics.recognition.error:.1%} of the windows with contact."
         )
     if metrics.budget:
         lines.append(_budget_line(metrics.budget, metrics))
@@ -58,7 +58,7 @@ def amount(value: float, unit: str = "") -> str:
 
 
 def _held_out(metrics: Metrics) -> str:
-    return f"Held out by {metrics.group} ({metrics.groups} groups)"
+    return f"In cross-validation by {metrics.group} ({metrics.groups} groups)"
 
 
 def _error(error: float, name: str, metrics: Metrics) -> str:
@@ -83,7 +83,7 @@ def _number_lines(name: str, score: NumberScore, target: TargetMetrics, metrics:
         + _unscored(target, metrics)
     ]
     if score.coverage < _LEAST_COVERAGE:
-        lines.append("So the interval is too narrow: the groups differ more than so few can show. Record more of them.")
+        lines.append("So the interval is too narrow, because the groups differ widely. Record more of them.")
     if target.without_age:
         lines.append(_without_age_line(name, target.without_age))
     elif error > _WORSE * baseline:
@@ -91,7 +91,9 @@ def _number_lines(name: str, score: NumberScore, target: TargetMetrics, metrics:
     elif error >= _ADDS_NOTHING * baseline:
         lines.append(f"The sensors add nothing to {without} for {name}.")
     elif metrics.has_clock:
-        lines.append(f"The sensors beat the clock: they take {1 - error / baseline:.0%} off its error.")
+        lines.append(
+            f"The sensors beat the clock: the error is {1 - error / baseline:.0%} lower than by age and settings."
+        )
     if target.random_split:
         lines.append(_random_split_line(amount(target.random_split.error, unit), amount(error, unit), target))
     return lines
@@ -145,30 +147,31 @@ def _without_age_line(name: str, found: WithoutAge) -> str:
     error, guess = amount(found.error_passes), amount(found.baseline_passes)
     worth = "tell" if found.error_passes < _ADDS_NOTHING * found.baseline_passes else "do not tell"
     return (
-        f"But {name} is only the tool's age, which the clock knows exactly. Without the age, the sensors {worth} it "
-        f"from one pass: they are off by {error} passes (RMSE), against {guess} for a constant guess."
+        f"But {name} is only the tool's age in another unit, so no sensor can do better. From one pass alone, the "
+        f"sensors {worth} the age: they are off by {error} passes (RMSE), against {guess} for a constant guess."
     )
 
 
 def life_lines(life: LifeScore, unit: str) -> list[str]:
     limit, now = f"{life.limit:g} {unit}".strip(), life.dress_now
     needless = (
-        f' Of {life.unfinished_lives} that never reached it, {life.unfinished_told_to_dress} got "dress now".'
+        f" It came needlessly in {life.unfinished_told_to_dress} of {life.unfinished_lives} that stayed short of that."
         if life.unfinished_lives
         else ""
     )
     if not life.lives:
-        return [f"No held-out life reached the limit of {limit}, so no warning could be late.{needless}"]
+        return [f'No held-out life reached the limit of {limit}, so "dress now" could not be late.{needless}']
     line = f'"Dress now" came in time in {life.lives - now.late} of {life.lives} held-out lives that reached {limit}'
     line += "." if now.wasted is None else f", with {now.wasted:.0%} of the life left on average."
+    line += needless
     if now.late:
-        line += f' "Dress soon" came in time in {life.lives - life.warning.late}.'
+        line += f' "Dress soon" came in time in {life.lives - life.warning.late} of {life.lives}.'
     if life.mae_passes is None:
-        return [line + needless]
+        return [line]
     countdown = f"The passes left are off by {amount(life.mae_passes)} on average"
     if life.clock_mae_passes is not None:
-        countdown += f", against {amount(life.clock_mae_passes)} for the usual life less the age"
-    return [line + needless, f"{countdown}."]
+        countdown += f", against {amount(life.clock_mae_passes)} for counting down from the usual life"
+    return [line, f"{countdown}."]
 
 
 def _adaptation_lines(name: str, found: Adaptation, metrics: Metrics) -> list[str]:

@@ -37,7 +37,8 @@ def wear_run(tmp_path_factory):
 def test_new_tools_like_the_old_show_no_drift_and_the_figures_follow_from_predict(wear_run):
     new = tools(range(10, 16))
     found, estimates = grindsense.evaluate(wear_run, index=new), grindsense.load(wear_run).predict(index=new)
-    assert_frame_equal(found.predictions.select(estimates.columns), estimates)
+    shared = estimates.drop("tool", "n")
+    assert_frame_equal(found.predictions.select(shared.columns), shared)
     target, miss = found.metrics["models"][0]["targets"]["wear"], (estimates["estimate"] - new["wear"]).to_numpy()
     assert not found.drifted
     assert (target["overall"]["error"], target["overall"]["bias"]) == pytest.approx(

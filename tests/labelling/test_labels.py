@@ -113,13 +113,19 @@ def test_a_change_elsewhere_during_a_save_is_not_overwritten(folder, monkeypatch
     assert labels.path.read_text() == theirs
 
 
-@pytest.mark.parametrize("label", ["NULL", "=1+1", "#N/A"])
+@pytest.mark.parametrize("label", ["NULL", "#N/A"])
 def test_a_label_that_would_be_read_as_another_is_refused(folder, label):
     labels, labelling = opened(folder, TWO_FILES)
     with pytest.raises(Unstorable, match="Choose another name"):
         saved(labels, labelling, [new(1, 2, label)])
     assert labels.path.read_text() == TWO_FILES
     assert {path.name for path in folder.iterdir()} <= {"a.csv", "b.csv", "index.csv", ".index.csv.lock"}
+
+
+def test_a_label_like_a_formula_is_stored_as_text_and_read_as_typed(folder):
+    labels, labelling = opened(folder, TWO_FILES)
+    assert ",'=1+1," in saved(labels, labelling, [new(1, 2, "=1+1")])
+    assert [stretch.label for stretch in labels.of(folder / "a.csv").stretches] == ["=1+1"]
 
 
 def test_a_cell_stays_text_and_cannot_name_a_file(folder):

@@ -46,10 +46,10 @@ def test_a_file_that_exhausts_memory_costs_the_others_nothing(
     monitor, push = force_run.monitor, Predictor.push
     expected = monitor.predict(files[0])
 
-    def with_little_memory(self, rows):
+    def with_little_memory(self, rows, **keys):
         if len(rows) > 100:
             raise MemoryError
-        return push(self, rows)
+        return push(self, rows, **keys)
 
     monkeypatch.setattr(Predictor, "push", with_little_memory)
     monkeypatch.setattr(window_runner, "_STEP_VALUES", step_rows * (len(monitor.model.columns) + 40))

@@ -21,7 +21,7 @@ def test_the_profile_is_that_of_predicts_estimates_and_holds_the_measured_one(fl
     assert [row[f"Fz_{where}_band_s"] for where in ("under", "in", "over")] == pytest.approx(times)
     measured = pl.read_csv(fleet.with_name("s*.csv"))["Fz [N]"]
     assert row["Fz_mean_low"] < measured.filter(measured > 0).mean() < row["Fz_mean_high"] < row["Fz_mean_low"] + 1
-    assert usage.loads["seconds"].sum() == usage.loads["seconds_over"][0] == pytest.approx(28)
+    assert [usage.loads["seconds"].sum(), usage.loads["seconds_over"][0]] == pytest.approx([28, 28])
     assert usage.loads.filter(low=20)["seconds_over"].item() == pytest.approx((loads >= 20).sum() / 10)
     assert usage.cycles["cycles"].sum() == row["Fz_cycles"]
     assert usage.cycles.filter(pl.col("range") > 24)["cycles"].sum() == 8

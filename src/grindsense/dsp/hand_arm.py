@@ -47,7 +47,7 @@ def wh_sections(rate_hz: float) -> Floats:
     sections[0, :3] /= gain(sections[:1], np.array([0.5]))
     cycles = np.linspace(0.001, 0.5, 200)
     lacking = wh_gain(cycles * rate_hz) / gain(sections, cycles)
-    weights = np.where(cycles <= TRUE_UP_TO, 1, 0.1)
+    weights = np.where(cycles <= TRUE_UP_TO, 1, 0.05)
     cosines = np.cos(2 * np.pi * np.outer(cycles, np.arange(_REACH + 1)))
     terms = np.linalg.lstsq(cosines * (weights / lacking)[:, None], weights)[0]
     taps = np.r_[terms[:0:-1] / 2, terms[0], terms[1:] / 2]

@@ -6,9 +6,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import grindsense
-from grindsense.align.grid import Samples
 from grindsense.core.errors import GrindsenseError
 from grindsense.readers.index import read_index
+from grindsense.training.data.outline import Runs
 from grindsense.training.data.stretches import has_changes
 from grindsense.training.data.time_scale import window_for
 
@@ -47,7 +47,8 @@ def test_the_time_scale_follows_the_stretches_and_is_told(timeline_run, shift_in
 )
 def test_the_window_fits_the_briefest_class_within_bounds(lengths_s, rate_hz, wanted_s):
     ends = np.cumsum(lengths_s)
-    clock = Samples(np.empty((1, 0)), np.arange(0, ends[-1], 1 / rate_hz), rate_hz)
+    numbers = np.array([[0, round(ends[-1] * rate_hz) - 1]])
+    clock = Runs(rate_hz, numbers, numbers / rate_hz)
     spans = list(zip(ends - lengths_s, ends, range(3), strict=True))
     assert window_for([spans, [(0, 1000, 0)]], [clock], rate_hz) == pytest.approx(wanted_s)
 

@@ -34,13 +34,25 @@ def wear_run(tmp_path_factory):
     return folder
 
 
-def test_new_tools_like_the_old_show_no_drift_and_the_figures_follow_from_predict(wear_run):
+def test_new_tools_like_the_old_seldom_show_drift_and_a_tenth_more_wear_does():
+    """Eight tools can be more alike than the rest by chance, so one model and one batch would show nothing."""
+    alarms = {1.0: [], 1.1: []}
+    for first in range(100, 1100, 100):
+        study = {"target": "wear", "group": "tool", "order": "n", "limit": 14}
+        monitor = grindsense.train("wear", tools(range(first, first + 8)), **study).monitor
+        for faster, found in alarms.items():
+            batches = (tools(range(start, start + 6), faster) for start in (first + 10, first + 20))
+            found += [grindsense.evaluate(monitor, index=batch).drifted for batch in batches]
+    assert np.mean(alarms[1.0]) <= 0.25
+    assert np.mean(alarms[1.1]) >= 0.9
+
+
+def test_the_figures_follow_from_predict(wear_run):
     new = tools(range(10, 16))
     found, estimates = grindsense.evaluate(wear_run, index=new), grindsense.load(wear_run).predict(index=new)
     shared = estimates.drop("tool", "n")
     assert_frame_equal(found.predictions.select(shared.columns), shared)
     target, miss = found.metrics["models"][0]["targets"]["wear"], (estimates["estimate"] - new["wear"]).to_numpy()
-    assert not found.drifted
     assert (target["overall"]["error"], target["overall"]["bias"]) == pytest.approx(
         (np.sqrt(np.mean(miss**2)), miss.mean())
     )

@@ -49,6 +49,14 @@ def test_the_documented_command_builds_and_passes(trained, compiler, tmp_path, c
     assert "kB of flash" in (tmp_path / "c" / "footprint.txt").read_text()
 
 
+def test_the_manuals_c_example_compiles(small, compiler, tmp_path):
+    grindsense.export_c(Monitor(small), tmp_path)
+    manual = (Path(__file__).parents[2] / "docs" / "export.md").read_text("utf-8")
+    (tmp_path / "example.c").write_text("void show(double);\n" + manual.split("```c\n")[1].split("```")[0])
+    command = f"{compiler} -std=c99 -Wall -Wextra -Werror -pedantic -c example.c"
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True)
+
+
 @pytest.mark.skipif(not shutil.which(toolchain.EMULATOR), reason="there is no emulator")
 @pytest.mark.parametrize("task", ["force", "wear", "state"])
 def test_a_cortex_m4f_holds_the_model_and_agrees(trained, cross_compiler, tmp_path, task):

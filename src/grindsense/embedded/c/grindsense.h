@@ -3,6 +3,7 @@
 #define GRINDSENSE_H
 
 #include <float.h>
+#include <stddef.h> /* NULL, which callers give for no settings. */
 
 #if DBL_MANT_DIG < 53
 #error "grindsense needs a double of 64 bits, and this compiler's has 32. Use a 32-bit board, or turn on 64-bit doubles."

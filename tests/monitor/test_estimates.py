@@ -57,3 +57,10 @@ def test_a_file_that_exhausts_memory_costs_the_others_nothing(
     estimates = monitor.predict(*files[:2], on_error=faults.append)
     assert "1.csv does not fit in memory" in str(faults[0])
     assert_frame_equal(estimates[:-1], expected)
+
+
+def test_a_file_that_is_listed_twice_gives_its_rows_twice(force_run, make_force_trial, tmp_path):
+    path = tmp_path / "trial.csv"
+    make_force_trial(9, seconds=3).write_csv(path)
+    once = force_run.monitor.predict(path)
+    assert force_run.monitor.predict(path, path).equals(pl.concat([once, once]))

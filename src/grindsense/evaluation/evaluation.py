@@ -21,6 +21,7 @@ from grindsense.evaluation.scoring import fared, fared_by, paired_difference, wi
 from grindsense.evaluation.verdict import verdict
 from grindsense.model.countdown import is_rising
 from grindsense.model.model import Model
+from grindsense.monitor.carried import Carried
 from grindsense.tasks.registry import task_of
 from grindsense.tasks.task import Measure
 from grindsense.training.evaluate.metrics import as_json
@@ -76,7 +77,8 @@ def evaluate_models(models: Mapping[str, Model], index: Index, group: str | None
     estimates, evaluated, notes = {}, [], []
     for name, model in models.items():
         rows, left_out = labelled_estimates(model, index, group)
-        estimates[name] = rows = rows.select(pl.lit(name).alias("model"), pl.all())
+        rows = rows.select(pl.lit(name).alias("model"), pl.all())
+        estimates[name] = rows = Carried.of(index, model.study).onto(rows, rows["index_row"].to_numpy())
         targets = {target: _target(model, rows.filter(target=target), measure) for target in model.targets}
         drifted = any(target.drifted for target in targets.values())
         evaluated.append(

@@ -9,6 +9,7 @@ import polars as pl
 from grindsense.core.arrays import Ints
 from grindsense.core.index import Index
 from grindsense.core.names import expand, find_column
+from grindsense.recipe.study import Study
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,9 @@ class Carried:
     columns: tuple[pl.Series, ...] = ()
 
     @classmethod
-    def of(cls, index: Index, asked: Sequence[str], if_there: Sequence[str | None] = ()) -> Self:
-        """`asked` may hold wildcards. A column of IDs such as 1.10 keeps its spelling."""
+    def of(cls, index: Index, study: Study, asked: Sequence[str] = ()) -> Self:
+        """A feature table's group and order, and `asked`, which may hold wildcards. An ID like 1.10 stays as it is."""
+        if_there = (study.group, study.order) if index.is_table else ()
         known = index.table.columns
         # These keep the model's spelling, so that several tables' estimates have the same columns.
         headings = {column: name for name in if_there if name and (column := find_column(name, known))}

@@ -64,7 +64,7 @@ class _Options:
         index = one_recording(index) if self.continuous else index
         index = model.context.given(index, self.values, model.measurement_headings.values())
         # A table's rows have no file by which to tell them apart.
-        carried = Carried.of(index, self.carry, (model.study.group, model.study.order) if index.is_table else ())
+        carried = Carried.of(index, model.study, self.carry)
         return Job(model, index, self.limit, self.split, self.probabilities, carried=carried)
 
 

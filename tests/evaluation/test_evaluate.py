@@ -50,8 +50,7 @@ def test_new_tools_like_the_old_seldom_show_drift_and_a_tenth_more_wear_does():
 def test_the_figures_follow_from_predict(wear_run):
     new = tools(range(10, 16))
     found, estimates = grindsense.evaluate(wear_run, index=new), grindsense.load(wear_run).predict(index=new)
-    shared = estimates.drop("tool", "n")
-    assert_frame_equal(found.predictions.select(shared.columns), shared)
+    assert_frame_equal(found.predictions.select(estimates.columns), estimates)
     target, miss = found.metrics["models"][0]["targets"]["wear"], (estimates["estimate"] - new["wear"]).to_numpy()
     assert (target["overall"]["error"], target["overall"]["bias"]) == pytest.approx(
         (np.sqrt(np.mean(miss**2)), miss.mean())
@@ -62,6 +61,7 @@ def test_the_figures_follow_from_predict(wear_run):
         target["promised"]["error"] == json.loads((wear_run / "metrics.json").read_text())["targets"]["wear"]["error"]
     )
     assert target["life"]["lives"] == 6
+    assert "of 6 lives that reached 14" in " ".join(found.verdict)
 
 
 def test_another_material_is_drift_though_every_row_is_ok(wear_run, tmp_path, capsys):

@@ -47,7 +47,7 @@ def test_each_station_gives_the_lines_of_a_watch_of_its_own_though_others_fail(r
     broken = [keys("No model", source="force.csv"), keys("Other channels", rig.model("wear"), "force.csv")]
     code, out, err = run("watch", site_file(tmp_path, *broken, *stations, top="speed = inf"))
     rows = [json.loads(line) for line in out.splitlines()]
-    assert (code, "2 station(s) failed" in err, "error: No model: " in err) == (1, True, True)
+    assert (code, "2 stations failed" in err, "error: No model: " in err) == (1, True, True)
     assert ("alarm: Left <1>: F over 19 N" in err, "alarm: Twin" in err) == (True, False)
     for name, (task, source, _, flags) in alone.items():
         lines = run("watch", rig.model(task), tmp_path / source, "--speed=inf", *flags)[1].splitlines()

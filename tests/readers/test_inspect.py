@@ -36,7 +36,7 @@ def test_files_that_all_differ_still_print_little(write, capsys):
     paths = [str(write(f"time,a{number}\n0.1,1\n0.2,2\n", f"{number}.csv")) for number in range(20)]
     assert main(["inspect", *paths]) == 0
     printed = capsys.readouterr().out
-    assert "12 more layout(s): 12 recordings (8.csv, " in printed
+    assert "12 more layouts: 12 recordings (8.csv, " in printed
     assert "No findings." in printed
 
 

@@ -71,7 +71,7 @@ def test_lost_rows_and_gaps_do_not_lower_the_rate_and_are_reported():
     assert recording["a"].rate_hz == 1000
     np.testing.assert_allclose(recording["a"].stamps, times)
     lost, gap = examine(recording)
-    assert ("uneven: 200 row(s) were lost, 20.0%" in lost.message, gap.kind) == (True, "gap")
+    assert ("uneven: 200 rows were lost, 20.0%" in lost.message, gap.kind) == (True, "gap")
 
 
 def test_a_counter_of_milliseconds_at_800_hz_is_only_rounded():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,8 @@ from sklearn import metrics
 import grindsense
 from grindsense import GrindsenseError
 from grindsense.simulate import belt
+from grindsense.training.evaluate.metrics import Adaptation
+from grindsense.training.evaluate.verdict import verdict
 
 HZ = {"cut": 4.0, "sand": 9.0, "drill": 16.0}
 
@@ -111,6 +115,13 @@ def test_adapting_can_add_a_class():
     old = train(study(activities=("cut", "sand")), validate=False).monitor
     new = grindsense.adapt(old, **study(1, seconds=16)).monitor
     assert (new.predict(motion("drill", 1))["estimate"] == "drill").all()
+
+
+def test_a_change_that_leaves_the_error_as_it_was_claims_no_gain():
+    found = grindsense.adapt(train(study(), validate=False).monitor, **study(1, seconds=16)).evaluation
+    for before, told in ((0.0, "stayed at 0.0%. The model has"), (0.1, "went from 10.0% to 0.0%.")):
+        target = replace(found.targets["activity"], adaptation=Adaptation(before, 0.0, changed=True))
+        assert told in verdict(replace(found, targets={"activity": target}))[0]
 
 
 def test_adapting_a_force_model_removes_a_new_machines_offset(force_run, make_force_trial, force_index):

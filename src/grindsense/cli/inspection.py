@@ -9,7 +9,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Column, Table
 
-from grindsense.core.errors import listing
+from grindsense.core.errors import counted, listing
 from grindsense.core.recording import SAME_RATE
 
 Summary = dict[str, Any]
@@ -37,9 +37,8 @@ def show(recordings: Sequence[Summary]) -> None:
         _show_layout(console, _some(alike), alike)
         console.print()
     if rest := layouts[_MOST_LAYOUTS:]:
-        console.print(
-            f"{len(rest):,} more layout(s): {_some([one for alike in rest for one in alike])}\n", soft_wrap=True
-        )
+        others = _some([one for alike in rest for one in alike])
+        console.print(f"{counted(len(rest), 'more layout')}: {others}\n", soft_wrap=True)
     _show_findings(console, recordings)
     console.print("\nFor every detail, inspect one file or add --json.")
 

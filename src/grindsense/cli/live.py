@@ -23,7 +23,7 @@ from grindsense.cli.station_flags import (
     WatchFlags,
     read_site,
 )
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, counted
 
 if TYPE_CHECKING:
     from grindsense.live.site import Plan
@@ -155,7 +155,7 @@ def record(
     faults: list[GrindsenseError] = []
     with _stopping(recorder.stop):
         recorder.run(begun)
-    skipped = f", {recorder.skipped:,} torn or garbled line(s) skipped" if recorder.skipped else ""
+    skipped = f", {counted(recorder.skipped, 'torn or garbled line')} skipped" if recorder.skipped else ""
     print(f"{output}: {recorder.rows:,} rows{f', {recorder.seconds:.1f} s' if recorder.seconds else ''}{skipped}")
     if faults:
         raise GrindsenseError(f"the recording is saved, but could not be added to the index: {faults[0]}")

@@ -13,7 +13,7 @@ from grindsense.cli.flags import (
     given,
     matching,
 )
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, counted
 from grindsense.core.overwrite import refuse_to_overwrite
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def inspect(
     from grindsense.readers.health import REFUSED
 
     if refused := [f["message"] for one in summary["recordings"] for f in one["findings"] if f["kind"] == REFUSED]:
-        raise GrindsenseError("\n  ".join([f"{len(refused):,} file(s) could not be read:", *refused]))
+        raise GrindsenseError("\n  ".join([f"{counted(len(refused), 'file')} could not be read:", *refused]))
 
 
 def features(
@@ -87,9 +87,9 @@ def features(
     keys = {"window": window, "hop": hop, "inputs": inputs, "target": target, "derive": derive}
     shapes = []
 
-    def counted(block: "pl.DataFrame") -> "pl.DataFrame":
+    def measured(block: "pl.DataFrame") -> "pl.DataFrame":
         shapes.append((len(block), sum(":" in name for name in block.columns)))
         return block
 
-    write_blocks(map(counted, feature_blocks(file, keys, bank, group, reading_from(given(reading)))), output)
+    write_blocks(map(measured, feature_blocks(file, keys, bank, group, reading_from(given(reading)))), output)
     print(f"{output}: {sum(rows for rows, _ in shapes):,} windows, {shapes[0][1]:,} features")

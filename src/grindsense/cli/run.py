@@ -18,7 +18,7 @@ from grindsense.cli.flags import (
     on_cluster,
     refusing_an_index,
 )
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, counted
 from grindsense.core.names import key_for
 from grindsense.core.overwrite import refuse_to_overwrite
 
@@ -86,7 +86,7 @@ def predict(
             **given(reading),
         )
     counts = ", ".join(f"{count:,} {status}" for status, count in written.statuses.items())
-    print(f"{output}: {_counted(sum(written.statuses.values()), 'row', 'rows')} ({counts})")
+    print(f"{output}: {counted(sum(written.statuses.values()), 'row')} ({counts})")
     if written.timeline is not None:
         _write_timeline(written.timeline, written.summary.recorded_s, timeline)
     for line in written.summary.lines():
@@ -114,10 +114,6 @@ def _unknown_past(model: "Model", chosen: dict[str, str]) -> str | None:
     return f"Add --set dressed=true if it starts fresh{otherwise}."
 
 
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
-
-
 def _write_timeline(stretches: "pl.DataFrame", recorded_s: float, path: Path) -> None:
     import polars as pl
 
@@ -129,7 +125,7 @@ def _write_timeline(stretches: "pl.DataFrame", recorded_s: float, path: Path) ->
     if (rest_s := recorded_s - sum(times.values())) >= 0.5:
         times["no estimate"] = rest_s
     shares = (f"{name} {seconds:.0f} s ({seconds / sum(times.values()):.0%})" for name, seconds in times.items())
-    print(f"{path}: {_counted(len(stretches), 'stretch', 'stretches')}; {', '.join(shares)}")
+    print(f"{path}: {counted(len(stretches), 'stretch', 'stretches')}; {', '.join(shares)}")
 
 
 def robot_plan(

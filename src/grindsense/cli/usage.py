@@ -15,6 +15,7 @@ from grindsense.cli.flags import (
     matching,
     on_cluster,
 )
+from grindsense.core.errors import counted
 
 
 def usage(
@@ -75,5 +76,5 @@ def usage(
         )
     lead = usage_lead(found)
     print(*lead.lines, *(f"Caution: {line}" for line in lead.cautions), sep="\n")
-    print(f"{output / 'usage.csv'}: {len(found.table):,} row(s). The report is {output / 'report.html'}.")
+    print(f"{output / 'usage.csv'}: {counted(len(found.table), 'row')}. The report is {output / 'report.html'}.")
     return 1 if found.faults else 0

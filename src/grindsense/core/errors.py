@@ -16,6 +16,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(words[:most]) + more
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 row` or `1,200 rows`. Give `plural` where more than an s changes, as for "row was"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """` Did you mean "F_z"?`, or nothing when no known name is close."""
     by_folded = {option.casefold(): option for option in known}

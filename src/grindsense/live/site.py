@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from grindsense.core.errors import GrindsenseError, listing, no_such
+from grindsense.core.errors import GrindsenseError, counted, listing, no_such
 from grindsense.live.freshness import Freshness
 from grindsense.live.outputs.board import Board, Facts
 from grindsense.live.sources.feed import TICK_S, log
@@ -63,7 +63,8 @@ class Site:
         if self._fatal:
             raise self._fatal
         if self._faults:
-            raise GrindsenseError(f"{len(self._faults)} station(s) failed: {listing(self._faults)}. See above for why.")
+            stations = counted(len(self._faults), "station")
+            raise GrindsenseError(f"{stations} failed: {listing(self._faults)}. See above for why.")
 
     def _keep(self, plan: Plan) -> None:
         step_s = min(len(self._plans) / _MOST_STEPS_HZ, _LONGEST_STEP_S)

@@ -13,7 +13,7 @@ from queue import SimpleQueue
 
 import polars as pl
 
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, counted
 from grindsense.core.names import key_for
 from grindsense.live.alarms import HOLD_S, Alarms, Rule, rules_for
 from grindsense.live.broker import Address
@@ -262,7 +262,7 @@ class Station:
         self.board.health |= {"skipped": skipped, "overflows": feed.overflows, "trouble": feed.trouble.why}
         self.board.health["rate_hz"] = self._input.rate_hz
         if skipped > self._told_skipped and now - self._told_at >= _SKIPPED_EVERY_S:
-            self._note(f"{skipped} torn or garbled line(s) skipped so far")
+            self._note(f"{counted(skipped, 'torn or garbled line')} skipped so far")
             self._told_skipped, self._told_at = skipped, now
         if status in ("silent", "live"):
             self._announce(self._alarms.set(self._silent, {"file": self.source.name}, status == "silent"))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.arrays import Floats
+from grindsense.core.errors import counted
 from grindsense.core.recording import GAP_STEPS, LOSS_STEPS, Channel, Finding, Recording
 from grindsense.core.tiles import release
 
@@ -61,13 +62,13 @@ def _gaps(channel: Channel) -> Iterator[Finding]:
     short = steps[steps <= GAP_STEPS / channel.rate_hz] * channel.rate_hz
     if lost := int((np.rint(short[short >= LOSS_STEPS]) - 1).sum()):
         share = f"{lost / (lost + len(channel.values)):.1%} of those at {channel.rate_hz:.6g} Hz"
-        remedy = "If the stamps are only rounded, give --rate."
-        message = f'The clock of "{channel.name}" is uneven: {lost} row(s) were lost, {share}. {remedy}'
+        were, remedy = counted(lost, "row was", "rows were"), "If the stamps are only rounded, give --rate."
+        message = f'The clock of "{channel.name}" is uneven: {were} lost, {share}. {remedy}'
         yield Finding("lost", message, channel.name)
-    if count := np.count_nonzero(steps > GAP_STEPS / channel.rate_hz):
+    if count := int(np.count_nonzero(steps > GAP_STEPS / channel.rate_hz)):
         longest = int(steps.argmax())
         where = f"The longest lasts {steps[longest]:.3g} s, from {channel.times[longest]:.6g} s on."
-        yield Finding("gap", f'The clock of "{channel.name}" has {count} gap(s). {where}', channel.name)
+        yield Finding("gap", f'The clock of "{channel.name}" has {counted(count, "gap")}. {where}', channel.name)
 
 
 def _extremes(name: str, values: Floats, low: float, high: float) -> Iterator[Finding]:
@@ -76,10 +77,10 @@ def _extremes(name: str, values: Floats, low: float, high: float) -> Iterator[Fi
     bottom, top = float(ordered[tail]), float(ordered[-1 - tail])
     reach = SPIKE_RANGES * (top - bottom)
     if reach > 0 and len(ordered) >= 20 and (high > top + reach or low < bottom - reach):
-        count = np.count_nonzero((values > top + reach) | (values < bottom - reach))
+        count = int(np.count_nonzero((values > top + reach) | (values < bottom - reach)))
         worst = high if high - top > bottom - low else low
         usual = f"it usually lies between {bottom:.4g} and {top:.4g}"
-        yield Finding("spikes", f'"{name}" has {count} spike(s), as far as {worst:.4g}; {usual}.', name)
+        yield Finding("spikes", f'"{name}" has {counted(count, "spike")}, as far as {worst:.4g}; {usual}.', name)
     # Switches and set points rest on their extremes by design, and so does anything at zero.
     if len(ordered) < _LEVELS:
         return

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from grindsense.core.errors import GrindsenseError, listing, no_such
+from grindsense.core.errors import GrindsenseError, counted, listing, no_such
 from grindsense.core.names import find_column, folded
 from grindsense.core.recording import Finding, Reading
 from grindsense.readers import limits
@@ -65,7 +65,7 @@ def _split(group: ColumnGroup, heading: str, reading: Reading, owner: str) -> It
     findings = list(group.findings)
     if lost := int(counts[~is_kept].sum()):
         rare = listing(_word(tags, code) for code in codes[~is_kept & np.isfinite(codes)])
-        what = f"{lost} row(s) with no tag, or one too rare for a channel, were left out"
+        what = f"{counted(lost, 'row was', 'rows were')} left out for having no tag, or one too rare for a channel"
         findings.append(Finding("dropped", f"{what}: {rare}." if rare else f"{what}."))
     if not is_kept.any():
         raise GrindsenseError(f'{owner}: no tag in column "{found}" is on {_FEWEST_ROWS} rows or more. {_REMEDY}')

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from grindsense.core.errors import counted
 from grindsense.report.blocks import (
     MOST_ROWS,
     NO_VALUE,
@@ -12,7 +13,6 @@ from grindsense.report.blocks import (
     Plot,
     Table,
     chart,
-    counted,
     decimal,
     number,
     percent,

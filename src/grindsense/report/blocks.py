@@ -126,10 +126,6 @@ def decimal(value: float | None) -> str:
     return NO_VALUE if value is None or not isfinite(value) else f"{value:z.2f}"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit else name
 

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Floats, Ints
+from grindsense.core.errors import counted
 from grindsense.report.bars import bars
-from grindsense.report.blocks import Block, Cell, Chart, Plot, Table, chart, counted, number, percent, with_unit
+from grindsense.report.blocks import Block, Cell, Chart, Plot, Table, chart, number, percent, with_unit
 from grindsense.report.plots import AXIS_PX, BLUE, axes, dotted_line, guide, shortened, steps
 from grindsense.report.target import Target
 from grindsense.training.evaluate.metrics import ClassScore

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from grindsense.core.arrays import Floats, Ints
+from grindsense.core.errors import counted
 from grindsense.core.recording import GAP_STEPS
-from grindsense.report.blocks import Block, Piece, Plot, chart, counted, sentence
+from grindsense.report.blocks import Block, Piece, Plot, chart, sentence
 from grindsense.report.lives import has_lives
 from grindsense.report.plots import INK, axes, band, dots, signal, spread_out
 from grindsense.report.target import Target

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from grindsense.core.errors import counted
 from grindsense.evaluation.evaluation import Evaluation
 from grindsense.evaluation.figures import Fared, ModelEvaluation
 from grindsense.evaluation.verdict import error_text
@@ -19,7 +20,6 @@ from grindsense.report.blocks import (
     Plot,
     Section,
     Table,
-    counted,
     number,
     percent,
     with_unit,

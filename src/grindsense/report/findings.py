@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from grindsense.core.errors import listing
-from grindsense.report.blocks import Cell, Table, counted
+from grindsense.core.errors import counted, listing
+from grindsense.report.blocks import Cell, Table
 from grindsense.training.data.notes import Note
 
 _NAMED = 8

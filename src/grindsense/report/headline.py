@@ -1,8 +1,8 @@
 """The top of a training report: the verdict, the headline figures and the main table."""
 
-from grindsense.core.errors import listing
+from grindsense.core.errors import counted, listing
 from grindsense.report.advice import advice
-from grindsense.report.blocks import Figure, Lead, Table, counted, decimal, number, percent
+from grindsense.report.blocks import Figure, Lead, Table, decimal, number, percent
 from grindsense.report.target import Target, targets_of
 from grindsense.report.timelines import timeline_figures
 from grindsense.training.data.windows import CONTACT_MARGIN_S

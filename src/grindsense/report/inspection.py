@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from grindsense.core.drawing import envelope, without_spikes
-from grindsense.core.errors import listing
+from grindsense.core.errors import counted, listing
 from grindsense.core.recording import Channel, Recording
-from grindsense.report.blocks import Chart, Figure, Lead, Plot, Section, Table, counted, number, sentence, with_unit
+from grindsense.report.blocks import Chart, Figure, Lead, Plot, Section, Table, number, sentence, with_unit
 from grindsense.report.findings import findings
 from grindsense.report.page import write_page
 from grindsense.report.plots import axes, outline

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.core.errors import counted
 from grindsense.model.context import AGE_COLUMN
 from grindsense.model.countdown import VERDICTS, is_rising
 from grindsense.model.life import sequences
@@ -18,7 +19,6 @@ from grindsense.report.blocks import (
     Chart,
     Plot,
     Table,
-    counted,
     number,
     percent,
     sentence,

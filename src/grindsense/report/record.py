@@ -4,8 +4,9 @@ import json
 import platform
 import sys
 
+from grindsense.core.errors import counted
 from grindsense.core.version import __version__
-from grindsense.report.blocks import Block, Table, counted, decimal, number, with_unit
+from grindsense.report.blocks import Block, Table, decimal, number, with_unit
 from grindsense.report.findings import findings, left_out
 from grindsense.training.result import Result
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from grindsense.core.errors import listing
+from grindsense.core.errors import counted, listing
 from grindsense.report.bars import bars, boxes
-from grindsense.report.blocks import Block, Cell, Table, chart, counted, number, percent, with_unit
+from grindsense.report.blocks import Block, Cell, Table, chart, number, percent, with_unit
 from grindsense.report.plots import BLUE, GREY
 from grindsense.report.target import Target
 

@@ -5,7 +5,8 @@ from itertools import cycle
 
 import polars as pl
 
-from grindsense.report.blocks import Block, Cell, Chart, Figure, Plot, Table, Trace, counted, number, percent
+from grindsense.core.errors import counted
+from grindsense.report.blocks import Block, Cell, Chart, Figure, Plot, Table, Trace, number, percent
 from grindsense.report.plots import INK, axes, spread_out
 from grindsense.report.target import Target
 from grindsense.training.evaluate.metrics import TimelineScore

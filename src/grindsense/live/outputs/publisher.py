@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, counted
 from grindsense.live.backlog import Backlog
 from grindsense.live.broker import Address, Connection
 from grindsense.live.estimates import Row
@@ -76,7 +76,8 @@ class Publisher:
         if self._connection.fault:
             raise self._connection.fault
         if count := self._refused["alarms"]:
-            raise GrindsenseError(f"{self._address.url}: the broker refused {count} alarm(s). Check its access list.")
+            alarms = counted(count, "alarm")
+            raise GrindsenseError(f"{self._address.url}: the broker refused {alarms}. Check its access list.")
 
     def _prepare(self, client: Any) -> None:
         client.on_publish = self._confirm

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from grindsense.core.arrays import Bools, Floats, Ints
+from grindsense.core.errors import counted
 from grindsense.core.recording import GAP_STEPS, Finding
 from grindsense.core.tiles import as_slice, by_row, collected, count, per_tile, taken, tiles, tilewise, where
 from grindsense.readers import limits
@@ -45,7 +46,7 @@ def runs_of(times: Floats, breaks: Sequence[int], is_date: bool, owner: object) 
     if rows is not None:
         # A shorter channel with its own time column just ends early.
         if lost := int(rows[-1]) + 1 - len(rows):
-            findings.append(Finding("dropped", f"{lost} row(s) with no time stamp were left out."))
+            findings.append(Finding("dropped", f"{_rows_were(lost)} left out for having no time stamp."))
         times = taken(times, as_slice(rows))
     falls = count(np.less, times[1:], times[:-1])
     if not breaks and not falls:
@@ -63,7 +64,7 @@ def runs_of(times: Floats, breaks: Sequence[int], is_date: bool, owner: object) 
         return np.asarray((after >= before) & (after - before <= far) & (np.abs(time - before) > 2 * far))
 
     if len(strays := where(is_stray, times[:-2], times[1:-1], times[2:]) + 1):
-        findings.append(Finding("dropped", f"{len(strays)} row(s) with a corrupt time stamp were left out."))
+        findings.append(Finding("dropped", f"{_rows_were(len(strays))} left out for a corrupt time stamp."))
         rows, times = (by_row(lambda numbers, part: part[~np.isin(numbers, strays)], each) for each in (rows, times))
 
     headed = {int(np.searchsorted(rows, row)) for row in breaks}
@@ -80,7 +81,7 @@ def runs_of(times: Floats, breaks: Sequence[int], is_date: bool, owner: object) 
         wrapped, added = np.array(list(wraps)), np.cumsum([0, *wraps.values()])
         times = by_row(lambda numbers, part: part + added[np.searchsorted(wrapped, numbers, "right")], times)
         if not is_date:
-            findings.append(Finding("time", f"The time counter wraps round {len(wraps)} time(s)."))
+            findings.append(Finding("time", f"The time counter wraps round {counted(len(wraps), 'time')}."))
     runs = (slice(*edges) for edges in pairwise([0, *sorted(cuts), len(rows)]))
     return [_sorted(rows[run], times[run], findings, is_reversed=is_reversed) for run in runs]
 
@@ -89,7 +90,7 @@ def _sorted(rows: Ints, times: Floats, findings: list[Finding], *, is_reversed: 
     if late := count(np.less, times[1:], times[:-1]):
         order = collected(_in_order(times), times)
         rows, times = taken(rows, order), taken(times, order)
-        findings = [*findings, Finding("time", f"{late} row(s) were out of order, and were sorted by time.")]
+        findings = [*findings, Finding("time", f"{_rows_were(late)} out of order, so all were sorted by time.")]
     return _without_repeats(rows if late or is_reversed else as_slice(rows), times, findings)
 
 
@@ -116,7 +117,7 @@ def _without_repeats(rows: slice | Ints, times: Floats, findings: list[Finding])
             tilewise(lambda part: part + first, fresh) if isinstance(rows, slice) else taken(rows, fresh),
             once,
         )
-        findings = [*findings, Finding("dropped", f"{repeats} row(s) that repeat a time stamp were left out.")]
+        findings = [*findings, Finding("dropped", f"{_rows_were(repeats)} left out for repeating a time stamp.")]
     return Run(rows, times, tuple(findings))
 
 
@@ -146,3 +147,7 @@ class RunningClock:
         stamps: Floats = np.maximum.accumulate(np.maximum((times + offsets) * self._unit_s, self._latest_s))
         self._last, self._offset, self._latest_s = float(times[-1]), float(offsets[-1]), float(stamps[-1])
         return stamps
+
+
+def _rows_were(rows: int) -> str:
+    return counted(rows, "row was", "rows were")

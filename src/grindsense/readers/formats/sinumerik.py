@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, counted
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
 from grindsense.readers.columns import Column, ColumnGroup, Request, left_out
@@ -19,7 +19,8 @@ def read_sinumerik(request: Request) -> list[ColumnGroup]:
         signals = [(node.get("description") or node.attrib["name"], node.attrib) for node in frame.iter("dataSignal")]
         findings = left_out("Signals with no values", (n for n, s in signals if not any(s["id"] in r for r in records)))
         if lost := int(header.get("dropOuts", 0)):
-            findings += (Finding("dropped", f"The trace states {lost} dropout(s), in which the last values stand."),)
+            stated = f"The trace states {counted(lost, 'dropout')}, in which the last values stand."
+            findings += (Finding("dropped", stated),)
         for name, signal in signals:
             if changes := [(float(r["time"]), float(r[signal["id"]])) for r in records if signal["id"] in r]:
                 (times, values), step_s = np.array(changes).T, float(signal["interval"])

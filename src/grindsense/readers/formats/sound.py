@@ -2,7 +2,7 @@
 
 import re
 
-from grindsense.core.errors import optional
+from grindsense.core.errors import counted, optional
 from grindsense.core.recording import Finding
 from grindsense.readers import limits
 from grindsense.readers.columns import Column, ColumnGroup, Request, cut_off
@@ -23,7 +23,7 @@ def read_sound(request: Request) -> list[ColumnGroup]:
                 spool.add(block[:, place], frames)
             count += len(block)
         columns = [Column(name, s.array(), unit) for s, (name, unit) in zip(spools, wanted.values(), strict=True)]
-        unused = f"{len(given)} names were given for {file.channels} channel(s), so --columns was not used."
+        unused = f"--columns is not used: it has {counted(len(given), 'name')} for {counted(file.channels, 'channel')}."
         findings: tuple[Finding, ...] = (Finding("columns", unused),) if given and labels is not given else ()
         # The library shortens a count that the file cannot fill, and says so only in its log.
         sizes = re.search(r"(?m)^data : (\d+) \(should be (\d+)\)", file.extra_info)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from grindsense.core.errors import GrindsenseError, optional
+from grindsense.core.errors import GrindsenseError, counted, optional
 from grindsense.core.recording import Finding
 from grindsense.readers.columns import Column, ColumnGroup, Request, cut_off, left_out
 
@@ -45,7 +45,7 @@ def _columns(history: dict[str, Any], findings: tuple[Finding, ...]) -> ColumnGr
     if held < count:
         findings += cut_off(f'"{name}" has {held} of {count} samples')
     elif held > count:
-        findings += (Finding("dropped", f'{held - count} value(s) of padding after "{name}" were left out.'),)
+        findings += (Finding("dropped", f'The padding after "{name}" was left out: {counted(held - count, "value")}.'),)
     column = Column(name, np.asarray(history["data"][:count], dtype=np.float64), unit)
     time_unit = text("abscissa_axis_units_lab") or "s"
     if history["abscissa_spacing"] == 1 and not history["abscissa_inc"] > 0:

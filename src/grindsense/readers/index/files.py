@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from grindsense.core.errors import GrindsenseError, suggestion
+from grindsense.core.errors import GrindsenseError, counted, suggestion
 from grindsense.core.index import Index
 from grindsense.core.names import folded
 from grindsense.readers.source import is_file, neighbours
@@ -34,7 +34,8 @@ def with_files_found(index: Index) -> Index:
                 missing.append(f"line {index.line(row)}: {cell} is missing.{hint}")
         columns.append(pl.Series(name, found, dtype=pl.String))
     if missing:
-        start = f"{index.name} names {len(missing)} file(s) that cannot be found from {index.folder.resolve()}:"
+        files = counted(len(missing), "file")
+        start = f"{index.name} names {files} that cannot be found from {index.folder.resolve()}:"
         raise GrindsenseError("\n  ".join([start, *missing]))
     return replace(index, table=index.table.with_columns(columns))
 

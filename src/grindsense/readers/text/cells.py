@@ -10,7 +10,7 @@ from typing import Self
 import polars as pl
 
 from grindsense.core.arrays import Ints
-from grindsense.core.errors import GrindsenseError, listing
+from grindsense.core.errors import GrindsenseError, counted, listing
 from grindsense.core.names import MISSING
 from grindsense.core.recording import Finding
 from grindsense.core.units import is_unit
@@ -173,11 +173,12 @@ class Tally:
         return self
 
     def of_lines(self) -> list[Finding]:
-        what = f"{self.count} line(s) that do not fit the table (torn, a message or another table) were left out"
+        lines = counted(self.count, "line was", "lines were")
+        what = f"{lines} left out for not fitting the table (torn, a message or another table)"
         return [Finding("dropped", f'{what}, starting at line {self.line}: "{self.text}".')] if self.count else []
 
     def of_cells(self, name: str) -> list[Finding]:
-        what = f'{self.count} cell(s) of "{name}" hold no number and count as missing'
+        what = f'"{name}" is missing in {counted(self.count, "cell")} with no number'
         return (
             [Finding("unreadable", f'{what}, starting at line {self.line}: "{self.text}".', name)] if self.count else []
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from grindsense.core.errors import GrindsenseError
+from grindsense.core.errors import GrindsenseError, counted
 from grindsense.core.recording import Finding, Reading
 from grindsense.readers import limits
 from grindsense.readers.naming import split_unit
@@ -170,7 +170,7 @@ def _preamble_findings(preamble: Sequence[str], header: Header, separator: str) 
     start = values[0] if values and values[0] > 1 else 0
     numeric = [place for place, cells in rows if cells[start:] and Kind.TEXT not in kinds_of(cells[start:])]
     if numeric:
-        message = f"Numbers above the table were left out: {len(numeric)} line(s), from line {numeric[0]} on."
+        message = f"Numbers above the table were left out: {counted(len(numeric), 'line')}, from line {numeric[0]} on."
         findings.append(Finding("dropped", message))
     if not header.rows and rows and rows[-1][0] not in numeric and (count := filled(rows[-1][1])) > 1:
         message = f"Line {rows[-1][0]} has {count} cells for {len(header.kinds)} columns, so it is not the header."

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from grindsense.core.errors import listing
+from grindsense.core.errors import counted, listing
 from grindsense.dsp.hand_arm import HIGH_HZ, LOW_HZ
 from grindsense.frontends.windows import Windows
-from grindsense.report.blocks import Figure, Lead, counted, number
+from grindsense.report.blocks import Figure, Lead, number
 from grindsense.report.usage.wording import duration, named, share, unit_of
 from grindsense.usage.bouts import CONTACT, Bouts
 from grindsense.usage.exposure import ACTION_M_S2, LIMIT_M_S2

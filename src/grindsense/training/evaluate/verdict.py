@@ -1,6 +1,6 @@
 """A run's metrics in plain sentences."""
 
-from grindsense.core.errors import listing
+from grindsense.core.errors import counted, listing
 from grindsense.embedded.footprint import kilobytes
 from grindsense.training.evaluate.metrics import (
     Adaptation,
@@ -160,8 +160,9 @@ def life_lines(life: LifeScore, unit: str) -> list[str]:
         else ""
     )
     if not life.lives:
-        return [f'No held-out life reached the limit of {limit}, so "dress now" could not be late.{needless}']
-    line = f'"Dress now" came in time in {life.lives - now.late} of {life.lives} held-out lives that reached {limit}'
+        return [f'No life reached the limit of {limit}, so "dress now" could not be late.{needless}']
+    lives = counted(life.lives, "life", "lives")
+    line = f'"Dress now" came in time in {life.lives - now.late} of {lives} that reached {limit}'
     line += "." if now.wasted is None else f", with {now.wasted:.0%} of the life left on average."
     line += needless
     if now.late:
@@ -186,7 +187,10 @@ def _adaptation_lines(name: str, found: Adaptation, metrics: Metrics) -> list[st
         return [
             f"The new recordings gave no evidence of a better model for {name}, so it is unchanged (error {before})."
         ]
-    lines = [f"On held-out parts of the new recordings, the error for {name} went from {before} to {after}."]
+    change = f"stayed at {before}" if before == after else f"went from {before} to {after}"
+    lines = [f"On held-out parts of the new recordings, the error for {name} {change}."]
+    if before == after:
+        lines[0] += " The model has learned from them, but they show no gain."
     if found.forgot and found.remembered_before is not None and found.remembered_after is not None:
         was, now = _error(found.remembered_before, name, metrics), _error(found.remembered_after, name, metrics)
         lines.append(

@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip writes bytecode for a package that it installs, but not for an editable one.
+BYTECODE := $(BIN)/python -m compileall -q src
 
 .PHONY: demo test lint
 
@@ -20,8 +22,10 @@ $(BIN)/pip:
 
 .venv/.core: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e .
+	$(BYTECODE)
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e ".[dev]"
+	$(BYTECODE)
 	touch $@

@@ -5,7 +5,6 @@ that only imports what any such program needs. `compile` and the force demo foll
 """
 
 import argparse
-import compileall
 import os
 import sys
 import tempfile
@@ -15,8 +14,6 @@ from unittest import mock
 
 from processes import GRINDSENSE, measure
 from workloads import Workload
-
-import grindsense
 
 WORKLOADS = [
     Workload("force", "short", 8, 4, 5, 970, 0.137),
@@ -76,6 +73,4 @@ def main():
 
 
 if __name__ == "__main__":
-    # pip does this for a package that it installs, but not for an editable one.
-    compileall.compile_dir(Path(grindsense.__file__).parent, quiet=1)
     main()

@@ -71,7 +71,12 @@ class Extractor:
                 windows = np.nan_to_num(sliding_window_view(values[channel], self.size)[starts[rows]], copy=False)
                 out[rows, column] = statistic(windows.clip(-LARGEST, LARGEST), self.rate_hz) + 0 * out[rows, column]
 
-        thread_map(fill, self._tiles(len(starts)))
+        if len(starts) * self.size * len(values) > TILE_SAMPLES:
+            thread_map(fill, self._tiles(len(starts)))
+        else:
+            # Starting threads would take longer than a stream's few windows do.
+            for tile in self._tiles(len(starts)):
+                fill(tile)
         if self._in_numpy:
             thread_map(fill_by_numpy, row_tiles(len(starts), self.size, TILE_SAMPLES))
         return out

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import locale
 import types
 from contextlib import nullcontext
 
@@ -340,6 +341,14 @@ def test_dewesoft_channels_keep_their_clocks(write, monkeypatch):
     monkeypatch.setattr(library, "DWFile", lambda path: nullcontext(channels))
     found, said = seen(write("", "a.dxd"))
     assert (found, "skipped: note" in said) == ([("F", "N", 1000, 200), ("G", "N", 100, 200)], True)
+
+
+def test_opening_a_dewesoft_file_leaves_the_locale_as_it_was(write):
+    pytest.importorskip("dwdatareader")
+    before = locale.setlocale(locale.LC_ALL)
+    with pytest.raises(GrindsenseError, match=r"a\.dxd"):
+        seen(write("damaged", "a.dxd"))
+    assert locale.setlocale(locale.LC_ALL) == before
 
 
 def test_an_index_reads_guarded_labels_back_and_understands_a_second_file_column(write):

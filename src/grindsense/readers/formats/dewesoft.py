@@ -1,13 +1,31 @@
 """DEWESoft, through dwdatareader. Each channel has its clock, and together they are one recording."""
 
+import locale
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from grindsense.core.errors import optional
 from grindsense.readers import limits
 from grindsense.readers.columns import Column, ColumnGroup, Request, left_out
 
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@contextmanager
+def _locale_kept() -> Iterator[None]:
+    """The library sets the process's locale to "C", after which Python would open the user's text files as ASCII."""
+    with _ONE_AT_A_TIME:
+        before = locale.setlocale(locale.LC_ALL)
+        try:
+            yield
+        finally:
+            locale.setlocale(locale.LC_ALL, before)
+
 
 def read_dewesoft(request: Request) -> list[ColumnGroup]:
     library = optional("dwdatareader", extra="formats", purpose=f"Reading {request.path}")
-    with library.DWFile(str(request.path)) as file:
+    with _locale_kept(), library.DWFile(str(request.path)) as file:
         plain = {
             n: c for n, c in file.items() if c.data_type < library.DWDataType.dtComplexSingle and c.array_size == 1
         }

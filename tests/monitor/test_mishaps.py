@@ -155,23 +155,8 @@ MISHAPS = st.tuples(
 
 
 @given(st.lists(MISHAPS, max_size=5), st.integers(0, 600), st.sampled_from([1, 2]), st.integers(0, 99))
-def test_batch_and_stream_are_equal_under_any_mishaps(monitor, mishaps, first, speed, seed):
+def test_batch_and_stream_are_equal_under_any_mishaps(monitor, assert_equal_under_mishaps, mishaps, first, speed, seed):
     table = rig(seed, idle=((0, 1), (7, 9))).to_numpy()[:, :3]
     time = np.arange(speed * len(table)) / (speed * RATE)
     table = np.column_stack([time, *(np.interp(time, table[:, 0], values) for values in table.T[1:])])
-    kept = np.arange(len(table)) >= first
-    for kind, start, length, columns in mishaps:
-        rows = slice(speed * start, speed * (start + length))
-        if kind in ("lost", "thinned"):
-            kept[rows][:: 1 if kind == "lost" else 2] = False
-        else:
-            table[rows, columns] = {"empty": np.nan, "corrupt": 1e12, "stuck": table[rows.start, columns]}[kind]
-    kept[first : first + 50] = True
-    table = table[kept] - [time[first], 0, 0]
-
-    batch = monitor.predict(pl.DataFrame(table, ["time", "current", "shake"], orient="row")).drop("file")
-    stream, cuts = monitor.stream(rate=speed * RATE), np.sort(np.random.default_rng(seed).integers(0, len(table), 30))
-    pushed = [stream.push(part[:, 1:], part[:, 0]) for part in np.split(table, cuts)]
-    assert_frame_equal(pl.concat([*pushed, stream.finish()]), batch, rel_tol=1e-6, abs_tol=1e-6)
-    assert (batch["reason"].is_null() == (batch["status"] == "ok")).all()
-    assert (batch["estimate"].is_null() == (batch["status"] == "bad-data")).all()
+    assert_equal_under_mishaps(monitor, table, mishaps, RATE, speed, seed, first)

@@ -83,22 +83,9 @@ MISHAPS = st.tuples(
 
 
 @given(st.lists(MISHAPS, max_size=5), st.sampled_from([1, 2]), st.integers(0, 99))
-def test_batch_and_stream_are_equal_under_any_mishaps(monitor, recording, mishaps, speed, seed):
+def test_batch_and_stream_are_equal_under_any_mishaps(
+    monitor, assert_equal_under_mishaps, recording, mishaps, speed, seed
+):
     time = np.arange(speed * 1600) / (speed * RATE)
     table = np.column_stack([time, *(np.interp(time, recording["time"], recording[name]) for name in monitor.channels)])
-    kept = np.ones(len(table), bool)
-    for kind, start, length, columns in mishaps:
-        rows = slice(speed * start, speed * (start + length))
-        if kind in ("lost", "thinned"):
-            kept[rows][:: 1 if kind == "lost" else 2] = False
-        else:
-            table[rows, columns] = {"empty": np.nan, "corrupt": 1e12, "stuck": table[rows.start, columns]}[kind]
-    kept[:50] = True
-    table = table[kept]
-
-    batch = monitor.predict(pl.DataFrame(table, ["time", *monitor.channels], orient="row")).drop("file")
-    stream, cuts = monitor.stream(rate=speed * RATE), np.sort(np.random.default_rng(seed).integers(0, len(table), 30))
-    pushed = [stream.push(part[:, 1:], part[:, 0]) for part in np.split(table, cuts)]
-    assert_frame_equal(pl.concat([*pushed, stream.finish()]), batch, rel_tol=1e-6, abs_tol=1e-6)
-    assert (batch["reason"].is_null() == (batch["status"] == "ok")).all()
-    assert (batch["estimate"].is_null() == (batch["status"] == "bad-data")).all()
+    assert_equal_under_mishaps(monitor, table, mishaps, RATE, speed, seed)

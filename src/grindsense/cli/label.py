@@ -6,6 +6,7 @@ from pathlib import Path
 
 import grindsense
 from grindsense.cli.flags import NO_READING, OptionalOutput, ReadingFlags, Values, assignments, given, matching
+from grindsense.core.errors import counted
 
 
 def label(
@@ -55,4 +56,4 @@ def label(
         while True:
             time.sleep(0.2)
     if count := sum(bool(name) for _, _, name in labels.now().marks):
-        print(f"\n{labels.path}: {count:,} labelled {'stretch' if count == 1 else 'stretches'}")
+        print(f"\n{labels.path}: {counted(count, 'labelled stretch', 'labelled stretches')}")

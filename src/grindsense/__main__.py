@@ -6,15 +6,12 @@ import os
 import sys
 from contextlib import suppress
 
-from grindsense.parallel.numba_start import runs_only_our_kernels
-
 
 def run() -> None:
     # Imports make many objects and no garbage, so looking for it as often as usual only slows the start.
     gc.set_threshold(300_000)
     # pydantic would read every installed package's metadata, in search of plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    runs_only_our_kernels()
     from grindsense.cli.main import main
 
     status = main()

@@ -1,12 +1,14 @@
 """Factors by SciPy's LAPACK, called through ctypes: SciPy's wrappers hold the GIL, and folds are threads."""
 
 import ctypes
+import sys
 from collections.abc import Callable
 from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.linalg import cython_blas, cython_lapack
 
 from grindsense.core.arrays import Floats
 from grindsense.core.errors import GrindsenseError
@@ -114,7 +116,23 @@ def _int(value: int) -> object:
     return ctypes.byref(ctypes.c_int(value))
 
 
+def _capsules(name: str) -> dict[str, object]:
+    """The routines of one of SciPy's Cython modules. The rest of `scipy.linalg` takes ten times as long to import."""
+    if (module := sys.modules.get(name)) is None:
+        package = find_spec("scipy.linalg")
+        spec = package and PathFinder.find_spec(name, package.submodule_search_locations)
+        assert spec
+        assert spec.loader
+        spec.loader.exec_module(module := module_from_spec(spec))
+        # Cython lists it as imported, and then a later import would not add it to its package.
+        sys.modules.pop(name, None)
+    return dict(module.__pyx_capi__)
+
+
+_CAPSULES = _capsules("scipy.linalg.cython_blas") | _capsules("scipy.linalg.cython_lapack")
+
+
 @cache
 def _routine(name: str, dtype: str) -> Callable[..., None]:
-    capsule = (cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__)[_LETTER[dtype] + name]
+    capsule = _CAPSULES[_LETTER[dtype] + name]
     return ctypes.CFUNCTYPE(None)(_capsule_address(capsule, _capsule_name(capsule)))

@@ -11,7 +11,7 @@ from numba.extending import overload
 
 from grindsense.parallel.kernel_cache import KernelFolder
 from grindsense.parallel.linking import argument_types, link
-from grindsense.parallel.numba_start import blas_hidden
+from grindsense.parallel.numba_start import without_compiler
 from grindsense.parallel.side_by_side import compile_all
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -148,7 +148,7 @@ class Kernel:
             try:
                 if self._folder:
                     self._folder.open()
-                    with self._folder.given_to_numba(), blas_hidden():
+                    with self._folder.given_to_numba(), without_compiler():
                         self._dispatcher = self._jit(cache=True)
             except (OSError, RuntimeError):
                 # No folder can be written, so every run compiles.

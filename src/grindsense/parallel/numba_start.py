@@ -1,29 +1,28 @@
-"""Before numba loads a kernel, it imports SciPy's BLAS to see whether there is one. No kernel of ours uses it."""
+"""Before numba loads a stored kernel, it imports all that it would need to compile one, and SciPy's BLAS with it."""
 
-import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_BLAS = "scipy.linalg.cython_blas"
-
-_may_hide = False
-
-
-def runs_only_our_kernels() -> None:
-    """Say that no other code in this process needs numba to find BLAS."""
-    global _may_hide
-    _may_hide = True
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 
 @contextmanager
-def blas_hidden() -> Iterator[None]:
-    """Python fails an import whose entry in `sys.modules` is None. Another thread might need it meanwhile."""
-    if not _may_hide or _BLAS in sys.modules or threading.active_count() > 1:
-        yield
-        return
-    sys.modules[_BLAS] = None  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        del sys.modules[_BLAS]
+def without_compiler() -> Iterator[None]:
+    """For loading one kernel, which needs only numba's runtime.
+
+    The cache is the first to ask for the compiler. If it then has nothing, the compilation asks again, and gets it.
+    """
+    context = cpu_target.target_context
+
+    def start_runtime() -> None:
+        del context.refresh
+        rtsys.initialize(context)
+
+    with global_compiler_lock:
+        context.refresh = start_runtime
+        try:
+            yield
+        finally:
+            vars(context).pop("refresh", None)

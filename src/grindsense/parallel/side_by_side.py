@@ -16,7 +16,6 @@ from typing import Any
 
 import numba
 
-from grindsense.parallel.numba_start import runs_only_our_kernels
 from grindsense.parallel.progress import progress
 from grindsense.parallel.threads import process_cores
 
@@ -89,7 +88,6 @@ class _Compiler:
 def serve() -> None:
     """Store the kernel that each line of the input names. An empty line of output asks for the next."""
     gc.set_threshold(300_000)
-    runs_only_our_kernels()
     print(flush=True)
     for name in sys.stdin:
         resolve_name(name.strip()).load()

@@ -1,7 +1,7 @@
 """Rankings that cut each feature into bins of equal count."""
 
 import numpy as np
-from scipy.special import betainc, betaln, xlogy
+import scipy  # Its parts are imported when first used, and only wear's report ranks features.
 
 from grindsense.core.arrays import Floats, Ints
 from grindsense.selection.sample import standard_sample
@@ -20,7 +20,8 @@ def mutual_information(x: Floats, y: Floats, seed: int = 0) -> Floats:
     cells = equal_count_bins(x, count) * count + equal_count_bins(y[:, None], count)
     joint = _totals(cells, count**2).reshape(-1, count, count) / len(x)
     of_x, of_y = joint.sum(axis=2), joint.sum(axis=1)
-    information = xlogy(joint, joint).sum(axis=(1, 2)) - xlogy(of_x, of_x).sum(axis=1) - xlogy(of_y, of_y).sum(axis=1)
+    entropy = scipy.special.entr
+    information = entropy(of_x).sum(axis=1) + entropy(of_y).sum(axis=1) - entropy(joint).sum(axis=(1, 2))
     chance = (np.count_nonzero(of_x, axis=1) - 1) * (np.count_nonzero(of_y, axis=1) - 1) / (2 * len(x))
     return np.asarray(information - chance)
 
@@ -55,12 +56,12 @@ def _totals(bins: Ints, count: int, values: Floats | None = None) -> Floats:
 
 def _log_beta_share(a: Floats, b: Floats, x: Floats) -> Floats:
     """ln I_x(a, b). Where I underflows, from x^a (1 - x)^b / a B(a, b) · Σ_k (a + b)_k / (a + 1)_k · x^k."""
-    share = betainc(a, b, x)
+    share = scipy.special.betainc(a, b, x)
     tiny = share < 1e-250
     logs: Floats = np.log(np.where(tiny, 1.0, share))
     a, b, x = a[tiny], b[tiny], x[tiny]
     # Here x^a is tiny too, so with a under MOST_ROWS / 2 the terms have died out by the last.
     k = np.arange(400)[:, None]
     series = 1 + np.cumprod((a + b + k) / (a + 1 + k) * x, axis=0).sum(axis=0)
-    logs[tiny] = a * np.log(x) + b * np.log1p(-x) - np.log(a) - betaln(a, b) + np.log(series)
+    logs[tiny] = a * np.log(x) + b * np.log1p(-x) - np.log(a) - scipy.special.betaln(a, b) + np.log(series)
     return logs

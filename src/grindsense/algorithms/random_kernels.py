@@ -24,6 +24,9 @@ _GROUP = 7
 
 _VIEWS = np.array([LEVEL, SLOPE, LEVEL, SLOPE, LEVEL, SLOPE, SHAPE], np.int32)
 _FEWEST_GROUPS = 5
+_BESIDE_SHARE, _VARIANCE_ROWS = 0.25, 200
+"""The columns beside the kernels' features get this share of their variance, as judged on so many rows."""
+
 _MOST_MIXED = 9
 _PROBES = 48
 _MOST_PROBED_WINDOWS, _MOST_PROBED_SAMPLES = 1000, 1 << 22
@@ -35,30 +38,35 @@ def fit_random_kernels(
     y: Floats,
     *,
     features: int | None = None,
+    beside: Floats | None = None,
     weights: Floats | None = None,
     groups: Ints | None = None,
+    penalty_share: float | None = None,
     seed: int = 0,
 ) -> tuple[Convolutions, Linear]:
-    """Ridge regression of y [n, k] on standardised features. Estimate with `linear.predict(kernels.transform(x))`.
+    """Ridge regression of y [n, k] on the kernels' features. Estimate with `linear.predict(kernels.transform(x))`.
 
-    Of more than `MOST_ROWS` windows, the ridge sees a sample that favours the heavier ones. Its penalty is
-    chosen on held-out `groups` when there are five or more, and otherwise on held-out rows.
+    The features are all shares of a window, and are not standardised: one that hardly moves should count little.
+    Standardised columns `beside` them are fitted in the same regression, and their weights come last.
+
+    Of more than `MOST_ROWS` windows, the ridge sees a sample that favours the heavier ones. Without a `penalty_share`,
+    its penalty is chosen on held-out `groups` when there are five or more, and otherwise on held-out rows.
     """
     convolutions = fit_convolutions(windows, features=features, seed=seed)
+    beside = np.empty((len(windows), 0)) if beside is None else beside
     if len(windows) > MOST_ROWS:
         rows, weights = priority_sample(np.ones(len(windows)) if weights is None else weights, seed)
-        windows, y, groups = windows[rows], y[rows], None if groups is None else groups[rows]
-    x = convolutions.transform(windows)
-    mean = x.mean(axis=0)
-    x -= mean
-    # The floor keeps a feature that hardly ever moved from weighing much when it does.
-    spread = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x)) + np.float32(1e-3)
-    x /= spread
+        windows, beside, y, groups = windows[rows], beside[rows], y[rows], None if groups is None else groups[rows]
+    x = np.empty((len(windows), convolutions.features + beside.shape[1]), np.float32)
+    shares, scales = convolutions.transform(windows, x), np.ones(x.shape[1])
+    if beside.size:
+        variance = float(shares[:: len(x) // _VARIANCE_ROWS + 1].var(axis=0).sum()) or 1.0
+        scales[convolutions.features :] = scale = np.sqrt(_BESIDE_SHARE * variance / beside.shape[1])
+        x[:, convolutions.features :] = scale * beside
     # Judged on a few groups, one odd group drives the penalty up until the model estimates a constant.
-    enough = groups is not None and len(np.unique(groups)) >= _FEWEST_GROUPS
-    ridge = fit_ridge(x, y, groups=groups if enough else None, weights=weights, overwrite=True)
-    slopes = ridge.weights / spread[:, None]
-    return convolutions, Linear(weights=slopes, bias=ridge.bias - mean @ slopes)
+    groups = groups if groups is not None and len(np.unique(groups)) >= _FEWEST_GROUPS else None
+    ridge = fit_ridge(x, y, groups=groups, weights=weights, overwrite=True, penalty_share=penalty_share)
+    return convolutions, ridge.but(weights=ridge.weights * scales[:, None])
 
 
 def priority_sample(weights: Floats, seed: int) -> tuple[Ints, Floats]:

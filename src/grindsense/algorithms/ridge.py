@@ -27,15 +27,19 @@ def fit_ridge(
     noise: float = 0.0,
     overwrite: bool = False,
     wide_rows: int = WIDE_ROWS,
+    penalty_share: float | None = None,
 ) -> Linear:
     """Minimise Σ w |y - x W - b|² + penalty |W|² for y [n, outputs]. Float32 features are worked on as float32.
 
     The penalty is the best on at most ten folds of whole groups, or else by leaving out each row. It is at least
-    n noise², which is what an error of sd `noise` in each column adds to the loss. With `overwrite`, x is worked on in
-    place.
+    n noise², which is what an error of sd `noise` in each column adds to the loss. A `penalty_share` saves that search:
+    the penalty is then this share of the columns' total variance. With `overwrite`, x is worked on in place.
     """
     weights = np.ones(len(x)) if weights is None else weights / weights[weights > 0].mean()
     weighty = np.flatnonzero(weights)
+    if penalty_share is not None:
+        problem = _Problem(x, y, weights, overwrite=overwrite)
+        return problem.solve(penalty_share * float(problem.gram.trace()) / len(weighty) or 1.0)
     rows = weighty[np.sort(sample_rows(len(weighty), NARROW_ROWS if x.shape[1] <= NARROW else wide_rows, seed=0))]
     sample = None if len(rows) == len(x) else _Problem(x[rows], y[rows], weights[rows], overwrite=True)
     problem = _Problem(x, y, weights, overwrite=overwrite)

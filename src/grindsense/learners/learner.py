@@ -13,6 +13,8 @@ from grindsense.model.head import Member
 from grindsense.parallel.heap import hand_back
 from grindsense.runtime.rows import evenly
 
+_MANY_ROWS = 2000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(ABC):
@@ -37,7 +39,7 @@ class Learner(ABC):
     def fit(self, problem: Problem, rows: Ints) -> Member:
         """A model of `problem.y`, learned from these rows and no others. The same seed gives the same model."""
 
-    def draft(self) -> Self:
+    def draft(self, problem: Problem) -> Self:
         """A quicker version, which stands in while learners are only being compared."""
         return self
 
@@ -60,9 +62,10 @@ class Learner(ABC):
 
     def fit_available(self, problem: Problem, available: Bools) -> Member:
         """`fit` on those of the available rows that it can learn from."""
-        if problem.most_rows:
+        rows = self.training_rows(problem, available)
+        if problem.most_rows and len(rows) > _MANY_ROWS:
             hand_back()
-        return self.fit(problem, self.training_rows(problem, available))
+        return self.fit(problem, rows)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,6 @@ from grindsense.recipe.study import DEFAULT_RISK
 from grindsense.runtime.net import Net
 
 Loss = Literal["absolute", "squared", "brier"]
-_DRAFT_SHARE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +22,8 @@ class Problem:
 
     Models are compared and calibrated on the `judged` rows. The `original` ones are neither copies nor bad data.
     Pre-training rows and replayed ones have the group -1. `channels` are those of the raw windows that may be used.
-    Fits share the `pretrained_nets`, which no row of the study has touched. A learner takes at most `most_rows` rows.
+    Fits share the `pretrained_nets`, which no row of the study has touched. A learner takes at most `most_rows` rows,
+    and `draft_rows` while learners are only being compared.
     """
 
     target: str
@@ -48,11 +48,11 @@ class Problem:
     risk: float = DEFAULT_RISK
     time_scale: TimeScale | None = None
     most_rows: int | None = None
+    draft_rows: int | None = None
     pretrained_nets: dict[Hashable, Net] = field(default_factory=dict)
 
     def draft(self) -> Self:
-        """With fewer rows to learn from, while learners are only being compared."""
-        return replace(self, most_rows=self.most_rows // _DRAFT_SHARE) if self.most_rows else self
+        return replace(self, most_rows=self.draft_rows) if self.draft_rows else self
 
     def unjudged(self, rows: Bools) -> Self:
         return replace(self, judged=self.judged & ~rows)

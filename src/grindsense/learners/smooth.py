@@ -1,6 +1,7 @@
 """Ridge and the support vector machine, on standardised features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -27,11 +28,19 @@ def standardised(problem: Problem, rows: Ints, view: str) -> tuple[Scaling, Floa
 
 @dataclass(frozen=True, kw_only=True)
 class Ridge(Learner):
-    """Ridge regression, with its penalty chosen on held-out groups: of `wide_rows` rows, if columns are many."""
+    """Ridge regression, with its penalty chosen on held-out groups: of `wide_rows` rows, if columns are many.
+
+    A `penalty_share` of the columns' total variance saves that search. In a large study, a draft has the `draft_share`.
+    """
 
     title = "ridge"
 
     wide_rows: int = WIDE_ROWS
+    penalty_share: float | None = None
+    draft_share: float | None = None
+
+    def draft(self, problem: Problem) -> Self:
+        return replace(self, penalty_share=self.draft_share) if problem.draft_rows and self.draft_share else self
 
     def fit(self, problem: Problem, rows: Ints) -> Member:
         scaling, x = standardised(problem, rows, self.view)
@@ -44,6 +53,7 @@ class Ridge(Learner):
             noise=_NOISE,
             overwrite=True,
             wide_rows=self.wide_rows,
+            penalty_share=self.penalty_share,
         )
         return Member(name=self.name, columns=tuple(problem.views[self.view]), scaling=scaling, model=model)
 

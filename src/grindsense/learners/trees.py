@@ -1,7 +1,8 @@
 """Forests and boosted trees."""
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class ExtraTrees(Learner):
     """Extremely randomised trees. A split tries the share `features` of the columns, and a leaf has `leaf` rows.
 
     A study with fewer rows than `small_study` can afford leaves of one row less. If it `is_rounded`, its thresholds and
-    leaves keep about three digits, which halves its size in a file.
+    leaves keep about three digits, which halves its size in a file. In a large study, a draft has the `draft_share` of the trees.
     """
 
     title = "extra trees"
@@ -40,6 +41,11 @@ class ExtraTrees(Learner):
     most_leaves: int | None = None
     shuffles: int = SHUFFLES
     is_rounded: bool = False
+    draft_share: float = 1.0
+
+    def draft(self, problem: Problem) -> Self:
+        share = self.draft_share if problem.draft_rows else 1
+        return replace(self, trees=math.ceil(self.trees * share), shuffles=math.ceil(self.shuffles * share**2))
 
     def fit(self, problem: Problem, rows: Ints) -> Member:
         return self._grown(problem, rows, problem.outputs(rows))

@@ -88,12 +88,15 @@ class Convolutions(Frozen):
     def features(self) -> int:
         return self.thresholds.size
 
-    def transform(self, windows: Floats) -> Floats:
-        """Shares from 0 to 1, float32 [n, features], of windows [n, channels, size]. NaN if a sample is not finite."""
+    def transform(self, windows: Floats, room: Floats | None = None) -> Floats:
+        """Shares from 0 to 1, float32 [n, features], of windows [n, channels, size]. NaN if a sample is not finite.
+
+        Given `room`, they are its first columns.
+        """
         if windows.shape[1:] != (len(self.scales), self.size):
             wanted = f"[n, {len(self.scales)} channels, {self.size} samples]"
             raise GrindsenseError(f"the random kernels take windows {wanted}, not {list(windows.shape)}.")
-        shares = np.empty((len(windows), self.features), np.float32)
+        shares = np.empty((len(windows), self.features), np.float32) if room is None else room
 
         def fill(rows: slice) -> None:
             z, levels, is_finite = self.centred(windows[rows])
@@ -101,7 +104,7 @@ class Convolutions(Frozen):
             shares[rows][~is_finite] = np.nan
 
         thread_map(fill, row_tiles(len(windows), self.features * self.size, _TILE_COMPARISONS))
-        return shares
+        return shares[:, : self.features]
 
     def into(self, model: Callable[[Floats], Floats], windows: Floats) -> Floats:
         """`model` of the features, a few windows at a time, so that the features stay in the cache."""
@@ -199,5 +202,5 @@ def _count(
                 shares[window, feature + 2] = n2
                 shares[window, feature + 3] = n3
                 feature += THRESHOLDS
-        for feature in range(shares.shape[1]):
+        for feature in range(thresholds.size):
             shares[window, feature] /= np.float32(size)

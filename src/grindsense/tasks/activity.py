@@ -26,7 +26,8 @@ _AUTO = Preset(
     copies=4,
     enough_rows=5000,
     turn_deg=10,
-    learners=(ExtraTrees(features=0.25), Svm(), Ridge(), RandomKernels()),
+    learners=(ExtraTrees(features=0.25, draft_share=0.3), Svm(), Ridge(draft_share=0.1), RandomKernels(beside="plain")),
+    draft_rows=700,
     smooth=3,
     random_folds=2,
 )

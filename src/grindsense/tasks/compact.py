@@ -35,4 +35,5 @@ def compact(preset: Preset) -> Preset:
             turns.append((seen[kind], kind(**kept)))
             seen[kind] += 1
     learners = tuple(learner for _, learner in sorted(turns, key=lambda turn: turn[0]))
-    return replace(preset, learners=learners, bank=preset.budget_bank or preset.bank, shaft_speed=False)
+    bank = preset.budget_bank or preset.bank
+    return replace(preset, learners=learners, bank=bank, shaft_speed=False, draft_rows=None)

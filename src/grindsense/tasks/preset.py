@@ -37,6 +37,8 @@ class Preset:
     learners: tuple[Learner, ...] = ()
     most_rows: int | None = None
     """Where neighbouring rows are much alike, a learner takes only so many, evenly spaced."""
+    draft_rows: int | None = None
+    """While learners are only being compared, they take so many rows, or a quarter of all if that is more."""
     trains_on_idle: bool = False
     smooth: int = 1
     """The windows over which class scores are averaged."""

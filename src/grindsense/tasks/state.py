@@ -13,14 +13,15 @@ _AUTO = Preset(
     copies=2,
     enough_rows=2000,
     learners=(
-        ExtraTrees(features=0.25),
+        ExtraTrees(features=0.25, draft_share=0.3),
         Svm(),
-        Ridge(),
-        RandomKernels(),
+        Ridge(draft_share=0.1),
+        RandomKernels(beside="plain"),
         # A few groups often share their sensors' offsets, so holding one out understates the harm of relying on them.
         Svm(view="offset-free", trust=3),
-        Ridge(view="offset-free", trust=3),
+        Ridge(view="offset-free", trust=3, draft_share=0.1),
     ),
+    draft_rows=700,
     smooth=12,
     random_folds=2,
 )

@@ -81,6 +81,7 @@ def _try(problem: Problem, job: tuple[Learner, Bools, Bools, bool]) -> tuple[Mem
     learner, training, test, keep = job
     if len(learner.training_rows(problem, training)) < 2:
         return None, np.full((test.sum(), len(problem.classes) or 1), np.nan)
-    member = learner.draft().fit_available(problem.draft(), training)
-    is_final = learner.draft() == learner and problem.draft() is problem
+    draft = learner.draft(problem)
+    member = draft.fit_available(problem.draft(), training)
+    is_final = draft == learner and not problem.draft_rows
     return member if keep and is_final else None, member.predict(problem.rows[test])

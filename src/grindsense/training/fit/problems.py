@@ -35,6 +35,7 @@ def problems_of(examples: Examples) -> list[Problem]:
     usable = ~rows.bad & (labels.kept | preset.trains_on_idle)
     cases: dict[str | None, Bools] = {name: examples.per == at for at, name in enumerate(examples.per_classes)}
     cases = cases or {None: np.ones(len(rows), bool)}
+    most_rows = preset.most_rows or _most_rows(examples)
     problems = [
         Problem(
             target=target,
@@ -58,7 +59,8 @@ def problems_of(examples: Examples) -> list[Problem]:
             is_wear=examples.task.has_lives,
             risk=study.risk or DEFAULT_RISK,
             time_scale=examples.front.time_scale,
-            most_rows=preset.most_rows or _most_rows(examples),
+            most_rows=most_rows,
+            draft_rows=_draft_rows(examples, most_rows),
         )
         for number, target in enumerate(examples.targets)
         for when, here in cases.items()
@@ -70,6 +72,14 @@ def _most_rows(examples: Examples) -> int | None:
     """A fit takes several times the memory of its rows, and in a long study of windows most rows are much alike."""
     is_long = len(examples.rows) > _LONG_STUDY or any(note.kind == "thinned" for note in examples.notes)
     return _MOST_IF_LONG if is_long and examples.front.hop_s and examples.preset.search == "portfolio" else None
+
+
+def _draft_rows(examples: Examples, most_rows: int | None) -> int | None:
+    """None in a small study, where drafts would save little and their luck would decide the blend."""
+    limits = [most_rows // 3] if most_rows else []
+    if (least := examples.preset.draft_rows) and len(examples.rows) > 1.5 * least:
+        limits.append(max(least, len(examples.rows) // 4))
+    return min(limits, default=None)
 
 
 def problems_for(target: str, problems: Sequence[Problem]) -> dict[int, Problem]:

@@ -25,7 +25,8 @@ _PENALTY_SHARE = 0.02
 class RandomKernels(Learner):
     """Without a number of `features`, it follows from the windows.
 
-    The columns of the view `beside` join the same regression, which does better than blending the two.
+    The columns of the view `beside` join the same regression, which does better than blending the two. A draft has a
+    tenth of the features and none of those columns, so the blend trusts this learner more than its draft has earned.
     """
 
     title = "random kernels"
@@ -33,6 +34,7 @@ class RandomKernels(Learner):
     view: str = "windows"
     features: int | None = None
     beside: str | None = None
+    trust: float = 4.0
 
     def draft(self, problem: Problem) -> Self:
         return replace(self, features=_DRAFT_FEATURES, beside=None)

@@ -16,6 +16,7 @@ from grindsense.core.atomic import atomic
 from grindsense.core.errors import GrindsenseError
 from grindsense.model.model import Files, Model
 from grindsense.model.packing import MOST_BYTES, SMALLEST_BYTES, Packing, pack, unpack
+from grindsense.parallel.threads import thread_map
 
 FORMAT_VERSION = 2
 """Version 2 packs large tensors, and adds fields. Their defaults and `_from_version_1` keep old models as they were."""
@@ -51,9 +52,9 @@ class ModelFile:
     def write(self, path: Path) -> None:
         header = {"format": "grindsense", "version": str(FORMAT_VERSION), "model": self.text, "sha256": self.digest}
         tensors, packings = dict(self.tensors), {}
-        for key, tensor in self.tensors.items():
-            if SMALLEST_BYTES <= tensor.nbytes <= MOST_BYTES:
-                tensors[key], packings[key] = pack(tensor)
+        large = {key: tensor for key, tensor in tensors.items() if SMALLEST_BYTES <= tensor.nbytes <= MOST_BYTES}
+        for key, packed in zip(large, thread_map(pack, large.values()), strict=True):
+            tensors[key], packings[key] = packed
         with atomic(path) as draft:
             draft.write_bytes(save(tensors, header | {"packed": json.dumps(packings, separators=(",", ":"))}))
 
@@ -76,8 +77,8 @@ def load_model(path: Path) -> tuple[Model, ModelFile]:
             f"{path} has format version {version}, and this grindsense reads up to {FORMAT_VERSION}. Update grindsense."
         )
     try:
-        for key, packing in dict(json.loads(header.get("packed", "{}"))).items():
-            tensors[key] = unpack(tensors[key], Packing(*packing))
+        packings = dict(json.loads(header.get("packed", "{}")))
+        tensors |= thread_map(lambda key: (key, unpack(tensors[key], Packing(*packings[key]))), packings)
     except (KeyError, ValueError, TypeError) as error:
         raise damaged from error
     stored = ModelFile(text, tensors)

@@ -5,7 +5,8 @@
 
 The command's time is the whole process's. The API's is the call's alone, in a fresh process that has imported the
 function. `train` validates and writes its report.
-`features` and `watch` take up to 50 of the files, joined into one. `export` takes a model trained with a budget.
+`features` and `watch` take up to 50 of the files, joined into one. The API's `watch` pushes 0.1 s at a time, and
+`replay` is the same into `stream(wait=10)`. `export` takes a model trained with a budget.
 Run --quick first, so that compiling is not timed.
 """
 
@@ -41,13 +42,14 @@ WORKLOADS = [
     Workload("state", "sound", 12, 4, 1, 44_100, 0.093, ".wav"),
     Workload("activity", "2000-files", 2000, 4, 3, 47, 3.3),
 ]
-VERBS = ("train", "predict", "features", "inspect", "adapt", "evaluate", "usage", "watch", "export")
+VERBS = ("train", "predict", "features", "inspect", "adapt", "evaluate", "usage", "watch", "replay", "export")
 _FUNCTIONS = {
     "features": "feature_table",
     "export": "export_c",
     "usage": "usage_of",
     "predict": "load",
     "watch": "load",
+    "replay": "load",
 }
 
 
@@ -72,18 +74,19 @@ def calls(workload, folder):
         "predict": (["predict", model, "--index", index, "-o", folder / "out.parquet"], [model], {"index": index}),
         "features": (["features", long, *flags(window), "-o", folder / "out.parquet"], [long], window),
         "watch": (["watch", model, "-"], [model], {"file": folder / "stream.csv"}),
+        "replay": (["watch", model, "-"], [model], {"file": folder / "stream.csv", "wait": 10}),
     }
 
 
 def call(verb, arguments, keys):
     """Runs in the fresh process, and prints its seconds."""
     function = getattr(grindsense, _FUNCTIONS.get(verb, verb))
-    samples = grindsense.read(keys["file"]) if verb == "watch" else None
+    samples = grindsense.read(keys["file"]) if "file" in keys else None
     started = time.perf_counter()
     if verb == "predict":
         function(*arguments).predict(**keys)
-    elif verb == "watch":
-        stream, channels = function(*arguments).stream(), samples.channels
+    elif samples:
+        stream, channels = function(*arguments).stream(wait=keys.get("wait", 0)), samples.channels
         step = round(channels[0].rate_hz / 10)
         for start in range(0, len(channels[0].values), step):
             stream.push({channel.name: channel.values[start : start + step] for channel in channels})
@@ -98,7 +101,7 @@ def timed(workload, folder, verb):
     fit = [*GRINDSENSE, "train", workload.task, folder / "index.csv", *flags(workload.keys), "--no-validate"]
     if verb == "export":
         measure(*fit, "--budget", "64kB", "-o", folder / "small")
-    elif verb in ("predict", "adapt", "evaluate", "usage", "watch") and not (folder / "run").exists():
+    elif verb in ("predict", "adapt", "evaluate", "usage", "watch", "replay") and not (folder / "run").exists():
         measure(*fit, "-o", folder / "run")
     command = measure(*GRINDSENSE, *words, stdin=folder / "stream.csv")
     api = measure(sys.executable, __file__, "--call", json.dumps([verb, arguments, keys], default=str))

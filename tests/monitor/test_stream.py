@@ -117,6 +117,28 @@ def test_windows_in_any_chunks_give_what_predict_gives(trained, task, method, si
     assert_same(streamed, monitor.predict(recording(values, times, rate)))
 
 
+@pytest.mark.parametrize("task", ["force", "state"])
+@settings(max_examples=6)
+@given(sizes=CHUNKS, gap=st.sampled_from([500, 10**6]), wait=st.sampled_from([0.3, 2, 100]))
+def test_a_stream_that_may_wait_gives_the_same_estimates(trained, task, sizes, gap, wait):
+    monitor, values = trained(task, "auto"), signal(1.5, 99)
+    times = values["time [s]"] + 3.0 * (np.arange(6 * RATE) > gap)
+    assert_same(
+        pushed(monitor.stream(wait=wait), values, times, sizes), monitor.predict(recording(values, times, RATE))
+    )
+
+
+def test_a_stream_waits_no_longer_than_it_may(trained):
+    monitor, values = trained("force", "auto"), signal(1.5, 99)
+    stream, step = monitor.stream(wait=1), RATE // 10
+    frames = [stream.push({name: values[name][at : at + step] for name in "ab"}) for at in range(0, 6 * RATE, step)]
+    late_s = [(number + 1) / 10 - frame["end_s"].min() for number, frame in enumerate(frames) if len(frame)]
+    assert 5 <= len(late_s) <= 6
+    assert max(late_s) <= 1 + 1e-6
+    with pytest.raises(GrindsenseError, match="wait takes the seconds"):
+        monitor.stream(wait=-1)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @settings(max_examples=6)
 @given(sizes=CHUNKS, rate=st.sampled_from([RATE, 250]), holes=st.sampled_from([0, 5, 150]), dressed=st.booleans())

@@ -10,6 +10,7 @@
 Bad data is passed over, and at an edge or a gap a view uses the windows that there are.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,7 +33,7 @@ class Surroundings:
         self._targets = np.array(sorted(range(len(wanted)), key=views.__getitem__), np.int64)
         self._sources = np.array([position[parts[at][0]] for at in self._targets], np.int64)
         # Each distinct view with its reach back and ahead, and the number of its columns.
-        counted = [(view, reach, min(reach, ahead), views.count((view, reach))) for view, reach in sorted(set(views))]
+        counted = [(view, reach, min(reach, ahead), count) for (view, reach), count in sorted(Counter(views).items())]
         self._views = np.array(counted, np.int64).reshape(-1, 4)
 
     def __call__(self, x: Floats, hops: Ints, skip: Bools, rows: slice = slice(None)) -> Floats:

@@ -29,7 +29,8 @@ class ExtraTrees(Learner):
     """Extremely randomised trees. A split tries the share `features` of the columns, and a leaf has `leaf` rows.
 
     A study with fewer rows than `small_study` can afford leaves of one row less. If it `is_rounded`, its thresholds and
-    leaves keep about three digits, which halves its size in a file. In a large study, a draft has the `draft_share` of the trees.
+    leaves keep about three digits, which halves its size in a file. In a large study, a draft has the `draft_share` of
+    the trees.
     """
 
     title = "extra trees"

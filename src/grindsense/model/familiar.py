@@ -76,12 +76,12 @@ class Novelty(Frozen):
         return z / np.sqrt(1 + squared_norms(z))[:, None] if self.by_direction else z
 
     def distances(self, x: Floats) -> Floats:
-        means = np.empty(len(x))
+        sums = np.empty(len(x))
         for start in range(0, len(x), _TILE_ROWS):
             squares = squared_distances(self.places(x[start : start + _TILE_ROWS]), *self._centres)
             squares.partition(self.neighbours - 1, axis=1)
-            means[start : start + _TILE_ROWS] = squares[:, : self.neighbours].mean(axis=1)
-        return means
+            sums[start : start + _TILE_ROWS] = squares[:, : self.neighbours].sum(axis=1)
+        return sums / self.neighbours
 
     def rejects(self, rows: FeatureRows) -> Bools:
         return self.distances(rows.columns(self.columns)) > self.most

@@ -125,7 +125,7 @@ class Model(Frozen):
     def classifies(self) -> bool:
         return bool(self.heads[0].classes)
 
-    @property
+    @cached_property
     def least_known(self) -> int:
         """What has to be known around a row for it to be `ok`."""
         return max(RECENT if self.front.time_scale else NOTHING, *(head.blends[-1].needs for head in self.heads))
@@ -144,7 +144,7 @@ class Model(Frozen):
     def reads_windows(self) -> bool:
         return any(member.channels for member in self.members)
 
-    @property
+    @cached_property
     def targets(self) -> list[str]:
         return list(dict.fromkeys(head.target for head in self.heads))
 

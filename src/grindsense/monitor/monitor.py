@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -175,13 +176,21 @@ class Monitor:
         values: Mapping[str, object] | None = None,
         limit: float | None = None,
         detect: bool | None = True,
+        wait: float = 0.0,
     ) -> Stream:
         """Something to `push` samples into. `rate` is theirs, by default the model's.
 
         A wear model finds the passes itself. Without `detect`, call `finish` at the end of each; with None it
         decides by the length, as `predict` does. A model that was trained on a feature table takes rows.
+
+        With `wait`, the estimates of windows may come up to so many seconds of signal later. They are the same, and
+        are worked out together, which is several times quicker.
         """
-        return runner_class(self.model).stream(self.model, values or {}, rate_hz=rate, limit=limit, detect=detect)
+        if not (isinstance(wait, Real) and 0 <= wait < np.inf):
+            raise GrindsenseError(f"wait takes the seconds of signal that may be collected, not {wait!r}.")
+        stream = runner_class(self.model).stream(self.model, values or {}, rate_hz=rate, limit=limit, detect=detect)
+        stream.wait_s = wait
+        return stream
 
     def save(self, path: str | PathLike[str]) -> None:
         if reason := self.model.why_unsavable:

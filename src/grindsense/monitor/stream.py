@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -33,6 +34,8 @@ class Stream(ABC):
     """The length of a window and the time from one to the next, where rows are windows."""
     delay_s: float = 0.0
     """How long after its window's end an estimate comes."""
+    wait_s: float = 0.0
+    """How much signal may be collected first, so that several windows are estimated together."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -108,7 +111,7 @@ class SampleStream(Stream):
         values = self._values(samples)
         count = values.shape[1]
         if times is None:
-            stamps = self._origin_s + np.arange(self._count, self._count + count) / self.rate_hz
+            stamps = self._origin_s + np.arange(self._count, self._count + count, dtype=float) / self.rate_hz
             self._count += count
             return self._arrive(values, stamps, can_wait=count <= self._may_wait)
         stamps = np.array(_numbers(times), ndmin=1)
@@ -120,11 +123,12 @@ class SampleStream(Stream):
         return self._arrive(values, stamps, can_wait=can_wait)
 
     def finish(self) -> pl.DataFrame:
-        if self._waiting:
-            self._take_waiting()
+        frames = [self._take_waiting()] if self._waiting else []
         self._may_wait = 0
         values, times = self._evener.finish()
-        return pl.concat([self._take(values, times), self._end()]) if len(times) else self._end()
+        if len(times):
+            frames.append(self._take(values, times))
+        return pl.concat([*frames, self._end()])
 
     def estimates_of(self, piece: pl.DataFrame) -> pl.DataFrame:
         """The estimates for what `estimate_entries` made of a finished recording, as the next of this stream."""
@@ -152,11 +156,11 @@ class SampleStream(Stream):
         values, stamps = pieces[0] if len(pieces) == 1 else map(np.hstack, zip(*pieces, strict=True))
         estimates = self._take(*self._evener.push(values, stamps))
         if len(stamps) and not self._evener.is_holding:
-            self._may_wait = self._samples_without_estimate()
+            self._may_wait = self._samples_to_wait()
         return estimates
 
-    def _samples_without_estimate(self) -> int:
-        """How many more evenly spaced samples are sure to complete no estimate."""
+    def _samples_to_wait(self) -> int:
+        """How many more evenly spaced samples may be left waiting."""
         return 0
 
     def _are_even(self, stamps: Floats) -> bool:
@@ -168,9 +172,8 @@ class SampleStream(Stream):
         known = names_in(samples)
         if known is None:
             return np.array(self._array(samples).T, order="C")
-        if missing := [name for name in self.channels if find(name, known) is None]:
-            raise no_such(OWNER, "channel", missing[0], known)
-        return _numbers([np.atleast_1d(samples[find(name, known)]) for name in self.channels])
+        names = _channels_among(tuple(known), tuple(self.channels))
+        return _numbers([np.atleast_1d(samples[name]) for name in names])
 
     def _with_settings(self, rows: FeatureRows) -> FeatureRows:
         return rows.with_columns(self.model.context.setting_columns, self._settings.repeat(len(rows), axis=0))
@@ -201,8 +204,8 @@ class WindowStream(SampleStream):
     def _end(self) -> pl.DataFrame:
         return self._predictor.push(self._with_settings(self._cutter.finish()))
 
-    def _samples_without_estimate(self) -> int:
-        return self._cutter.samples_without_window()
+    def _samples_to_wait(self) -> int:
+        return max(self._cutter.samples_without_window(), int(self.wait_s * self.rate_hz))
 
     def _start(self) -> None:
         model = self.model
@@ -216,7 +219,16 @@ class WindowStream(SampleStream):
 def names_in(samples: Any) -> list[str] | None:
     """The column names of a frame or dict."""
     names = samples if isinstance(samples, Mapping) else getattr(samples, "columns", None)
-    return None if names is None else [str(name) for name in names]
+    return None if names is None else list(map(str, names))
+
+
+@lru_cache(maxsize=64)
+def _channels_among(known: tuple[str, ...], channels: tuple[str, ...]) -> list[str | None]:
+    """How the channels are spelled there. Every push of a stream asks the same."""
+    names = [find(name, known) for name in channels]
+    if None in names:
+        raise no_such(OWNER, "channel", channels[names.index(None)], known)
+    return names
 
 
 def _numbers(cells: Any) -> Floats:

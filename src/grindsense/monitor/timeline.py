@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from grindsense.core.arrays import Bools, Floats
 from grindsense.core.errors import GrindsenseError
 from grindsense.readers.memory import as_frame
 
-_WITHOUT_CLASS = ("idle", "bad-data")
+WITHOUT_CLASS = ("idle", "bad-data")
 _OF_A_STRETCH = (pl.first("file", "start_s", "estimate"), pl.last("end_s"), pl.sum("confidence"))
 
 
@@ -16,6 +18,15 @@ def timeline(estimates: Any) -> pl.DataFrame:
     whole = Timeline()
     whole.add(_having(estimates, "confidence", "what `predict` gives for a state or activity model"))
     return whole.stretches()
+
+
+def own_spans(start_s: Floats, end_s: Floats, same_file: Bools | bool = True) -> tuple[Floats, Floats, Bools]:
+    """The time that each window stands for, and for each but the first whether it touches the one before."""
+    # Stamps jitter, so windows that touch may seem to lie a little apart.
+    touches = same_file & (start_s[1:] > start_s[:-1]) & (start_s[1:] - end_s[:-1] < (end_s - start_s)[1:] / 2)
+    middle_s, start_s, end_s = (start_s[1:] + end_s[:-1])[touches] / 2, start_s.copy(), end_s.copy()
+    start_s[1:][touches] = end_s[:-1][touches] = middle_s
+    return start_s, end_s, touches
 
 
 class Timeline:
@@ -31,19 +42,17 @@ class Timeline:
         return bool(self._last)
 
     def add(self, estimates: pl.DataFrame) -> None:
-        label = pl.when(pl.col("status").is_in(_WITHOUT_CLASS)).then("status").otherwise("estimate")
-        start, end = pl.col("start_s"), pl.col("end_s")
-        follows = (pl.col("file") == pl.col("file").shift()) & (start > start.shift())
-        # Stamps jitter, so windows that touch may seem to lie a little apart.
-        touches = (follows & (start - end.shift() < (end - start) / 2)).fill_null(False)
-        middle = (start + end.shift()) / 2
+        label = pl.when(pl.col("status").is_in(WITHOUT_CLASS)).then("status").otherwise("estimate")
         windows = pl.concat([*self._last, estimates.drop_nulls("start_s")])
+        files, (start_s, end_s) = windows["file"], windows["start_s", "end_s"].cast(pl.Float64).to_numpy().T
+        start_s, end_s, touches = own_spans(start_s, end_s, files[1:].eq_missing(files[:-1]).to_numpy())
+        is_apart = pl.Series(np.r_[True, ~touches][: len(windows)])
         part = (
             windows.with_columns(
                 estimate=label,
-                stretch=(~touches | (label != label.shift())).fill_null(True).cum_sum() + self._number,
-                start_s=pl.when(touches).then(middle).otherwise(start),
-                end_s=pl.when(touches.shift(-1)).then(middle.shift(-1)).otherwise(end),
+                stretch=((label != label.shift()) | is_apart).fill_null(True).cum_sum() + self._number,
+                start_s=start_s,
+                end_s=end_s,
             )
             .group_by("stretch", maintain_order=True)
             .agg(*_OF_A_STRETCH, windows=pl.count("confidence"))

@@ -41,6 +41,8 @@ class Scaling(Frozen):
 
 
 def compressed(x: Floats, knee: Floats) -> Floats:
-    bent, x = np.flatnonzero(knee > 0), np.array(x, np.float64)
-    x[:, bent] = np.arcsinh(x[:, bent] / knee[bent])
+    bent, x = (knee > 0).nonzero()[0], np.array(x, np.float64)
+    part = x.take(bent, axis=1)
+    part /= knee[bent]
+    x[:, bent] = np.arcsinh(part, out=part)
     return x

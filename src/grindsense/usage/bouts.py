@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from grindsense.core.arrays import Floats
-from grindsense.monitor.timeline import timeline
+from grindsense.monitor.timeline import WITHOUT_CLASS, own_spans
 
 CONTACT, IDLE, NO_ESTIMATE = "contact", "idle", "no estimate"
 
@@ -55,23 +55,23 @@ class BoutCounter:
 
 
 class ClassStretches:
-    """The `timeline` of one recording. Its last window is kept, since the next one decides where that ends."""
+    """One recording's `timeline`, window by window. The last is kept, since the next decides where it ends."""
 
     def __init__(self) -> None:
-        self._last: list[pl.DataFrame] = []
-        self._until_s = -np.inf
+        self._last, self._until_s = NO_STRETCHES, -np.inf
 
     def push(self, estimates: pl.DataFrame) -> Stretches:
-        if estimates.is_empty():
-            return NO_STRETCHES
-        windows, self._last = pl.concat([*self._last, estimates]), [estimates[-1]]
-        return self._up_to(windows, (estimates["start_s"][-1] + estimates["end_s"][-1]) / 2)
+        status, classes = (np.array(estimates[name].to_list(), str) for name in ("status", "estimate"))
+        labels = np.where(np.isin(status, WITHOUT_CLASS), status, classes)
+        given = estimates["start_s"].to_numpy(), estimates["end_s"].to_numpy(), labels
+        windows = Stretches._make(map(np.concatenate, zip(self._last, given, strict=True)))
+        self._last = Stretches._make(part[-1:] for part in windows)
+        return self._up_to(windows, (windows.start_s[-1] + windows.end_s[-1]) / 2)
 
     def finish(self) -> Stretches:
-        return self._up_to(self._last[0], np.inf) if self._last else NO_STRETCHES
+        return self._up_to(self._last, np.inf)
 
-    def _up_to(self, windows: pl.DataFrame, until_s: float) -> Stretches:
-        found = timeline(windows.with_columns(file=pl.lit(""))).filter(pl.col("estimate") != "bad-data")
-        start_s, end_s = (found[edge].to_numpy().clip(self._until_s, until_s) for edge in ("start_s", "end_s"))
-        self._until_s, lasts = until_s, end_s > start_s
-        return Stretches(start_s[lasts], end_s[lasts], found["estimate"].to_numpy().astype(str)[lasts])
+    def _up_to(self, windows: Stretches, until_s: float) -> Stretches:
+        start_s, end_s = np.clip(own_spans(windows.start_s, windows.end_s)[:2], self._until_s, until_s)
+        self._until_s, counts = until_s, (end_s > start_s) & (windows.labels != "bad-data")
+        return Stretches(start_s[counts], end_s[counts], windows.labels[counts])

@@ -16,14 +16,18 @@ from grindsense.usage.vibration import AXES, MOST_M_S2, VibrationMeter
 
 
 class Playback:
-    """`first` gives the rates, and `values` the model's settings."""
+    """`first` gives the rates, and `values` the model's settings. The stream of a `finished` one is used again."""
 
-    def __init__(self, plan: Plan, first: Piece, values: Mapping[str, object], tally: Tally) -> None:
+    def __init__(
+        self, plan: Plan, first: Piece, values: Mapping[str, object], tally: Tally, finished: "Playback | None"
+    ) -> None:
         self._plan, self._values, self._rates = plan, values, np.array([part.rate_hz for part in first.parts])
         self._follower, self._end_s = Follower(plan, tally), 0.0
         self._meter = VibrationMeter(first.axes.rate_hz) if first.axes else None
-        self._stream = None
-        if plan.model and first.sensors:
+        self._stream: WindowStream | None = finished._stream if finished and finished._values == values else None
+        if self._stream and first.sensors:
+            self._stream.restart(first.sensors.rate_hz)
+        elif plan.model and first.sensors:
             self._stream = WindowStream(plan.model, values, first.sensors.rate_hz, None, marks_idle=True)
 
     def can_go_on(self, first: Piece, values: Mapping[str, object]) -> bool:

@@ -71,6 +71,7 @@ class _Batch:
         self._job = job
         self.tallies: defaultdict[Group, Tally] = defaultdict(partial(Tally.empty, job.plan))
         self._playback: Playback | None = None
+        self._finished: Playback | None = None
 
     def add(self, entry: Entry) -> GrindsenseError | None:
         if fault := attempt(entry, partial(self._play, entry)):
@@ -83,6 +84,7 @@ class _Batch:
     def end_recording(self) -> None:
         if self._playback:
             self._playback.finish()
+            self._finished = self._playback
         self._playback = None
 
     def _play(self, entry: Entry) -> None:
@@ -92,6 +94,6 @@ class _Batch:
             first, settings, tally = next(pieces), self._job.settings[row], self.tallies[self._job.groups[row]]
             if not (continues and self._playback and self._playback.can_go_on(first, settings)):
                 self.end_recording()
-            self._playback = self._playback or Playback(self._job.plan, first, settings, tally)
+            self._playback = self._playback or Playback(self._job.plan, first, settings, tally, self._finished)
             self._playback.play(first, pieces, tally)
             continues = False

@@ -65,11 +65,8 @@ class Follower:
         if estimates.is_empty():
             self._take(NO_STRETCHES)
             return
-        windows = estimates.gather_every(len(self._loads) or 1)
-        doubted = windows.filter(pl.col("status").is_in(["unfamiliar", "bad-data"]))
-        self.tally.reasons.update(zip(doubted["status"].to_list(), doubted["reason"].to_list(), strict=True))
-        counted = doubted.filter(status="unfamiliar", **({"idle": False} if self._loads else {}))
-        self.tally.unfamiliar_s += self._hop_s * len(counted)
+        windows = estimates.gather_every(len(self._loads)) if len(self._loads) > 1 else estimates
+        self._count_doubted(windows)
         self._take(self._contacts(estimates, windows) if self._loads else self._classes.push(estimates))
 
     def finish(self) -> None:
@@ -77,6 +74,16 @@ class Follower:
         self.exposure.finish()
         for follower in self._loads:
             follower.finish()
+
+    def _count_doubted(self, windows: pl.DataFrame) -> None:
+        # These are lists, since a query would cost more than a short recording does.
+        idle = windows["idle"].to_list() if self._loads else [False] * len(windows)
+        kinds = Counter(zip(windows["status"].to_list(), windows["reason"].to_list(), idle, strict=True))
+        for (status, reason, is_idle), count in kinds.items():
+            if status in ("unfamiliar", "bad-data"):
+                self.tally.reasons[status, reason] += count
+            if status == "unfamiliar" and not is_idle:
+                self.tally.unfamiliar_s += self._hop_s * count
 
     def _take(self, stretches: Stretches) -> None:
         self._bouts.push(stretches)

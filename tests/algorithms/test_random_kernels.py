@@ -28,6 +28,15 @@ def test_pitch_is_learned_in_short_and_long_windows(size):
     np.testing.assert_allclose(scores.sum(axis=1), 1, atol=1e-2)
 
 
+def test_columns_beside_the_kernels_tell_what_the_windows_do_not():
+    hidden = np.arange(150) // 3 % 2
+    beside, y = (2.0 * hidden - 1)[:, None], np.column_stack([np.eye(3)[LABELS], hidden])
+    kernels, linear = fit_random_kernels(tones(LABELS), y, features=500, beside=beside, penalty_share=0.02)
+    scores = linear.predict(np.hstack([kernels.transform(tones(LABELS, seed=1)), beside]))
+    assert (scores[:, :3].argmax(axis=1) == LABELS).mean() > 0.95
+    np.testing.assert_allclose(scores[:, 3], hidden, atol=0.05)
+
+
 def test_a_class_that_differs_only_in_level_is_learned():
     def windows(seed):
         return np.random.default_rng(seed).normal(size=(150, 1, 100)) + 2 * LABELS[:, None, None]

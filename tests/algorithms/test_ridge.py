@@ -40,6 +40,13 @@ def test_held_out_groups_choose_what_refitting_would(shape):
     np.testing.assert_allclose(fit_ridge(x, y, groups=groups).predict(x), peer.predict(x), atol=1e-8)
 
 
+@pytest.mark.parametrize("shape", [(80, 12), (40, 150)])
+def test_a_penalty_share_is_of_the_total_variance(shape):
+    x, y = problem(*shape)
+    peer = Ridge(0.3 * x.var(axis=0).sum()).fit(x, y)
+    np.testing.assert_allclose(fit_ridge(x, y, penalty_share=0.3).predict(x), peer.predict(x), atol=1e-8)
+
+
 def test_wide_float32_with_a_large_offset_and_more_rows_than_are_tuned_on_predicts_as_well_as_float64():
     x, y = problem(1300, 1100)
     single = (x + 1e4).astype(np.float32)

@@ -48,6 +48,7 @@ FOR_NUMBERS = [
 FOR_CLASSES = [
     Svm(),
     RandomKernels(features=200),
+    RandomKernels(features=200, beside="plain"),
     BeltCnn(),
     FeatureNet(hidden=64),
     ScikitLearner(estimator=RandomForestClassifier(10)),
@@ -110,6 +111,15 @@ def test_its_member_is_saved_as_arrays_and_judges_each_row_alone(fitted):
 @pytest.mark.parametrize("learner", [one for one in FOR_BOTH + FOR_NUMBERS if isinstance(one, CompactLearner)])
 def test_a_compact_learner_keeps_to_its_room(learner, make_problem):
     assert spent_bytes(learner.fit(make_problem(), TRAINING), learner.column_bytes) <= learner.flash_bytes
+
+
+@pytest.mark.parametrize("learner", [ExtraTrees(trees=40, draft_share=0.25), Ridge(draft_share=0.1)])
+def test_a_draft_is_leaner_only_where_the_study_is_large(learner, make_problem):
+    small = make_problem()
+    large, everything = replace(small, draft_rows=30), np.ones(120, bool)
+    assert learner.draft(small) == learner != learner.draft(large)
+    counts = [len(learner.training_rows(problem, everything)) for problem in (small.draft(), large, large.draft())]
+    assert counts == [120, 120, 30]
 
 
 def test_only_a_pre_trained_learner_sees_pre_training_rows_and_none_sees_an_unlabelled_one(make_problem):

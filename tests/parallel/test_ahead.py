@@ -70,6 +70,13 @@ assert kit.first(np.arange(3.0), True) == (1, 2)
     assert compiled_by(later, kit) == ["pick"]
 
 
+def test_an_expected_kernel_is_stored_with_the_first_that_is_called(kit):
+    start = "import kit\nfrom grindsense.parallel.compiling import expect, prepare\n"
+    assert compiled_by(start + "expect(kit.pick)", kit) == []
+    compiled_by(start + "expect(kit.pick); kit.add_1(1.0)", kit)
+    assert compiled_by(start + "prepare(kit.pick)", kit) == []
+
+
 def test_another_process_stores_the_kernels_that_it_is_given(kit):
     code = """
 import collections, queue, kit
@@ -126,6 +133,22 @@ def test_after_compile_no_verb_of_any_task_compiles(tmp_path):
     ]
     code = f"from grindsense.cli.main import main\nfor words in {commands}:\n    assert main(words) == 0, words"
     assert compiled_by(code, tmp_path) == []
+
+
+def test_stored_kernels_load_without_numbas_compiler_which_still_works_afterwards(tmp_path):
+    assert main(["compile"]) == 0
+    code = """
+import sys, numba, numpy as np
+from grindsense.cli.main import main
+from grindsense.parallel.compiling import ENTRIES, prepare
+main(["compile"])
+prepare(*ENTRIES)
+assert not {"numba.np.arraymath", "scipy.linalg"} & set(sys.modules)
+def product(a):
+    return np.median(a @ a)
+assert numba.njit(product)(np.ones((2, 2))) == 2
+"""
+    assert "product" in compiled_by(code, tmp_path)
 
 
 def test_compile_says_when_nothing_can_be_stored(tmp_path, monkeypatch):

@@ -23,8 +23,13 @@ from grindsense.features.plan import (
     Plan,
 )
 from grindsense.features.wavelets import MARGIN
-from grindsense.parallel.compiling import branch, compiled, entry, prepare, vectorised
+from grindsense.parallel.compiling import branch, compiled, entry, expect, prepare, vectorised
 from grindsense.parallel.simd import LANES, put
+
+
+def expect_any_size() -> None:
+    """Windows of many lengths will be described."""
+    expect(describe, order.by_network, order.by_buckets)
 
 
 def prepare_for(plan: Plan, *, correlations: bool) -> None:

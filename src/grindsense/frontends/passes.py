@@ -17,6 +17,7 @@ from grindsense.cut.phases import FEWEST, Phases, find_phases, moving_span
 from grindsense.dsp.filters import low_pass, remove_drift
 from grindsense.features.catalogue import feature_name
 from grindsense.features.extractor import Extractor
+from grindsense.features.kernels import expect_any_size
 from grindsense.frontends.base import BaseFrontEnd
 from grindsense.frontends.causes import Cause, Fault
 from grindsense.frontends.conditioning import Conditioner, Signal
@@ -82,6 +83,9 @@ class PassFile(Frozen):
         if not named <= set(self.signal.channels) or len(self.least_spread) != len(self.signal.sensors):
             raise ValueError("a pass is cut by channels that are not there")
         return self
+
+    def model_post_init(self, context: object) -> None:
+        expect_any_size()
 
     def clean(self, samples: Samples) -> CleanPass | Fault:
         """The pass ready to be described, or why it is bad data. The sides of a long gap are joined."""

@@ -22,7 +22,10 @@ from grindsense.model.head import Head, InMemory, Member
 from grindsense.model.profile_errors import ProfileErrors
 from grindsense.model.promise import Promise
 from grindsense.model.reliance import reliance_on
+from grindsense.parallel.compiling import expect
 from grindsense.recipe.study import Study
+from grindsense.runtime.correction import follow_offset
+from grindsense.runtime.countdown import steady
 
 FrontEnd = Windows | Passes | FeatureTable
 
@@ -95,6 +98,10 @@ class Model(Frozen):
     excerpt: Excerpt | None = None
     profile_errors: dict[str, ProfileErrors] = Field(default_factory=dict)
     """By target, for a force model that was validated."""
+
+    def model_post_init(self, context: object) -> None:
+        if self.estimates_wear:
+            expect(follow_offset, steady)
 
     @property
     def all_heads(self) -> list[Head]:

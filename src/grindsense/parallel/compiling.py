@@ -65,6 +65,12 @@ def branch(arguments: str, returns: str = "") -> Callable[[F], F]:
     return declare
 
 
+def expect(*functions: Callable[..., Any]) -> None:
+    """This run is likely to call these kernels, so they count as usual. Nothing is loaded yet."""
+    for function in functions:
+        cast(Kernel, function).is_usual = True
+
+
 def prepare(*functions: Callable[..., Any]) -> None:
     """Have these kernels ready. Those that have to be compiled are compiled together, and the usual ones with them."""
     kernels = cast(list[Kernel], [function for function in functions if not cast(Kernel, function).is_ready])

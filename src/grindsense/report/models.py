@@ -24,7 +24,8 @@ def leaderboard(target: Target) -> list[Block]:
             error = target.error(model.leaderboard.get(name))
             rows.append([*[model.when or ""] * bool(per), name, *[error] * has_errors, share])
     reading = "The share is each one's weight in the final model."
-    reading += " These errors did the choosing, so they tend to be kinder than a held-out score." * has_errors
+    if has_errors:
+        reading += " These errors did the choosing, and some are of quick drafts, so they are no held-out score."
     head = [*filter(None, [per]), "Model", *[target.measure] * has_errors, "Share"]
     return [Table(target.title("Model leaderboard"), reading, head, rows, words=1 + bool(per))]
 

@@ -32,7 +32,7 @@ from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.core.errors import GrindsenseError
 from grindsense.core.frozen import Array, Frozen
 from grindsense.parallel.blas_threads import one_blas_thread
-from grindsense.parallel.compiling import compiled, entry, inlined
+from grindsense.parallel.compiling import compiled, entry, expect, inlined
 from grindsense.parallel.threads import thread_map
 from grindsense.runtime.tiles import row_tiles
 
@@ -83,6 +83,9 @@ class Convolutions(Frozen):
             if array.min() < low or array.max() > high:
                 raise ValueError(f"{name} must lie between {low} and {high}")
         return self
+
+    def model_post_init(self, context: object) -> None:
+        expect(_count)
 
     @property
     def features(self) -> int:

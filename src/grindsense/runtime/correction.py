@@ -31,7 +31,7 @@ class Correction(Frozen):
         self, estimates: Floats, half_widths: Floats, measured: Floats, fresh: Bools, state: Floats
     ) -> tuple[Floats, Floats]:
         """[2, rows] of estimates, and of half-widths: before each row's measurement, and after it."""
-        return _follow(estimates, half_widths, measured, fresh, self.noise, self.drift, state)
+        return follow_offset(estimates, half_widths, measured, fresh, self.noise, self.drift, state)
 
     def measure(self, value: float, state: Floats) -> tuple[float, float]:
         """Take in a measurement after the latest pass, and give that pass's corrected estimate and half-width."""
@@ -56,7 +56,7 @@ def _measure(value: float, noise: float, state: Floats) -> None:
 
 @entry("f8[] f8[] f8[] b1[] f8 f8 f8[]")
 @compiled
-def _follow(
+def follow_offset(
     estimates: Floats, half_widths: Floats, measured: Floats, fresh: Bools, noise: float, drift: float, state: Floats
 ) -> tuple[Floats, Floats]:
     corrected, narrowed = np.empty((2, len(fresh))), np.empty((2, len(fresh)))

@@ -34,7 +34,10 @@ class Decoder(Frozen):
 
 @compiled
 def _allow_change(paths: Floats, cost: float, hops_apart: int) -> None:
-    best = paths.max()
+    # With `paths.max()`, loading this kernel would import numba's compiler.
+    best = -np.inf
+    for worth in paths:
+        best = max(best, worth)
     for at in range(len(paths)):
         paths[at] = 0.0 if hops_apart > FREE_AFTER else max(paths[at] - best, -cost)
 

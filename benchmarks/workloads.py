@@ -39,7 +39,7 @@ class Workload:
 
     def write(self, folder):
         """Write the files and index.csv; few.csv lists one tool's first files. long and stream.csv join up to 50."""
-        folder.mkdir()
+        folder.mkdir(parents=True)
         random, rows, tables = np.random.default_rng(0), [], []
         for count in range(self.files):
             number, tool = divmod(count, GROUPS)

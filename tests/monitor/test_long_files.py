@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import grindsense
+from grindsense.align.grid import on_one_clock
 from grindsense.cli.main import main
 from grindsense.core.shelf import Shelf, Shelved
 from grindsense.monitor import batch
@@ -146,10 +147,16 @@ def test_usage_in_blocks_is_that_of_the_whole(force_run, make_force_trial, tmp_p
         assert_frame_equal(grindsense.usage_of(tmp_path / "log.csv", model=force_run.monitor).table, whole)
 
 
-def test_passes_are_found_in_blocks(tmp_path):
-    index = surface.write_study(tmp_path, series=(4, 4), seconds=6)
-    listed = pl.read_csv(index).drop("file_dynamometer").with_columns(file=f"{tmp_path}/" + pl.col("file"))
-    monitor = grindsense.train("wear", listed, target="wear", group="series", order="pass", validate=False).monitor
+@pytest.fixture(scope="module")
+def wear(tmp_path_factory):
+    """A monitor, and the index that it was trained on."""
+    index = surface.write_study(tmp_path_factory.mktemp("wear"), series=(4, 4), seconds=6)
+    listed = pl.read_csv(index).drop("file_dynamometer").with_columns(file=f"{index.parent}/" + pl.col("file"))
+    return grindsense.train("wear", listed, target="wear", group="series", order="pass", validate=False).monitor, listed
+
+
+def test_passes_are_found_in_blocks(wear, tmp_path):
+    monitor, listed = wear
     passes = [grindsense.read(path).channels for path in listed["file"][:4]]
     log = pl.concat(pl.DataFrame({channel.name: channel.values for channel in channels}) for channels in passes)
     log.select((ROW / passes[0][0].rate_hz).alias("time [s]"), pl.all()).write_csv(tmp_path / "shift.csv")
@@ -157,3 +164,11 @@ def test_passes_are_found_in_blocks(tmp_path):
     with tiny_blocks():
         assert_frame_equal(monitor.predict(tmp_path / "shift.csv", split=True), whole)
     assert len(whole) == 4
+
+
+def test_a_described_pass_lets_its_samples_go(wear):
+    model, listed = wear[0].model, wear[1]
+    samples = on_one_clock(grindsense.read(listed["file"][0]).channels, owner="pass")
+    row, _ = model.front.describe([samples], model.features)
+    assert not row.bad.any()
+    assert not any(np.shares_memory(array, samples.times) for array in (row.start_s, row.end_s))

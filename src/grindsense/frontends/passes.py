@@ -179,7 +179,9 @@ class Passes(BaseFrontEnd):
     def describe(self, parts: Sequence[Samples], features: Sequence[str]) -> tuple[FeatureRows, list[CleanPass]]:
         """One row, and the cleaned files unless the pass is bad data."""
         times = parts[0].times if len(parts[0].times) else np.full(1, np.nan)
-        row = FeatureRows.of(features, np.zeros((1, len(features))), times[:1], times[-1:] + 1 / parts[0].rate_hz)
+        # A slice would keep all of the pass's times alive.
+        start_s, end_s = times[[0]], times[[-1]] + 1 / parts[0].rate_hz
+        row = FeatureRows.of(features, np.zeros((1, len(features))), start_s, end_s)
         described: dict[str, float] = {}
         cleaned = []
         for file, samples in zip(self.files, parts, strict=True):

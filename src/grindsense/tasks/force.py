@@ -15,7 +15,7 @@ _FORESTS = (
     replace(_FOREST, view="level history", features=0.6, trees=40, leaf=3),
     replace(_FOREST, view="tared", trees=48, leaf=4),
 )
-_RIDGE = Ridge(view="history", wide_rows=400, draft_share=0.1)
+_RIDGE = Ridge(view="history", wide_rows=400, draft_share=0.01)
 _WITHOUT_PAST = replace(_FOREST, view="window", trees=24, leaf=6, is_fallback=True)
 """It answers while a recording's past is unknown."""
 

@@ -29,8 +29,8 @@ def pack(array: NDArray[Any]) -> tuple[NDArray[np.uint8], Packing]:
     are_links = array.dtype == np.int32 and array.shape[1:] == (2,) and np.abs(array, dtype=np.int64).max() < 1 << 28
     numbers = np.ascontiguousarray(_from_links(array) if are_links else array)
     planes = numbers.reshape(-1).view(np.uint8).reshape(-1, numbers.itemsize).T
-    # Searching for repeats other than runs would take ten times as long, and find none.
-    deflater = zlib.compressobj(strategy=zlib.Z_RLE)
+    # Short repeats are mostly chance, and a longer search would take several times as long.
+    deflater = zlib.compressobj(level=4, strategy=zlib.Z_FILTERED)
     parts = [deflater.compress(plane.tobytes()) + deflater.flush(zlib.Z_BLOCK) for plane in planes]
     data = np.frombuffer(b"".join([*parts, deflater.flush()]), np.uint8)
     return data, Packing(array.dtype.str, array.shape, "links" if are_links else "plain")

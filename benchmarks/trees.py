@@ -51,9 +51,9 @@ def main(quick):
             ours_s, (model, _) = best_of(partial(fit, x[:rows], y[:rows]), 2)
             peer_s, _ = best_of(partial(peer.fit, x[:rows], y[:rows]), 1)
             ours, theirs = (np.sqrt(np.mean((m.predict(x[rows:]).ravel() - y[rows:]) ** 2)) for m in (model, peer))
-            assert ours < 1.15 * theirs, (job, ours, theirs)
             note = f"RMSE {ours:.3f} against {theirs:.3f}"
             row(f"{job}, {rows:,} x {columns:,}", ours_s, type(peer).__name__, peer_s, note)
+            assert ours < 1.15 * theirs, f"{job}: too inaccurate for its speed to count"
             if fit is fit_extra_trees:
                 for count in (1, HELD_OUT):
                     ours_s, peer_s = (best_of(partial(m.predict, x[-count:]))[0] for m in (model, peer))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from grindsense.runtime.trees import JOB_ROWS, Trees
+from grindsense.runtime.trees import TILE_ROWS, Trees
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def trees():
 @pytest.fixture
 def x():
     rng = np.random.default_rng(0)
-    x = rng.random((JOB_ROWS + 700, 4)) + np.array([0, 1e9, 0, 0])
+    x = rng.random((TILE_ROWS + 700, 4)) + np.array([0, 1e9, 0, 0])
     return np.where(rng.random(x.shape) < 0.1, np.nan, x)
 
 

@@ -12,7 +12,6 @@ from grindsense.parallel.compiling import compiled, entry
 from grindsense.parallel.threads import thread_map
 
 TILE_ROWS = 512
-JOB_ROWS = 16 * TILE_ROWS
 
 
 class Trees(Frozen):
@@ -67,10 +66,10 @@ class Trees(Frozen):
         arrays = (self.columns, self.centres, self.roots, self.features, self.thresholds, self.children, self.leaves)
 
         def job(start: int) -> None:
-            rows = slice(start, start + JOB_ROWS)
+            rows = slice(start, start + TILE_ROWS)
             _add_leaves(np.ascontiguousarray(x[rows], np.float64), *arrays, out[rows])
 
-        thread_map(job, range(0, len(x), JOB_ROWS))
+        thread_map(job, range(0, len(x), TILE_ROWS))
         return out
 
     @cached_property
@@ -124,15 +123,13 @@ def _add_leaves(
     leaves: Floats,
     out: Floats,
 ) -> None:
-    for start in range(0, len(x), TILE_ROWS):
-        rows = min(TILE_ROWS, len(x) - start)
-        values = np.empty((rows, len(columns)), np.float32)
-        reached = np.empty(rows, np.int32)
-        for row in range(rows):
-            for feature in range(len(columns)):
-                values[row, feature] = x[start + row, columns[feature]] - centres[feature]
-        for root in roots:
-            descend(values, root, features, thresholds, children, reached)
-            for output in range(leaves.shape[1]):
-                for row in range(rows):
-                    out[start + row, output] += leaves[np.uint32(reached[row]), output]
+    values = np.empty((len(x), len(columns)), np.float32)
+    reached = np.empty(len(x), np.int32)
+    for row in range(len(x)):
+        for feature in range(len(columns)):
+            values[row, feature] = x[row, columns[feature]] - centres[feature]
+    for root in roots:
+        descend(values, root, features, thresholds, children, reached)
+        for output in range(leaves.shape[1]):
+            for row in range(len(x)):
+                out[row, output] += leaves[np.uint32(reached[row]), output]

@@ -65,7 +65,7 @@ def run(folder, lengths, logs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, nargs="*", default=[60, 240])
+    parser.add_argument("--minutes", type=float, nargs="*", default=[60, 1440])
     parser.add_argument("--logs", nargs="+", choices=LOGS, default=LOGS)
     parser.add_argument("--keep", type=Path, help="a folder in which the files stay for the next run")
     arguments = parser.parse_args()

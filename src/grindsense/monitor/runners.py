@@ -8,6 +8,7 @@ from grindsense.monitor.estimates import Job, Outcome, RecordingRunner, Runner
 from grindsense.monitor.pass_runner import PassRunner
 from grindsense.monitor.table_runner import TableRunner
 from grindsense.monitor.window_runner import WindowRunner
+from grindsense.parallel.blas_threads import one_blas_thread
 
 _RUNNERS: dict[str, type[Runner]] = {"windows": WindowRunner, "passes": PassRunner, "table": TableRunner}
 
@@ -24,4 +25,6 @@ def runner_of(job: Job) -> RecordingRunner:
 
 
 def estimate_entries(job: Job, entries: Sequence[Entry]) -> list[Outcome]:
-    return runner_of(job).outcomes(entries)
+    # BLAS rounds differently on more threads, so a lone batch would not equal the same one in a larger run.
+    with one_blas_thread():
+        return runner_of(job).outcomes(entries)

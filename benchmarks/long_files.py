@@ -1,7 +1,7 @@
 """Peak memory of `predict`, `features` and `usage` on one long file of 6 simulated channels at 2 kHz, at two lengths.
 
 The uneven log has stamps that jitter and a lost row in every thousand, so all of its clock has to be worked out.
-An hour of CSV takes 0.4 GB of disk, and as much again while it is read.
+An hour of CSV takes 0.4 GB of disk, and as much again while it is read, so the default lengths need some 35 GB.
 """
 
 import argparse

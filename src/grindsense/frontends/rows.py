@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from grindsense.core.arrays import Bools, Floats, Ints
 from grindsense.frontends.causes import Cause, Fault
@@ -69,8 +68,8 @@ class FeatureRows:
     def joined(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        arrays = zip(*(part._arrays for part in parts), strict=False)
-        return cls(parts[0].names, *map(np.concatenate, arrays))
+        stacked = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays}
+        return cls(parts[0].names, **stacked)
 
     @classmethod
     def from_frame(cls, names: Sequence[str], frame: pl.DataFrame) -> Self:
@@ -88,7 +87,7 @@ class FeatureRows:
         return len(self.x)
 
     def __getitem__(self, which: Ints | Bools | slice) -> Self:
-        return type(self)(self.names, *[array[which] for array in self._arrays])
+        return replace(self, **{name: getattr(self, name)[which] for name in self._arrays})
 
     @cached_property
     def bad(self) -> Bools:
@@ -117,7 +116,5 @@ class FeatureRows:
         return {name: column for column, name in enumerate(self.names)}
 
     @property
-    def _arrays(self) -> tuple[NDArray[Any], ...]:
-        """In the order of the fields."""
-        arrays = self.x, self.start_s, self.end_s, self.cause, self.channel, self.fresh, self.missed, self.known
-        return arrays if self.windows is None else (*arrays, self.windows)
+    def _arrays(self) -> list[str]:
+        return [field.name for field in fields(self)[1:] if getattr(self, field.name) is not None]

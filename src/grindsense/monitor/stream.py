@@ -144,7 +144,7 @@ class SampleStream(Stream):
     def _take(self, values: Floats, times: Floats) -> pl.DataFrame: ...
 
     def _arrive(self, values: Floats, stamps: Floats, *, can_wait: bool) -> pl.DataFrame:
-        """Samples that can complete no estimate wait for those that can, since a call costs more than its samples."""
+        """Samples wait for others as long as they may, since a call costs more than its samples."""
         self._waiting.append((values, stamps))
         if can_wait and self._may_wait and len(self._waiting) < _MOST_WAITING_PIECES:
             self._may_wait -= len(stamps)

@@ -25,7 +25,7 @@ def leaderboard(target: Target) -> list[Block]:
             rows.append([*[model.when or ""] * bool(per), name, *[error] * has_errors, share])
     reading = "The share is each one's weight in the final model."
     if has_errors:
-        reading += " These errors did the choosing, and some are of quick drafts, so they are no held-out score."
+        reading += " These errors did the choosing, and some may be of quick drafts, so they are no held-out score."
     head = [*filter(None, [per]), "Model", *[target.measure] * has_errors, "Share"]
     return [Table(target.title("Model leaderboard"), reading, head, rows, words=1 + bool(per))]
 
